@@ -1,0 +1,1 @@
+//! The x86-64 backend of the Rivus compiler: machine code, ELF objects and a JIT.

@@ -1,0 +1,1 @@
+//! Reads LLVM IR into the CFG of the Rivus compiler.

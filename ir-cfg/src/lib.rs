@@ -1,0 +1,1 @@
+//! Types, operations and the SSA control-flow graph of the Rivus compiler.

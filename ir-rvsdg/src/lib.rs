@@ -1,0 +1,1 @@
+//! The regionalised value state dependence graph of the Rivus compiler.

@@ -1,0 +1,1 @@
+//! A pass manager for any compiler, whatever its IRs.

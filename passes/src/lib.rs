@@ -1,0 +1,1 @@
+//! Analyses, transformations and standard pipelines of the Rivus compiler.

@@ -1,0 +1,3 @@
+//! Tests and benchmarks for Rivus.
+
+fn main() {}
