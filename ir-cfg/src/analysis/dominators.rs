@@ -1,0 +1,139 @@
+//! The dominator tree.
+//!
+//! This is the iteration of Cooper, Harvey and Kennedy ("A Simple, Fast Dominance Algorithm", 2001), on positions in
+//! reverse postorder. Each node also has a skew-binary jump pointer (Myers, 1983), so that finding a common dominator
+//! takes logarithmic time even in a ladder of thousands of blocks.
+
+use super::FlowGraph;
+use crate::Block;
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+
+/// Which reachable blocks lie on every path to which.
+#[derive(Clone, Debug)]
+pub struct Dominators {
+    nodes: Vec<Node>,
+    preorder: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Node {
+    parent: PackedOption<Block>,
+    depth: u32,
+    /// The subtree is `preorder[first..first + size]`.
+    first: u32,
+    size: u32,
+}
+
+impl Dominators {
+    /// Computes the tree.
+    pub fn new(graph: &FlowGraph) -> Dominators {
+        let order = graph.order();
+        let links = link_by_position(graph);
+        let mut sizes = vec![1u32; order.len()];
+        for position in (1..order.len()).rev() {
+            sizes[links[position].parent as usize] += sizes[position];
+        }
+
+        let mut nodes = vec![Node::default(); graph.block_count()];
+        let mut preorder = vec![Block::ENTRY; order.len()];
+        nodes[Block::ENTRY.index()].size = sizes[0];
+        // From here on, a visited block's entry is where its next child's subtree starts.
+        sizes[0] = 1;
+        for (position, &block) in order.iter().enumerate().skip(1) {
+            let Link { parent, depth, .. } = links[position];
+            let (first, size) = (sizes[parent as usize], sizes[position]);
+            sizes[parent as usize] += size;
+            sizes[position] = first + 1;
+            nodes[block.index()] = Node { parent: order[parent as usize].into(), depth, first, size };
+            preorder[first as usize] = block;
+        }
+        Dominators { nodes, preorder }
+    }
+
+    /// The immediate dominator. The entry and unreachable blocks have none.
+    #[inline]
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.nodes[block.index()].parent.expand()
+    }
+
+    /// The number of blocks that strictly dominate this one.
+    #[inline]
+    pub fn depth(&self, block: Block) -> u32 {
+        self.nodes[block.index()].depth
+    }
+
+    /// Whether every path to the reachable block `below` goes through `above`. A block dominates itself.
+    #[inline]
+    pub fn dominates(&self, above: Block, below: Block) -> bool {
+        let above = &self.nodes[above.index()];
+        self.nodes[below.index()].first.wrapping_sub(above.first) < above.size
+    }
+
+    /// The reachable blocks, each followed by all that it dominates. Siblings are in reverse postorder.
+    #[inline]
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    /// The blocks that this one immediately dominates, in reverse postorder.
+    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
+        let Node { first, size, .. } = self.nodes[block.index()];
+        let mut next = first + 1;
+        std::iter::from_fn(move || {
+            let child = *self.preorder[..(first + size) as usize].get(next as usize)?;
+            next += self.nodes[child.index()].size;
+            Some(child)
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Link {
+    parent: u32,
+    jump: u32,
+    depth: u32,
+}
+
+fn link_by_position(graph: &FlowGraph) -> Vec<Link> {
+    let link_of = |links: &[Link], block: Block| {
+        let sources = graph.predecessors(block).iter().map(|edge| graph.position(edge.from));
+        let linked = sources.filter(|&source| (source as usize) < links.len());
+        link_below(links, linked.reduce(|a, b| common_ancestor(links, a, b)).expect("a predecessor comes earlier"))
+    };
+
+    let mut links = Vec::with_capacity(graph.order().len());
+    links.push(Link::default());
+    // One sweep is enough if the target of each retreating edge dominates its source.
+    let mut unsettled = false;
+    for (position, &block) in (1..).zip(&graph.order()[1..]) {
+        links.push(link_of(&links, block));
+        let mut targets = graph.successors(block).iter().map(|&to| graph.position(to));
+        unsettled |= targets.any(|target| target < position && common_ancestor(&links, target, position) != target);
+    }
+    while std::mem::take(&mut unsettled) {
+        for (position, &block) in graph.order().iter().enumerate().skip(1) {
+            let link = link_of(&links, block);
+            unsettled |= std::mem::replace(&mut links[position], link) != link;
+        }
+    }
+    links
+}
+
+fn link_below(links: &[Link], parent: u32) -> Link {
+    let above = links[parent as usize];
+    let jump = links[above.jump as usize];
+    let equal_strides = above.depth + links[jump.jump as usize].depth == 2 * jump.depth;
+    Link { parent, jump: if equal_strides { jump.jump } else { parent }, depth: above.depth + 1 }
+}
+
+/// Ancestors have lower positions, so the later of two nodes can climb as long as it does not pass the earlier.
+fn common_ancestor(links: &[Link], a: u32, b: u32) -> u32 {
+    let (mut early, mut late) = (a.min(b), a.max(b));
+    while early != late {
+        let link = links[late as usize];
+        let above = if link.jump >= early { link.jump } else { link.parent };
+        (early, late) = (early.min(above), early.max(above));
+    }
+    early
+}

@@ -1,0 +1,150 @@
+//! Successors, predecessors and reverse postorder, in flat arrays.
+
+use crate::{Block, Function};
+use cranelift_entity::EntityRef;
+
+/// Names one edge by where it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EdgeRef {
+    /// The block that it leaves.
+    pub from: Block,
+    /// Its position among that block's edges.
+    pub index: u32,
+}
+
+/// The edges of a graph that starts at [`Block::ENTRY`]. Edges of unreachable blocks are nobody's predecessors.
+#[derive(Clone, Debug)]
+pub struct FlowGraph {
+    successor_starts: Vec<u32>,
+    successors: Vec<Block>,
+    predecessor_starts: Vec<u32>,
+    predecessors: Vec<EdgeRef>,
+    order: Vec<Block>,
+    positions: Vec<u32>,
+}
+
+const UNREACHED: u32 = u32::MAX;
+
+impl FlowGraph {
+    /// The graph of a function.
+    pub fn of(function: &Function) -> FlowGraph {
+        FlowGraph::new(function.blocks.len(), |block| function.edges(block).iter().map(|edge| edge.target))
+    }
+
+    /// The graph with this many blocks and these successors.
+    pub fn new<I: IntoIterator<Item = Block>>(blocks: usize, mut successors_of: impl FnMut(Block) -> I) -> FlowGraph {
+        let mut successor_starts = Vec::with_capacity(blocks + 1);
+        let mut successors = Vec::with_capacity(blocks * 2);
+        for block in (0..blocks).map(Block::new) {
+            successor_starts.push(successors.len() as u32);
+            successors.extend(successors_of(block));
+        }
+        successor_starts.push(successors.len() as u32);
+
+        let mut graph = FlowGraph {
+            successor_starts,
+            successors,
+            predecessor_starts: Vec::new(),
+            predecessors: Vec::new(),
+            order: Vec::new(),
+            positions: Vec::new(),
+        };
+        graph.number_blocks();
+        graph.link_predecessors();
+        graph
+    }
+
+    /// The number of blocks, reachable or not.
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// The reachable blocks in reverse postorder. Where there is a choice, earlier successors come first.
+    #[inline]
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// Where a reachable block stands in [`FlowGraph::order`].
+    #[inline]
+    pub fn position(&self, block: Block) -> u32 {
+        self.positions[block.index()]
+    }
+
+    /// Whether a path leads from the entry to the block.
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.position(block) != UNREACHED
+    }
+
+    /// Whether the edge goes against the order. Every cycle has such an edge.
+    #[inline]
+    pub fn is_retreating(&self, from: Block, to: Block) -> bool {
+        self.position(to) <= self.position(from)
+    }
+
+    /// The target of each edge that leaves a block.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        &self.successors[span(&self.successor_starts, block)]
+    }
+
+    /// The edges that enter a block, in the order of their sources.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[EdgeRef] {
+        &self.predecessors[span(&self.predecessor_starts, block)]
+    }
+
+    fn number_blocks(&mut self) {
+        let blocks = self.successor_starts.len() - 1;
+        let mut positions = vec![UNREACHED; blocks];
+        let mut order = Vec::with_capacity(blocks);
+        let mut stack = vec![(Block::ENTRY, self.successors(Block::ENTRY))];
+        positions[Block::ENTRY.index()] = 0;
+        while let Some((block, unvisited)) = stack.last_mut() {
+            match unvisited.split_off_last() {
+                Some(&next) if positions[next.index()] == UNREACHED => {
+                    positions[next.index()] = 0;
+                    stack.push((next, self.successors(next)));
+                }
+                Some(_) => {}
+                None => {
+                    order.push(*block);
+                    stack.pop();
+                }
+            }
+        }
+        order.reverse();
+        for (position, block) in (0..).zip(&order) {
+            positions[block.index()] = position;
+        }
+        (self.order, self.positions) = (order, positions);
+    }
+
+    fn link_predecessors(&mut self) {
+        // Each entry first marks the end of its block's range, and moves to the start as the range is filled.
+        let mut starts = vec![0u32; self.block_count() + 1];
+        for &from in &self.order {
+            self.successors(from).iter().for_each(|to| starts[to.index()] += 1);
+        }
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        let mut predecessors = vec![EdgeRef { from: Block::ENTRY, index: 0 }; total as usize];
+        for &from in self.order.iter().rev() {
+            for (index, to) in self.successors(from).iter().enumerate().rev() {
+                starts[to.index()] -= 1;
+                predecessors[starts[to.index()] as usize] = EdgeRef { from, index: index as u32 };
+            }
+        }
+        (self.predecessor_starts, self.predecessors) = (starts, predecessors);
+    }
+}
+
+#[inline]
+fn span(starts: &[u32], block: Block) -> std::ops::Range<usize> {
+    starts[block.index()] as usize..starts[block.index() + 1] as usize
+}

@@ -1,0 +1,131 @@
+//! The instruction constructors that every builder shares.
+
+use crate::{Dfg, Flags, FloatCond, Inst, IntCond, Op, Signature, Symbol, Type, Value, Values};
+use std::sync::Arc;
+
+/// Something that places new instructions: the builder of either IR, or a pass that rewrites one.
+pub trait Emit {
+    /// The table that the values are in.
+    fn dfg(&self) -> &Dfg;
+
+    /// The same, for making leaves.
+    fn dfg_mut(&mut self) -> &mut Dfg;
+
+    /// Places an instruction, and returns its value or an equal one.
+    fn emit(&mut self, inst: Inst) -> Value;
+
+    /// An integer constant, wrapped to the type.
+    #[inline]
+    fn int(&mut self, ty: Type, value: i64) -> Value {
+        self.dfg_mut().int(ty, value)
+    }
+
+    /// An operation whose result has the type of its one operand.
+    #[inline]
+    fn unary(&mut self, op: Op, operand: Value) -> Value {
+        self.cast(op, self.dfg().ty(operand), operand)
+    }
+
+    /// An operation whose result has the type of its first operand.
+    #[inline]
+    fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
+        self.emit(Inst::new(op, self.dfg().ty(left), &[left, right]))
+    }
+
+    /// [`Emit::binary`] with a constant on the right.
+    #[inline]
+    fn binary_imm(&mut self, op: Op, left: Value, right: i64) -> Value {
+        let right = self.int(self.dfg().ty(left), right);
+        self.binary(op, left, right)
+    }
+
+    /// A conversion to `ty`.
+    #[inline]
+    fn cast(&mut self, op: Op, ty: Type, operand: Value) -> Value {
+        self.emit(Inst::new(op, ty, &[operand]))
+    }
+
+    /// Brings an integer to `ty`: with `extend` if that is wider, by truncation if it is narrower.
+    #[inline]
+    fn resize(&mut self, extend: Op, ty: Type, operand: Value) -> Value {
+        match self.dfg().ty(operand).bits().cmp(&ty.bits()) {
+            std::cmp::Ordering::Less => self.cast(extend, ty, operand),
+            std::cmp::Ordering::Equal => operand,
+            std::cmp::Ordering::Greater => self.cast(Op::Trunc, ty, operand),
+        }
+    }
+
+    /// The same bits as `ty`, which may be the type that they already have.
+    #[inline]
+    fn bitcast(&mut self, ty: Type, operand: Value) -> Value {
+        if self.dfg().ty(operand) == ty { operand } else { self.cast(Op::Bitcast, ty, operand) }
+    }
+
+    /// An integer or pointer comparison.
+    #[inline]
+    fn icmp(&mut self, cond: IntCond, left: Value, right: Value) -> Value {
+        self.emit(Inst::new(Op::Icmp, Type::Bool, &[left, right]).with_imm(cond as u64))
+    }
+
+    /// [`Emit::icmp`] with a constant on the right.
+    #[inline]
+    fn icmp_imm(&mut self, cond: IntCond, left: Value, right: i64) -> Value {
+        let right = self.int(self.dfg().ty(left), right);
+        self.icmp(cond, left, right)
+    }
+
+    /// A floating-point comparison.
+    #[inline]
+    fn fcmp(&mut self, cond: FloatCond, left: Value, right: Value) -> Value {
+        self.emit(Inst::new(Op::Fcmp, Type::Bool, &[left, right]).with_imm(cond as u64))
+    }
+
+    /// One of two values.
+    #[inline]
+    fn select(&mut self, cond: Value, if_true: Value, if_false: Value) -> Value {
+        self.emit(Inst::new(Op::Select, self.dfg().ty(if_true), &[cond, if_true, if_false]))
+    }
+
+    /// An address plus a constant. For the address of a slot or symbol, that is another leaf.
+    #[inline]
+    fn ptr_offset(&mut self, address: Value, offset: i64) -> Value {
+        if offset == 0 {
+            return address;
+        }
+        self.dfg_mut().offset_leaf(address, offset).unwrap_or_else(|| {
+            let offset = self.int(Type::I64, offset);
+            self.binary(Op::PtrAdd, address, offset)
+        })
+    }
+
+    /// The address of a thread-local symbol.
+    fn thread_addr(&mut self, symbol: Symbol) -> Value {
+        self.emit(Inst::new(Op::ThreadAddr, Type::Ptr, &[]).with_imm(Inst::pack_address(symbol.as_u32(), 0)))
+    }
+
+    /// A load from `address + offset`.
+    #[inline]
+    fn load(&mut self, ty: Type, address: Value, offset: i32, flags: Flags) -> Value {
+        self.emit(Inst::new(Op::Load, ty, &[address]).with_imm(Inst::pack_address(0, offset)).with_flags(flags))
+    }
+
+    /// A store to `address + offset`.
+    #[inline]
+    fn store(&mut self, address: Value, offset: i32, value: Value, flags: Flags) {
+        let store = Inst::new(Op::Store, Type::Void, &[address, value]);
+        self.emit(store.with_imm(Inst::pack_address(0, offset)).with_flags(flags));
+    }
+
+    /// A call, and its results. `operands` are the callee's address and then the arguments.
+    fn call(&mut self, signature: &Arc<Signature>, operands: &[Value], flags: Flags) -> Values {
+        let call = self.dfg_mut().call_inst(signature.clone(), operands).with_flags(flags);
+        let call = self.emit(call);
+        match &signature.results[..] {
+            [_] => Values::from_slice(&[call]),
+            results => (0..)
+                .zip(results)
+                .map(|(index, result)| self.emit(Inst::new(Op::Result, result.ty, &[call]).with_imm(index)))
+                .collect(),
+        }
+    }
+}

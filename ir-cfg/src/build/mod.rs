@@ -1,0 +1,11 @@
+//! Making and changing code.
+
+mod builder;
+mod emit;
+mod import;
+mod substitution;
+
+pub use builder::*;
+pub use emit::*;
+pub use import::*;
+pub use substitution::*;

@@ -1,0 +1,220 @@
+//! The values of one function, apart from where they stand.
+
+use crate::{Inst, Label, Op, Signature, Slot, Symbol, Type, Value};
+use cranelift_entity::{EntityList, Keys, ListPool, PrimaryMap};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+/// A stack slot, which lives as long as its function's frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotData {
+    /// The size in bytes.
+    pub size: u32,
+    /// The alignment in bytes, a power of two.
+    pub align: u32,
+}
+
+/// The data-flow graph: a flat table of every value in a function. The CFG and the RVSDG each arrange one.
+///
+/// Rows are only added. One that no block or region lists and nothing uses is garbage, which goes when the function is
+/// next copied with an [`Importer`](crate::Importer). There are no use lists; a pass notes its replacements in a
+/// [`Substitution`](crate::Substitution) and applies them as it walks.
+#[derive(Clone, Debug, Default)]
+pub struct Dfg {
+    /// The stack slots. One that no instruction names takes no room in the frame.
+    pub slots: PrimaryMap<Slot, SlotData>,
+    insts: PrimaryMap<Value, Inst>,
+    leaves: FxHashMap<(u64, u16), Value>,
+    wide_constants: IndexSet<u128, FxBuildHasher>,
+    lists: ListPool<Value>,
+    signatures: Vec<Arc<Signature>>,
+}
+
+impl Dfg {
+    /// The number of rows, which is the size that a side table needs.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.insts.is_empty()
+    }
+
+    /// Every row, garbage included.
+    pub fn values(&self) -> Keys<Value> {
+        self.insts.keys()
+    }
+
+    /// Makes room for this many more rows.
+    pub fn reserve(&mut self, values: usize) {
+        self.insts.reserve(values);
+        self.leaves.reserve(values / 8);
+    }
+
+    /// Adds an instruction, which the caller then places. Leaves have their own constructors.
+    #[inline]
+    pub fn push(&mut self, inst: Inst) -> Value {
+        debug_assert!(!inst.op.is_leaf());
+        self.insts.push(inst)
+    }
+
+    /// Adds a parameter, which the caller then gives to a block or a structural node.
+    #[inline]
+    pub fn param(&mut self, ty: Type) -> Value {
+        self.push(Inst::new(Op::Param, ty, &[]))
+    }
+
+    /// The type of a value.
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value].ty
+    }
+
+    /// The operands of a value. A call's first is its callee.
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        self.args_of(&self.insts[value])
+    }
+
+    /// The operands of an instruction, which need not have been added yet.
+    #[inline]
+    pub fn args_of<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
+        if inst.op == Op::Call { inst.list.as_slice(&self.lists) } else { &inst.args[..inst.op.arity()] }
+    }
+
+    /// The operands of a value, for changing.
+    #[inline]
+    pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &mut self.insts[value];
+        if inst.op == Op::Call { inst.list.as_mut_slice(&mut self.lists) } else { &mut inst.args[..inst.op.arity()] }
+    }
+}
+
+/// Leaves.
+impl Dfg {
+    /// The constant with these bits, cut to the width of the type.
+    #[inline]
+    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
+        let bits = bits & ty.mask();
+        let imm = if ty.bits() > 64 { self.wide_constants.insert_full(bits).0 as u64 } else { bits as u64 };
+        self.leaf(Op::Const, ty, imm)
+    }
+
+    /// The integer constant with this value, wrapped to the type.
+    #[inline]
+    pub fn int(&mut self, ty: Type, value: i64) -> Value {
+        self.constant(ty, value as u128)
+    }
+
+    /// The boolean constant.
+    pub fn bool(&mut self, value: bool) -> Value {
+        self.constant(Type::Bool, value.into())
+    }
+
+    /// The undefined value of a type.
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.leaf(Op::Undef, ty, 0)
+    }
+
+    /// The address of a symbol plus an offset.
+    pub fn symbol_addr(&mut self, symbol: Symbol, offset: i32) -> Value {
+        self.leaf(Op::SymbolAddr, Type::Ptr, Inst::pack_address(symbol.as_u32(), offset))
+    }
+
+    /// The address of a stack slot plus an offset.
+    pub fn slot_addr(&mut self, slot: Slot, offset: i32) -> Value {
+        self.leaf(Op::SlotAddr, Type::Ptr, Inst::pack_address(slot.as_u32(), offset))
+    }
+
+    /// The address of a label.
+    pub fn label_addr(&mut self, label: Label) -> Value {
+        self.leaf(Op::LabelAddr, Type::Ptr, Inst::pack_address(label.as_u32(), 0))
+    }
+
+    /// The leaf that is `offset` bytes past `address`, if that is the address of a symbol or slot and the sum fits.
+    pub fn offset_leaf(&mut self, address: Value, offset: i64) -> Option<Value> {
+        let mut inst = self.insts[address];
+        if !matches!(inst.op, Op::SymbolAddr | Op::SlotAddr) {
+            return None;
+        }
+        inst.set_offset(offset.checked_add(inst.offset().into())?.try_into().ok()?);
+        Some(self.leaf(inst.op, inst.ty, inst.imm))
+    }
+
+    /// The bits of a constant, extended with zeros.
+    #[inline]
+    pub fn const_bits(&self, value: Value) -> Option<u128> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Const)
+            .then(|| if inst.ty.bits() > 64 { self.wide_constants[inst.imm as usize] } else { inst.imm.into() })
+    }
+
+    /// A constant of at most 64 bits, extended with its sign.
+    #[inline]
+    pub fn const_i64(&self, value: Value) -> Option<i64> {
+        let inst = &self.insts[value];
+        (inst.op == Op::Const && inst.ty.bits() <= 64).then(|| {
+            let unused = 64 - inst.ty.bits();
+            (inst.imm << unused) as i64 >> unused
+        })
+    }
+
+    #[inline]
+    pub(crate) fn leaf(&mut self, op: Op, ty: Type, imm: u64) -> Value {
+        let key = (imm, (op as u16) << 8 | ty as u16);
+        *self.leaves.entry(key).or_insert_with(|| self.insts.push(Inst::new(op, ty, &[]).with_imm(imm)))
+    }
+}
+
+/// Calls.
+impl Dfg {
+    /// Makes a call instruction, to be added once. `operands` are the callee's address and then the arguments.
+    pub fn call_inst(&mut self, signature: Arc<Signature>, operands: &[Value]) -> Inst {
+        let inst = Inst::new(Op::Call, signature.call_type(), &[]).with_imm(self.signatures.len() as u64);
+        self.signatures.push(signature);
+        Inst { list: EntityList::from_slice(operands, &mut self.lists), ..inst }
+    }
+
+    /// The signature of a call.
+    #[inline]
+    pub fn signature(&self, call: &Inst) -> &Arc<Signature> {
+        debug_assert_eq!(call.op, Op::Call);
+        &self.signatures[call.imm as usize]
+    }
+
+    /// The symbol that a value calls, if it is a direct call.
+    #[inline]
+    pub fn direct_callee(&self, value: Value) -> Option<Symbol> {
+        let inst = &self.insts[value];
+        let callee = &self.insts[inst.list.first(&self.lists)?];
+        (callee.op == Op::SymbolAddr && callee.offset() == 0).then(|| callee.symbol())
+    }
+
+    /// Adds a copy of an instruction, with an operand list of its own, which the caller then places.
+    pub fn duplicate(&mut self, value: Value) -> Value {
+        let inst = self.insts[value];
+        let list = inst.list.deep_clone(&mut self.lists);
+        self.push(Inst { list, ..inst })
+    }
+}
+
+impl Index<Value> for Dfg {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+/// Leaves are shared among their users, so they must not be changed, and nothing may be changed into one.
+impl IndexMut<Value> for Dfg {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value]
+    }
+}

@@ -1,0 +1,94 @@
+//! A function as a control-flow graph in SSA form, with block parameters.
+
+use crate::{Block, Dfg, Edge, Signature, Symbol, Terminator, Type, Value, Values};
+use cranelift_entity::PrimaryMap;
+use std::sync::Arc;
+
+/// Parameters, instructions and a terminator.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// The values that each incoming edge gives.
+    pub params: Values,
+    /// The instructions, in order. Leaves and parameters are never listed.
+    pub insts: Vec<Value>,
+    /// How it ends.
+    pub terminator: Terminator,
+}
+
+/// The code of one symbol. The order of its blocks has no meaning, and some may be unreachable.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// The symbol that it defines.
+    pub symbol: Symbol,
+    /// The same as its symbol's.
+    pub signature: Arc<Signature>,
+    /// What it computes.
+    pub dfg: Dfg,
+    /// Where it computes it, starting at [`Block::ENTRY`].
+    pub blocks: PrimaryMap<Block, BlockData>,
+}
+
+impl Function {
+    /// A function whose entry block has the signature's parameters and nothing else.
+    pub fn new(symbol: Symbol, signature: Arc<Signature>) -> Function {
+        let mut dfg = Dfg::default();
+        let params = signature.params.iter().map(|param| dfg.param(param.ty)).collect();
+        let blocks = [BlockData { params, ..BlockData::default() }].into_iter().collect();
+        Function { symbol, signature, dfg, blocks }
+    }
+
+    /// The function's own parameters.
+    pub fn params(&self) -> &[Value] {
+        &self.blocks[Block::ENTRY].params
+    }
+
+    /// Adds an empty block that ends in `unreachable`.
+    #[inline]
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    /// Adds a parameter to a block. The caller adds an argument to each incoming edge.
+    #[inline]
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.dfg.param(ty);
+        self.blocks[block].params.push(param);
+        param
+    }
+
+    /// The edges that leave a block.
+    #[inline]
+    pub fn edges(&self, block: Block) -> &[Edge] {
+        self.blocks[block].terminator.edges()
+    }
+
+    /// The instructions of every block.
+    pub fn insts(&self) -> impl Iterator<Item = Value> + '_ {
+        self.blocks.values().flat_map(|block| block.insts.iter().copied())
+    }
+
+    /// The number of instructions and terminators.
+    pub fn size(&self) -> usize {
+        self.blocks.values().map(|block| block.insts.len() + 1).sum()
+    }
+
+    /// Visits each use of a value by an instruction, a terminator or an edge.
+    #[inline]
+    pub fn for_each_use(&self, mut visit: impl FnMut(Value)) {
+        for block in self.blocks.values() {
+            block.insts.iter().for_each(|&inst| self.dfg.args(inst).iter().copied().for_each(&mut visit));
+            block.terminator.for_each_use(&mut visit);
+        }
+    }
+
+    /// Replaces each use of a value by an instruction, a terminator or an edge.
+    #[inline]
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        for block in self.blocks.values_mut() {
+            for &inst in &block.insts {
+                self.dfg.args_mut(inst).iter_mut().for_each(|arg| *arg = map(*arg));
+            }
+            block.terminator.map_uses(&mut map);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The data structures of the IR.
+
+mod condition;
+mod dfg;
+mod entities;
+mod function;
+mod inst;
+mod module;
+mod op;
+mod signature;
+mod terminator;
+mod types;
+
+pub use condition::*;
+pub use dfg::*;
+pub use entities::*;
+pub use function::*;
+pub use inst::*;
+pub use module::*;
+pub use op::*;
+pub use signature::*;
+pub use terminator::*;
+pub use types::*;

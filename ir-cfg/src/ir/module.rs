@@ -1,0 +1,283 @@
+//! Symbols, data and whole modules.
+
+use crate::{Function, Label, Signature, Symbol};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+/// A translation unit.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// Everything but the code.
+    pub symbols: Symbols,
+    /// The code of each function that the module defines.
+    pub functions: SecondaryMap<Symbol, Option<Function>>,
+}
+
+impl Module {
+    /// Gives a declared function its code.
+    pub fn define(&mut self, function: Function) {
+        let symbol = function.symbol;
+        self.symbols[symbol].defined = true;
+        self.functions[symbol] = Some(function);
+    }
+
+    /// The defined functions, in the order of their symbols.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.functions.values().flatten()
+    }
+}
+
+/// The part of a module that its functions share. Passes on single functions read it from many threads.
+#[derive(Clone, Debug, Default)]
+pub struct Symbols {
+    /// Functions that run before `main`.
+    pub constructors: Vec<Initializer>,
+    /// Functions that run at exit.
+    pub destructors: Vec<Initializer>,
+    table: PrimaryMap<Symbol, SymbolData>,
+    by_name: FxHashMap<Arc<str>, Symbol>,
+}
+
+/// Two symbols have one name.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the symbol `{0}` is declared twice")]
+pub struct DuplicateSymbol(pub Arc<str>);
+
+impl Symbols {
+    /// Adds a symbol.
+    pub fn declare(&mut self, data: SymbolData) -> Result<Symbol, DuplicateSymbol> {
+        if self.by_name.contains_key(&data.name) {
+            return Err(DuplicateSymbol(data.name));
+        }
+        self.by_name.insert(data.name.clone(), self.table.next_key());
+        Ok(self.table.push(data))
+    }
+
+    /// The symbol of this name.
+    pub fn find(&self, name: &str) -> Option<Symbol> {
+        self.by_name.get(name).copied()
+    }
+
+    /// Every symbol, in the order of declaration.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Symbol, &SymbolData)> {
+        self.table.iter()
+    }
+
+    /// The number of symbols.
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+}
+
+impl Index<Symbol> for Symbols {
+    type Output = SymbolData;
+
+    #[inline]
+    fn index(&self, symbol: Symbol) -> &SymbolData {
+        &self.table[symbol]
+    }
+}
+
+impl IndexMut<Symbol> for Symbols {
+    fn index_mut(&mut self, symbol: Symbol) -> &mut SymbolData {
+        &mut self.table[symbol]
+    }
+}
+
+/// A constructor or destructor of the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Initializer {
+    /// What is called.
+    pub function: Symbol,
+    /// Constructors of lower priority run first, and such destructors last. The default is 65535.
+    pub priority: u16,
+}
+
+/// Who can see a symbol, and what happens when objects define it more than once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    /// Only this module sees it.
+    Internal,
+    /// One object defines it.
+    #[default]
+    External,
+    /// A different definition may replace this one. If it is only declared, its address may be null.
+    Weak,
+    /// Every definition means the same, and this one must be emitted.
+    WeakOdr,
+    /// Every definition means the same, and this one is dropped if nothing here uses it.
+    LinkOnceOdr,
+    /// Zeroed data that the linker merges with others of the name.
+    Common,
+    /// Another object defines it. This copy is for inlining and folding, and is never emitted.
+    AvailableExternally,
+}
+
+/// The ELF visibility of a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    /// Other shared objects see it.
+    #[default]
+    Default,
+    /// They do not.
+    Hidden,
+    /// They see it but cannot replace it.
+    Protected,
+}
+
+/// A function, a data object or an alias.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SymbolData {
+    /// What it is.
+    pub kind: SymbolKind,
+    /// Whether this module has its code or contents. An internal symbol that is not defined was removed as dead:
+    /// nothing names it, and it is neither printed nor emitted.
+    pub defined: bool,
+    /// Who sees it.
+    pub linkage: Linkage,
+    /// Its ELF visibility.
+    pub visibility: Visibility,
+    /// Whether it is promised to be in the same executable or shared object as this module.
+    pub dso_local: bool,
+    /// Whether each thread has its own copy.
+    pub thread_local: bool,
+    /// Whether it stays even if nothing uses it.
+    pub keep: bool,
+    /// Its least alignment in bytes, a power of two.
+    pub align: u32,
+    /// The section that it asks for.
+    pub section: Option<Arc<str>>,
+    name: Arc<str>,
+}
+
+impl SymbolData {
+    /// An external symbol that is not defined yet.
+    pub fn new(name: &str, kind: SymbolKind) -> SymbolData {
+        SymbolData {
+            kind,
+            defined: false,
+            linkage: Linkage::default(),
+            visibility: Visibility::default(),
+            dso_local: false,
+            thread_local: false,
+            keep: false,
+            align: 1,
+            section: None,
+            name: name.into(),
+        }
+    }
+
+    /// An external function that is not defined yet.
+    pub fn function(name: &str, signature: Arc<Signature>) -> SymbolData {
+        SymbolData::new(name, SymbolKind::Function { signature, attributes: Attributes::empty() })
+    }
+
+    /// The name that the linker sees.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A function's attributes; none for other symbols.
+    #[inline]
+    pub fn attributes(&self) -> Attributes {
+        match self.kind {
+            SymbolKind::Function { attributes, .. } => attributes,
+            _ => Attributes::empty(),
+        }
+    }
+
+    /// Whether it is a slot left behind by a symbol that was removed as dead.
+    pub fn is_removed(&self) -> bool {
+        self.linkage == Linkage::Internal && !self.defined
+    }
+
+    /// Whether code can reach it relative to the instruction pointer, with no help from the dynamic linker.
+    pub fn is_local(&self) -> bool {
+        let may_be_null = self.linkage == Linkage::Weak && !self.defined;
+        !may_be_null && (self.dso_local || self.linkage == Linkage::Internal || self.visibility != Visibility::Default)
+    }
+
+    /// Whether the definition here is the one that will run or be read, so that it may be inlined or folded.
+    /// As in clang, interposing an external definition in a shared object is not expected to change its meaning.
+    pub fn is_definitive(&self) -> bool {
+        self.defined && !matches!(self.linkage, Linkage::Weak | Linkage::Common)
+    }
+
+    /// Whether the definition may be dropped when nothing in the module uses it.
+    pub fn is_discardable(&self) -> bool {
+        !self.keep && matches!(self.linkage, Linkage::Internal | Linkage::LinkOnceOdr | Linkage::AvailableExternally)
+    }
+}
+
+/// What a symbol names.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SymbolKind {
+    /// Code.
+    Function {
+        /// What it takes and gives.
+        signature: Arc<Signature>,
+        /// What is known of it.
+        attributes: Attributes,
+    },
+    /// A variable or a constant.
+    Data(Data),
+    /// Another name for an address in this module.
+    Alias {
+        /// A defined function or data object.
+        target: Symbol,
+        /// Bytes past its start.
+        offset: i64,
+    },
+}
+
+bitflags::bitflags! {
+    /// What is known or wanted of a function.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Attributes: u16 {
+        /// Inline it wherever that is possible.
+        const ALWAYS_INLINE = 1;
+        /// Its author would like it inlined.
+        const INLINE_HINT = 1 << 1;
+        /// Never inline it.
+        const NO_INLINE = 1 << 2;
+        /// It is rarely called.
+        const COLD = 1 << 3;
+        /// It never returns.
+        const NO_RETURN = 1 << 4;
+        /// Each of its loops ends or has an observable effect.
+        const MUST_PROGRESS = 1 << 5;
+    }
+}
+
+/// The contents of a data object.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Data {
+    /// The size in bytes.
+    pub size: u64,
+    /// Whether the program never writes to it.
+    pub read_only: bool,
+    /// Its first bytes. The rest, and those under a relocation, are zero.
+    pub bytes: Vec<u8>,
+    /// The addresses in it, sorted by offset.
+    pub relocations: Vec<DataRelocation>,
+}
+
+/// A 64-bit address inside a data object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DataRelocation {
+    /// Where it is stored.
+    pub offset: u64,
+    /// The symbol that it points into.
+    pub symbol: Symbol,
+    /// The label in that function that it points to, if not the start.
+    pub label: Option<Label>,
+    /// Bytes past that.
+    pub addend: i64,
+}

@@ -1,0 +1,306 @@
+//! The table of operations that both IRs share: name, typing and effects.
+
+use std::fmt;
+
+bitflags::bitflags! {
+    /// What an instruction does besides computing its result.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Effects: u8 {
+        /// Its result depends on memory.
+        const READS = 1;
+        /// It changes memory.
+        const WRITES = 1 << 1;
+        /// It is undefined for some operands, so it must not run where it would not have. It may be deleted.
+        const MAY_FAIL = 1 << 2;
+        /// It may trap or never return, or the outside world can see it. It is neither deleted nor reordered.
+        const OBSERVABLE = 1 << 3;
+    }
+}
+
+impl Effects {
+    /// Whether the instruction must stay, and in order, even if its result is unused.
+    /// In the RVSDG such a node consumes a state; one with any other effect only reads it.
+    #[inline]
+    pub const fn is_ordered(self) -> bool {
+        self.intersects(Effects::WRITES.union(Effects::OBSERVABLE))
+    }
+}
+
+/// How an operation's operands and result are typed. `T` is the type of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Typing {
+    /// No operands, and no place in a block or region: it is available everywhere, and equal ones are one value.
+    Leaf,
+    /// Defined by a block, a region or a structural node.
+    Param,
+    /// `T -> T` for an integer.
+    IntUnary,
+    /// `T, T -> T` for an integer. A shift count has the type of the shifted value.
+    IntBinary,
+    /// `T, T -> T` for an integer, a `bool` or a vector.
+    Bitwise,
+    /// `I, I -> bool` for an integer.
+    IntPredicate,
+    /// `I, I -> bool` for an integer, a `bool` or a pointer.
+    IntCompare,
+    /// `T -> T` for a float.
+    FloatUnary,
+    /// `T, T -> T` for a float.
+    FloatBinary,
+    /// `F, F -> bool` for a float.
+    FloatCompare,
+    /// `U -> T`, where the operation says which pairs are allowed.
+    Cast,
+    /// `T -> T` for any type.
+    Identity,
+    /// These operand types, then this result type. `None` stands for one type `T` that can be in memory.
+    Fixed(&'static [Option<crate::Type>], Option<crate::Type>),
+    /// `bool, T, T -> T`.
+    Select,
+    /// The callee's address, then the arguments of the signature.
+    Call,
+    /// One result of a call that has several.
+    Result,
+}
+
+impl Typing {
+    /// The number of operands. A call keeps its own in a list, so it counts as none.
+    const fn arity(self) -> u8 {
+        match self {
+            Typing::Leaf | Typing::Param | Typing::Call => 0,
+            Typing::IntUnary | Typing::FloatUnary | Typing::Cast | Typing::Identity | Typing::Result => 1,
+            Typing::IntBinary | Typing::Bitwise | Typing::IntPredicate | Typing::IntCompare => 2,
+            Typing::FloatBinary | Typing::FloatCompare => 2,
+            Typing::Select => 3,
+            Typing::Fixed(operands, _) => operands.len() as u8,
+        }
+    }
+}
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $typing:expr, $effects:expr;)*) => {
+        /// What an instruction does. Where an operation has an immediate, [`Inst`](crate::Inst) has an accessor for it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Op { $($(#[$doc])* $variant),* }
+
+        impl Op {
+            /// Every operation.
+            pub const ALL: &[Op] = &[$(Op::$variant),*];
+
+            /// The name in the text form.
+            pub const fn name(self) -> &'static str {
+                match self { $(Op::$variant => $name),* }
+            }
+
+            /// The rule for its operand and result types.
+            #[inline]
+            pub const fn typing(self) -> Typing {
+                use Typing::*;
+                match self { $(Op::$variant => $typing),* }
+            }
+
+            /// Its effects before flags are taken into account; see [`Inst::effects`](crate::Inst::effects).
+            #[inline]
+            pub const fn effects(self) -> Effects {
+                match self { $(Op::$variant => $effects),* }
+            }
+
+            /// The number of operands stored in the instruction itself.
+            #[inline]
+            pub const fn arity(self) -> usize {
+                (match self { $(Op::$variant => const { Op::$variant.typing().arity() }),* }) as usize
+            }
+        }
+    };
+}
+
+const PURE: Effects = Effects::empty();
+const FAILS: Effects = Effects::MAY_FAIL;
+const READS: Effects = Effects::READS.union(FAILS);
+const WRITES: Effects = Effects::WRITES.union(FAILS);
+const UPDATES: Effects = READS.union(WRITES);
+const OBSERVABLE: Effects = Effects::OBSERVABLE;
+const ANYTHING: Effects = Effects::all();
+
+const T: Option<crate::Type> = None;
+const VOID: Option<crate::Type> = Some(crate::Type::Void);
+const PTR: Option<crate::Type> = Some(crate::Type::Ptr);
+const I8: Option<crate::Type> = Some(crate::Type::I8);
+const I64: Option<crate::Type> = Some(crate::Type::I64);
+
+operations! {
+    /// A constant of any type, as its bits. A `v256` constant has a zero upper half.
+    Const "const" Leaf, PURE;
+    /// Some fixed value of its type.
+    Undef "undef" Leaf, PURE;
+    /// The address of a symbol that is not thread-local, plus an offset.
+    SymbolAddr "addr" Leaf, PURE;
+    /// The address of a stack slot, plus an offset.
+    SlotAddr "slotaddr" Leaf, PURE;
+    /// The address of a label of this function.
+    LabelAddr "labeladdr" Leaf, PURE;
+    /// A parameter of a block, or a variable of a structural node.
+    Param "param" Param, PURE;
+
+    /// Wrapping addition.
+    Add "add" IntBinary, PURE;
+    /// Wrapping subtraction.
+    Sub "sub" IntBinary, PURE;
+    /// Wrapping multiplication.
+    Mul "mul" IntBinary, PURE;
+    /// The upper half of the signed product.
+    SMulHi "smulhi" IntBinary, PURE;
+    /// The upper half of the unsigned product.
+    UMulHi "umulhi" IntBinary, PURE;
+    /// Signed division, rounding to zero. It fails on zero and on overflow.
+    SDiv "sdiv" IntBinary, FAILS;
+    /// Unsigned division. It fails on zero.
+    UDiv "udiv" IntBinary, FAILS;
+    /// The remainder of `sdiv`, which fails in the same cases.
+    SRem "srem" IntBinary, FAILS;
+    /// The remainder of `udiv`. It fails on zero.
+    URem "urem" IntBinary, FAILS;
+    /// Bitwise and.
+    And "and" Bitwise, PURE;
+    /// Bitwise or.
+    Or "or" Bitwise, PURE;
+    /// Bitwise exclusive or.
+    Xor "xor" Bitwise, PURE;
+    /// Shift left. Like every shift and rotation, it takes the count modulo the width.
+    Shl "shl" IntBinary, PURE;
+    /// Shift right, filling with zeros.
+    LShr "lshr" IntBinary, PURE;
+    /// Shift right, filling with the sign.
+    AShr "ashr" IntBinary, PURE;
+    /// Rotate left.
+    Rotl "rotl" IntBinary, PURE;
+    /// Rotate right.
+    Rotr "rotr" IntBinary, PURE;
+    /// The number of leading zeros; the width for zero.
+    Clz "clz" IntUnary, PURE;
+    /// The number of trailing zeros; the width for zero.
+    Ctz "ctz" IntUnary, PURE;
+    /// The number of set bits.
+    Popcnt "popcnt" IntUnary, PURE;
+    /// The bytes in reverse order.
+    Bswap "bswap" IntUnary, PURE;
+    /// Whether the signed product does not fit.
+    SMulOverflows "smul_overflows" IntPredicate, PURE;
+    /// Whether the unsigned product does not fit.
+    UMulOverflows "umul_overflows" IntPredicate, PURE;
+    /// Compares by an [`IntCond`](crate::IntCond). Booleans compare only for equality.
+    Icmp "icmp" IntCompare, PURE;
+
+    /// Floating-point addition. All float arithmetic rounds to nearest, ties to even.
+    FAdd "fadd" FloatBinary, PURE;
+    /// Floating-point subtraction.
+    FSub "fsub" FloatBinary, PURE;
+    /// Floating-point multiplication.
+    FMul "fmul" FloatBinary, PURE;
+    /// Floating-point division.
+    FDiv "fdiv" FloatBinary, PURE;
+    /// The remainder that C's `fmod` gives.
+    FRem "frem" FloatBinary, PURE;
+    /// The first operand with the sign of the second.
+    FCopysign "fcopysign" FloatBinary, PURE;
+    /// Flips the sign bit.
+    FNeg "fneg" FloatUnary, PURE;
+    /// Clears the sign bit.
+    FAbs "fabs" FloatUnary, PURE;
+    /// The square root.
+    FSqrt "fsqrt" FloatUnary, PURE;
+    /// Rounds down to an integral value.
+    FFloor "ffloor" FloatUnary, PURE;
+    /// Rounds up to an integral value.
+    FCeil "fceil" FloatUnary, PURE;
+    /// Rounds towards zero to an integral value.
+    FTrunc "ftrunc" FloatUnary, PURE;
+    /// Compares by a [`FloatCond`](crate::FloatCond).
+    Fcmp "fcmp" FloatCompare, PURE;
+
+    /// Widens an integer or a `bool` with zeros.
+    ZExt "zext" Cast, PURE;
+    /// Widens an integer or a `bool` with its sign.
+    SExt "sext" Cast, PURE;
+    /// Narrows an integer, to a `bool` too, by dropping its upper bits.
+    Trunc "trunc" Cast, PURE;
+    /// Reads the same bits as another type of the same width; between `ptr` and `i64` too.
+    Bitcast "bitcast" Cast, PURE;
+    /// Converts a float to a wider or narrower one.
+    FConvert "fconvert" Cast, PURE;
+    /// Float to signed integer, rounding to zero. The result is poison if it does not fit.
+    FToS "ftos" Cast, PURE;
+    /// Float to unsigned integer, rounding to zero. The result is poison if it does not fit.
+    FToU "ftou" Cast, PURE;
+    /// Signed integer to float.
+    SToF "stof" Cast, PURE;
+    /// Unsigned integer to float.
+    UToF "utof" Cast, PURE;
+
+    /// The second operand if the first is true, else the third. Poison in the other one does not matter.
+    Select "select" Select, PURE;
+    /// Its operand, or some fixed value if that is poison.
+    Freeze "freeze" Identity, PURE;
+    /// Its operand, of which the optimiser may assume nothing.
+    Opaque "opaque" Identity, OBSERVABLE;
+    /// An address plus a byte offset. The result points into the same object.
+    PtrAdd "ptradd" Fixed(&[PTR, I64], PTR), PURE;
+    /// The address of a thread-local symbol in the running thread.
+    ThreadAddr "threadaddr" Fixed(&[], PTR), PURE;
+
+    /// Reads from an address plus an offset, at any alignment.
+    Load "load" Fixed(&[PTR], T), READS;
+    /// Writes its second operand to an address plus an offset, at any alignment.
+    Store "store" Fixed(&[PTR, T], VOID), WRITES;
+    /// Destination, source, length. The two ranges are the same or do not overlap.
+    MemCopy "memcopy" Fixed(&[PTR, PTR, I64], VOID), UPDATES;
+    /// Destination, source, length. The two ranges may overlap.
+    MemMove "memmove" Fixed(&[PTR, PTR, I64], VOID), UPDATES;
+    /// Destination, byte, length.
+    MemSet "memset" Fixed(&[PTR, I8, I64], VOID), WRITES;
+    /// Atomically combines an integer in memory with its second operand by an [`RmwOp`](crate::RmwOp).
+    /// Gives the old value.
+    AtomicRmw "atomicrmw" Fixed(&[PTR, T], T), ANYTHING;
+    /// Address, expected integer, replacement. Gives the old value, and never fails spuriously.
+    Cmpxchg "cmpxchg" Fixed(&[PTR, T, T], T), ANYTHING;
+    /// Orders memory accesses. Without an ordering it binds only the compiler.
+    Fence "fence" Fixed(&[], VOID), ANYTHING;
+    /// A hint that an address will soon be read.
+    Prefetch "prefetch" Fixed(&[PTR], VOID), OBSERVABLE;
+
+    /// Takes that many bytes from the stack, aligned to the immediate, until a `stackrestore` or the return.
+    Alloca "alloca" Fixed(&[I64], PTR), ANYTHING;
+    /// The state of the stack, for `stackrestore`.
+    StackSave "stacksave" Fixed(&[], PTR), ANYTHING;
+    /// Frees what `alloca` took since the `stacksave`.
+    StackRestore "stackrestore" Fixed(&[PTR], VOID), ANYTHING;
+    /// Fills in the System V `va_list` at an address with this function's variable arguments.
+    VaStart "vastart" Fixed(&[PTR], VOID), ANYTHING;
+    /// Ends the program with an illegal instruction.
+    Trap "trap" Fixed(&[], VOID), ANYTHING;
+    /// Calls a function. With one result, that is the call's value.
+    Call "call" Call, ANYTHING;
+    /// One result of a call that has several. It stands in the same block or region as the call.
+    Result "result" Result, PURE;
+}
+
+impl Op {
+    /// Whether values of this operation float free of any block or region; see [`Typing::Leaf`].
+    #[inline]
+    pub const fn is_leaf(self) -> bool {
+        matches!(self.typing(), Typing::Leaf)
+    }
+
+    /// Whether its two operands can be swapped.
+    #[inline]
+    pub const fn is_commutative(self) -> bool {
+        use Op::*;
+        matches!(self, Add | Mul | SMulHi | UMulHi | And | Or | Xor | SMulOverflows | UMulOverflows | FAdd | FMul)
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,71 @@
+//! What a function takes and gives, and how the C calling convention passes it.
+
+use crate::Type;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// How a parameter or result crosses a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Passing {
+    /// As it is. The bits of a register beyond the type's are unspecified.
+    #[default]
+    Direct,
+    /// Extended with zeros to 32 bits.
+    ZeroExtend,
+    /// Extended with its sign to 32 bits.
+    SignExtend,
+    /// A pointer to a struct that is copied onto the stack. The callee's pointer is to that copy.
+    ByValue {
+        /// The size in bytes.
+        size: u32,
+        /// The alignment in bytes.
+        align: u32,
+    },
+    /// A pointer to where the callee writes a returned struct. The callee also leaves it in the result register.
+    StructReturn,
+}
+
+/// A parameter or a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AbiParam {
+    /// Its type.
+    pub ty: Type,
+    /// How it is passed.
+    pub passing: Passing,
+}
+
+impl From<Type> for AbiParam {
+    fn from(ty: Type) -> AbiParam {
+        AbiParam { ty, passing: Passing::Direct }
+    }
+}
+
+/// The parameters and results of a function or a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// The parameters. A variadic call lists all the arguments that it passes; a variadic function only the fixed ones.
+    pub params: SmallVec<[AbiParam; 4]>,
+    /// The results.
+    pub results: SmallVec<[AbiParam; 1]>,
+    /// Whether the function takes a variable number of arguments.
+    pub variadic: bool,
+}
+
+impl Signature {
+    /// A signature that passes everything directly.
+    pub fn new(params: &[Type], results: &[Type]) -> Arc<Signature> {
+        Arc::new(Signature {
+            params: params.iter().map(|&ty| ty.into()).collect(),
+            results: results.iter().map(|&ty| ty.into()).collect(),
+            variadic: false,
+        })
+    }
+
+    /// The type of a call's own value: its result if it has exactly one.
+    pub fn call_type(&self) -> Type {
+        match self.results[..] {
+            [only] => only.ty,
+            _ => Type::Void,
+        }
+    }
+}
