@@ -20,7 +20,9 @@
 
 pub mod analysis;
 mod build;
+mod eval;
 mod ir;
 
 pub use build::*;
+pub use eval::*;
 pub use ir::*;
