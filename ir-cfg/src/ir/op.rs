@@ -139,6 +139,8 @@ operations! {
     SlotAddr "slotaddr" Leaf, PURE;
     /// The address of a label of this function.
     LabelAddr "labeladdr" Leaf, PURE;
+    /// The address of a [`Routine`](crate::Routine), which only a call may use. Lowering makes these.
+    RuntimeAddr "runtimeaddr" Leaf, PURE;
     /// A parameter of a block, or a variable of a structural node.
     Param "param" Param, PURE;
 

@@ -1,0 +1,29 @@
+//! Rewrites a function so that it uses only what x86-64-v2 has. Instruction selection assumes the result.
+//!
+//! # What a legal function contains
+//!
+//! It passes the verifier, and has no value of type `i128` or `v256`. *Word* means `i32` or `i64`.
+//!
+//! | operations | are left only |
+//! |---|---|
+//! | `sdiv`, `udiv`, `srem`, `urem`, `smulhi`, `umulhi`, `smul_overflows`, `umul_overflows` | on words |
+//! | `clz`, `ctz`, `popcnt`, `bswap` | on words |
+//! | `fadd`, `fsub`, `fmul`, `fdiv`, `fneg`, `fabs`, `fsqrt`, `fcmp` | on `f32`, `f64` and `f80` |
+//! | `fcopysign`, `ffloor`, `fceil`, `ftrunc` | on `f32` and `f64` |
+//! | `fconvert` | among `f32`, `f64` and `f80` |
+//! | `stof`, `ftos` | between a word and `f32`, `f64` or `f80` |
+//! | `atomicrmw` | as `xchg` and `add` |
+//! | `frem`, `utof`, `ftou`, `memcopy`, `memmove`, `memset` | never |
+//! | `runtimeaddr` | as the callee of a call |
+//!
+//! Every other operation may appear at any other type that the verifier allows, with constants as any operands.
+//! So `f16` and `f128` are only moved: as constants, parameters, arguments and results, and by `load`, `store`,
+//! `select`, `freeze`, `opaque` and `bitcast` (`f16` with `i16`, `f128` with `v128`).
+//!
+//! An `i128` in a signature, the function's own included, has become two `i64`s, the low half first. As a parameter
+//! the low half is marked [`Passing::Pair`](rivus_ir_cfg::Passing::Pair).
+//!
+//! A `switch` tests a word, and is one jump table: its cases are dense from the first to the last. Selection subtracts
+//! the first, and sends what lies outside the table to the default edge.
+//!
+//! Unused instructions and unreachable blocks may remain; the latter are legal too.
