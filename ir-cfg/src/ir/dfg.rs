@@ -163,11 +163,22 @@ impl Dfg {
         })
     }
 
+    /// Whether a leaf is still what its constructor made.
+    pub(crate) fn is_intact_leaf(&self, value: Value) -> bool {
+        let inst = &self.insts[value];
+        self.leaves.get(&leaf_key(inst.op, inst.ty, inst.imm)) == Some(&value)
+    }
+
     #[inline]
     pub(crate) fn leaf(&mut self, op: Op, ty: Type, imm: u64) -> Value {
-        let key = (imm, (op as u16) << 8 | ty as u16);
+        let key = leaf_key(op, ty, imm);
         *self.leaves.entry(key).or_insert_with(|| self.insts.push(Inst::new(op, ty, &[]).with_imm(imm)))
     }
+}
+
+#[inline]
+fn leaf_key(op: Op, ty: Type, imm: u64) -> (u64, u16) {
+    (imm, (op as u16) << 8 | ty as u16)
 }
 
 /// Calls.
@@ -184,6 +195,11 @@ impl Dfg {
     pub fn signature(&self, call: &Inst) -> &Arc<Signature> {
         debug_assert_eq!(call.op, Op::Call);
         &self.signatures[call.imm as usize]
+    }
+
+    /// The signature of an instruction, if it is a call that this table made.
+    pub fn try_signature(&self, inst: &Inst) -> Option<&Arc<Signature>> {
+        self.signatures.get(inst.imm as usize).filter(|_| inst.op == Op::Call)
     }
 
     /// The symbol that a value calls, if it is a direct call.

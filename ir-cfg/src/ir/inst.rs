@@ -40,6 +40,14 @@ impl Flags {
     /// The promises whose breach gives poison. Dropping them is always allowed.
     pub const POISONING: Flags = Flags::NSW.union(Flags::NUW).union(Flags::EXACT).union(Flags::NONZERO);
 
+    /// The flags that only calls have.
+    pub const CALL: Flags = Flags::READ_ONLY
+        .union(Flags::READ_NONE)
+        .union(Flags::RETURNS_TWICE)
+        .union(Flags::MUST_TAIL)
+        .union(Flags::NO_INLINE)
+        .union(Flags::COLD);
+
     /// The flags of an atomic access or a fence with this ordering.
     pub const fn atomic(ordering: AtomicOrdering) -> Flags {
         Flags::from_bits_retain((ordering as u16 + 1) << Flags::ORDERING_SHIFT)

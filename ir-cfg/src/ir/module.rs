@@ -60,6 +60,11 @@ impl Symbols {
         self.by_name.get(name).copied()
     }
 
+    /// What is known of a symbol, if it exists.
+    pub fn get(&self, symbol: Symbol) -> Option<&SymbolData> {
+        self.table.get(symbol)
+    }
+
     /// Every symbol, in the order of declaration.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Symbol, &SymbolData)> {
         self.table.iter()

@@ -1,0 +1,88 @@
+//! The rules for symbols and data.
+
+use super::inst::{verify_alignment, verify_label, verify_reference};
+use super::{Fault, Place, VerifyError, verify_signature};
+use crate::{Data, Linkage, Signature, Symbol, SymbolData, SymbolKind, Symbols, Type, require};
+
+/// Checks everything in a module but its code.
+pub fn verify_symbols(symbols: &Symbols) -> Result<(), VerifyError> {
+    let error = |symbol, cause: Fault| VerifyError::new(symbols, symbol, Place::Symbol, cause);
+    for (symbol, data) in symbols.iter().filter(|(_, data)| !data.is_removed()) {
+        verify_symbol(data, symbols).map_err(|cause| error(symbol, cause))?;
+    }
+    for initializer in symbols.constructors.iter().chain(&symbols.destructors) {
+        verify_initializer(initializer.function, symbols).map_err(|cause| error(initializer.function, cause))?;
+    }
+    Ok(())
+}
+
+/// Checks that code with this signature can be the definition of `symbol`.
+pub fn verify_definition(symbol: Symbol, signature: &Signature, symbols: &Symbols) -> Result<(), Fault> {
+    let Some(SymbolKind::Function { signature: declared, .. }) = symbols.get(symbol).map(|data| &data.kind) else {
+        return Err("it has code but is not a function".into());
+    };
+    // Lowering splits values that are wider than a register, in the code alone.
+    let is_split = declared.params.iter().chain(&declared.results).any(|it| matches!(it.ty, Type::I128 | Type::V256));
+    require!(is_split || **declared == *signature, "the code and the symbol have different signatures");
+    verify_signature(signature)
+}
+
+fn verify_symbol(data: &SymbolData, symbols: &Symbols) -> Result<(), Fault> {
+    for name in [Some(data.name()), data.section.as_deref()].into_iter().flatten() {
+        require!(!name.is_empty() && !name.contains('\0'), "a name cannot be empty or hold a zero byte");
+    }
+    verify_alignment(data.align.into())?;
+    if data.linkage == Linkage::Common {
+        let is_zeroed = |data: &Data| data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
+        require!(matches!(&data.kind, SymbolKind::Data(data) if is_zeroed(data)), "only zeroed data can be common");
+    }
+    match &data.kind {
+        SymbolKind::Function { signature, .. } => {
+            require!(!data.thread_local, "a function cannot be thread-local");
+            verify_signature(signature)
+        }
+        SymbolKind::Data(contents) if data.defined => verify_data(contents, symbols),
+        SymbolKind::Data(_) => Ok(()),
+        &SymbolKind::Alias { target, .. } => {
+            require!(data.defined, "an alias must be defined");
+            verify_reference(target, data.thread_local, symbols)?;
+            let target = &symbols[target];
+            require!(
+                target.defined && !matches!(target.kind, SymbolKind::Alias { .. }),
+                "the target of an alias must be a defined function or data object"
+            );
+            Ok(())
+        }
+    }
+}
+
+fn verify_data(data: &Data, symbols: &Symbols) -> Result<(), Fault> {
+    require!(data.size < 1 << 47, "it is larger than the address space");
+    require!(data.bytes.len() as u64 <= data.size, "it has more bytes than its size");
+    let mut free_from = 0;
+    for relocation in &data.relocations {
+        let offset = relocation.offset;
+        require!(offset >= free_from, "the address at {offset} is out of order or overlaps another");
+        free_from = offset.saturating_add(8);
+        require!(free_from <= data.size, "the address at {offset} lies past the end");
+        let mut covered = data.bytes.iter().skip(offset as usize).take(8);
+        require!(covered.all(|&byte| byte == 0), "the bytes under the address at {offset} are not zero");
+        verify_reference(relocation.symbol, false, symbols)?;
+        if let Some(label) = relocation.label {
+            verify_label(label)?;
+            let owner = &symbols[relocation.symbol];
+            require!(
+                owner.defined && matches!(owner.kind, SymbolKind::Function { .. }),
+                "`{}` has no labels, as it is not a defined function",
+                owner.name()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn verify_initializer(function: Symbol, symbols: &Symbols) -> Result<(), Fault> {
+    verify_reference(function, false, symbols)?;
+    require!(!matches!(symbols[function].kind, SymbolKind::Data(_)), "data cannot be a constructor or destructor");
+    Ok(())
+}
