@@ -22,6 +22,7 @@ pub mod analysis;
 mod build;
 mod eval;
 mod ir;
+pub mod text;
 pub mod verify;
 
 pub use build::*;
