@@ -1,0 +1,105 @@
+//! What a schedule runs on.
+
+use std::any::{Any, TypeId};
+
+use smallvec::SmallVec;
+
+use crate::analysis::{Cache, UnitCache};
+use crate::form::Body;
+use crate::module::RecheckModule;
+use crate::{AnyForm, Form};
+
+/// Shared data, settings, and a unit for each defined function. Units are numbered densely, and may leave gaps.
+pub struct Program<M> {
+    /// What all units share, such as a symbol table. Only module passes can change it.
+    pub shared: M,
+    pub(crate) settings: Settings,
+    pub(crate) units: Vec<Option<Unit<M>>>,
+    pub(crate) cache: Cache<RecheckModule<M>>,
+}
+
+pub(crate) struct Unit<M> {
+    pub name: Box<str>,
+    pub body: Box<Body>,
+    pub cache: UnitCache<M>,
+    pub optimize: bool,
+    pub route: SmallVec<[&'static str; 4]>,
+}
+
+#[derive(Default)]
+pub(crate) struct Settings(Vec<Box<dyn Any + Send + Sync>>);
+
+impl Settings {
+    pub fn get<T: Any>(&self) -> Option<&T> {
+        self.0.iter().find_map(|setting| setting.downcast_ref())
+    }
+}
+
+impl<M> Program<M> {
+    /// A program without units.
+    pub fn new(shared: M) -> Self {
+        Self { shared, settings: Settings::default(), units: Vec::new(), cache: Cache::default() }
+    }
+
+    /// Adds or replaces the unit at `index`. Messages and filters know it by `name`.
+    pub fn insert<F: Form>(&mut self, index: usize, name: &str, unit: F) {
+        if self.units.len() <= index {
+            self.units.resize_with(index + 1, || None);
+        }
+        let (name, body) = (name.into(), Box::new(unit));
+        self.units[index] = Some(Unit { name, body, cache: Cache::default(), optimize: true, route: SmallVec::new() });
+    }
+
+    /// Gives passes an immutable value, such as the target's features, which they find by its type.
+    pub fn set<T: Any + Send + Sync>(&mut self, setting: T) {
+        self.settings.0.retain(|old| !old.is::<T>());
+        self.settings.0.push(Box::new(setting));
+    }
+
+    /// Keeps optional function passes away from the unit at `index`.
+    pub fn skip_optional_passes(&mut self, index: usize) {
+        if let Some(Some(unit)) = self.units.get_mut(index) {
+            unit.optimize = false;
+        }
+    }
+
+    /// The indices that have a unit, rising.
+    pub fn indices(&self) -> impl Iterator<Item = usize> {
+        self.units.iter().enumerate().filter_map(|(index, unit)| unit.as_ref().map(|_| index))
+    }
+
+    /// The name of the unit at `index`.
+    pub fn name(&self, index: usize) -> Option<&str> {
+        Some(&self.unit(index)?.name)
+    }
+
+    /// The unit at `index`, if there is one and it is in the form `F`.
+    pub fn get<F: Form>(&self, index: usize) -> Option<&F> {
+        self.unit(index)?.body.downcast_ref()
+    }
+
+    /// Removes and returns the unit at `index`, if there is one and it is in the form `F`.
+    pub fn take<F: Form>(&mut self, index: usize) -> Option<F> {
+        let unit = self.units.get_mut(index)?.take_if(|unit| unit.body.is::<F>())?;
+        unit.body.downcast().ok().map(|body| *body)
+    }
+
+    /// The shared data, and the units that are in the form `F` with their indices, rising.
+    pub fn into_parts<F: Form>(mut self) -> (M, Vec<(usize, F)>) {
+        let units = (0..self.units.len()).filter_map(|index| Some((index, self.take(index)?))).collect();
+        (self.shared, units)
+    }
+
+    /// The names of the forms that the unit at `index` has been converted to, in order.
+    pub fn route(&self, index: usize) -> &[&'static str] {
+        self.unit(index).map_or(&[], |unit| &unit.route)
+    }
+
+    pub(crate) fn is_in<F: Form>(&self) -> bool {
+        TypeId::of::<F>() == TypeId::of::<AnyForm>() || self.units.iter().flatten().all(|unit| unit.body.is::<F>())
+    }
+
+    pub(crate) fn unit(&self, index: usize) -> Option<&Unit<M>> {
+        self.units.get(index)?.as_ref()
+    }
+}

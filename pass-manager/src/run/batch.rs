@@ -1,0 +1,215 @@
+//! Spreads the functions of one batch over threads.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use tracing::{Dispatch, Span};
+
+use super::Runner;
+use super::call_graph::CallGraph;
+use super::worker::{Batch, Worker};
+use crate::context::Environment;
+use crate::error::Fault;
+use crate::program::Unit;
+use crate::schedule::{Group, Step};
+use crate::{Program, Registry, targets};
+
+pub(super) enum Threads {
+    One,
+    CurrentPool,
+    Own(ThreadPool),
+}
+
+impl Threads {
+    pub fn new(count: usize) -> Self {
+        match count {
+            1 => Threads::One,
+            0 => Threads::CurrentPool,
+            _ if rayon::current_thread_index().is_some() && rayon::current_num_threads() == count => {
+                Threads::CurrentPool
+            }
+            // The result is the same without the threads.
+            _ => ThreadPoolBuilder::new().num_threads(count).build().map_or(Threads::One, Threads::Own),
+        }
+    }
+
+    fn count(&self) -> usize {
+        match self {
+            Threads::One => 1,
+            Threads::CurrentPool => rayon::current_num_threads(),
+            Threads::Own(pool) => pool.current_num_threads(),
+        }
+    }
+
+    fn scope<'s>(&self, start: impl FnOnce(&Scope<'s>) + Send) {
+        match self {
+            Threads::Own(pool) => pool.scope(start),
+            _ => rayon::scope(start),
+        }
+    }
+}
+
+impl<M: Sync + 'static> Runner<'_, M> {
+    /// Takes every function through `steps`. Says whether a pass changed anything, or `None` if the run cannot go on.
+    pub(super) fn batch(&mut self, step: &Step, group: Group, steps: &[Step]) -> Option<bool> {
+        let registry = &self.schedule.registry;
+        let (mut used, mut of_callees) = (Vec::new(), Vec::new());
+        step.for_each_run(&mut |_, run| {
+            used.extend(&run.uses);
+            let names = &registry.entries[run.entry].declaration.requires_of_callees;
+            of_callees.extend(registry.entries.iter().filter(|entry| names.contains(&entry.name)));
+        });
+        used.into_iter().try_for_each(|entry| self.module_analysis(entry))?;
+
+        let name = group.name(registry);
+        let span = tracing::info_span!(target: targets::SPAN, "batch", name, step = step.number).entered();
+        let Program { shared, settings, units, cache } = &mut *self.program;
+        let environment = Environment { registry, shared, settings, module_cache: cache };
+        let step_count = self.schedule.step_count;
+        let batch = Batch { environment, probe: &self.probe, steps, step_count, of_callees };
+        let crew = Crew::new(&batch, &self.threads, span.clone());
+        match (self.only, group) {
+            (Some(index), _) => crew.work(|worker| worker.run_unit(index, &mut units[index], None)),
+            (None, Group::CalleesFirst) => match Fault::catch(|| Ok(call_graph(registry, units))) {
+                Ok(graph) => crew.callees_first(&graph, units),
+                Err(fault) => self.failures.push(fault.of(name, None)),
+            },
+            (None, _) => crew.in_any_order(units),
+        }
+
+        let reports: Vec<_> = crew.dismiss().map(Worker::finish).collect();
+        cache.drop_stale(
+            |key| reports.iter().any(|report| report.spoiled.contains(&key.id)),
+            |key| reports.iter().any(|report| report.updated.contains(&key.id)),
+        );
+        let changed = reports.iter().any(|report| report.changed);
+        self.failures.extend(reports.into_iter().flat_map(|report| report.failures));
+        Some(changed)
+    }
+}
+
+fn call_graph<M: 'static>(registry: &Registry<M>, units: &[Option<Unit<M>>]) -> CallGraph {
+    let mut mentions = Vec::new();
+    let describe = |unit: &Unit<M>| {
+        let form = registry.form_of(&*unit.body);
+        mentions.clear();
+        form.add_references(&*unit.body, &mut mentions);
+        let defined = mentions.iter().filter(|&&index| units.get(index).is_some_and(Option::is_some));
+        (form.size_of(&*unit.body), defined.map(|&index| index as u32).collect())
+    };
+    let mut describe = describe;
+    let (sizes, references): (Vec<_>, _) =
+        units.iter().map(|unit| unit.as_ref().map(&mut describe).unwrap_or_default()).unzip();
+    CallGraph::new(references, &sizes)
+}
+
+/// The workers of one batch: one for each thread, and more only if a pass uses rayon itself.
+struct Crew<'a, M> {
+    batch: &'a Batch<'a, M>,
+    threads: &'a Threads,
+    /// The idle workers of each thread.
+    idle: Vec<Mutex<Vec<Worker<'a, M>>>>,
+    /// The caller's subscriber and span, which other threads do not inherit.
+    dispatch: Dispatch,
+    span: Span,
+}
+
+const UNPOISONED: &str = "no pass runs under a lock";
+
+impl<'a, M: Sync + 'static> Crew<'a, M> {
+    fn new(batch: &'a Batch<'a, M>, threads: &'a Threads, span: Span) -> Self {
+        let idle = (0..threads.count()).map(|_| Mutex::default()).collect();
+        Crew { batch, threads, idle, dispatch: tracing::dispatcher::get_default(Dispatch::clone), span }
+    }
+
+    fn is_alone(&self) -> bool {
+        self.idle.len() == 1
+    }
+
+    fn work(&self, job: impl FnOnce(&mut Worker<'a, M>)) {
+        let idle = &self.idle[rayon::current_thread_index().unwrap_or(0) % self.idle.len()];
+        let waiting = idle.lock().expect(UNPOISONED).pop();
+        let mut worker = waiting.unwrap_or_else(|| Worker::new(self.batch));
+        if self.is_alone() || self.dispatch.is::<tracing::subscriber::NoSubscriber>() {
+            job(&mut worker);
+        } else {
+            tracing::dispatcher::with_default(&self.dispatch, || self.span.in_scope(|| job(&mut worker)));
+        }
+        idle.lock().expect(UNPOISONED).push(worker);
+    }
+
+    fn dismiss(self) -> impl Iterator<Item = Worker<'a, M>> {
+        self.idle.into_iter().flat_map(|idle| idle.into_inner().expect(UNPOISONED))
+    }
+
+    fn in_any_order(&self, units: &mut [Option<Unit<M>>]) {
+        let units = units.iter_mut().enumerate().filter(|(_, unit)| unit.is_some());
+        if self.is_alone() {
+            return self.work(|worker| units.for_each(|(index, unit)| worker.run_unit(index, unit, None)));
+        }
+        // Largest first, so that no thread is left alone with a large function at the end.
+        let registry = self.batch.environment.registry;
+        let size = |unit: &Unit<M>| registry.form_of(&*unit.body).size_of(&*unit.body);
+        let mut units: Vec<_> = units.collect();
+        units.sort_by_cached_key(|(_, unit)| Reverse(unit.as_ref().map(size)));
+        let queue = Mutex::new(units.into_iter());
+        let next = || queue.lock().expect(UNPOISONED).next();
+        let drain = |worker: &mut Worker<'a, M>| {
+            std::iter::from_fn(next).for_each(|(index, unit)| worker.run_unit(index, unit, None));
+        };
+        self.threads.scope(|scope| self.idle.iter().for_each(|_| scope.spawn(|_| self.work(drain))));
+    }
+
+    fn callees_first(&self, graph: &CallGraph, units: &mut [Option<Unit<M>>]) {
+        let walk = Walk {
+            crew: self,
+            graph,
+            waiting: units.iter_mut().map(|unit| Mutex::new(unit.take())).collect(),
+            finished: units.iter().map(|_| OnceLock::new()).collect(),
+            unfinished_needs: graph.needs.iter().map(|needs| AtomicU32::new(needs.len() as u32)).collect(),
+        };
+        if self.is_alone() {
+            self.work(|worker| graph.order.iter().for_each(|&node| walk.run(worker, node)));
+        } else {
+            let leaves = graph.order.iter().filter(|&&node| graph.needs[node as usize].is_empty());
+            self.threads.scope(|scope| leaves.for_each(|&node| walk.start(scope, node)));
+        }
+        units.iter_mut().zip(walk.finished).for_each(|(unit, finished)| *unit = finished.into_inner());
+    }
+}
+
+/// A callees-first batch under way. A unit moves from `waiting` to its worker and then to `finished`.
+struct Walk<'w, 'a, M> {
+    crew: &'w Crew<'a, M>,
+    graph: &'w CallGraph,
+    waiting: Vec<Mutex<Option<Unit<M>>>>,
+    finished: Vec<OnceLock<Unit<M>>>,
+    unfinished_needs: Vec<AtomicU32>,
+}
+
+impl<'a, M: Sync + 'static> Walk<'_, 'a, M> {
+    fn take(&self, node: u32) -> Option<Unit<M>> {
+        self.waiting.get(node as usize)?.lock().expect(UNPOISONED).take()
+    }
+
+    fn run(&self, worker: &mut Worker<'a, M>, node: u32) {
+        let mut unit = self.take(node);
+        worker.run_unit(node as usize, &mut unit, Some((self.graph, &self.finished)));
+        if let Some(unit) = unit {
+            self.finished[node as usize].get_or_init(|| unit);
+        }
+    }
+
+    fn start<'s>(&'s self, scope: &Scope<'s>, node: u32) {
+        scope.spawn(move |scope| {
+            self.crew.work(|worker| self.run(worker, node));
+            for &next in &self.graph.needed_by[node as usize] {
+                if self.unfinished_needs[next as usize].fetch_sub(1, Ordering::AcqRel) == 1 {
+                    self.start(scope, next);
+                }
+            }
+        });
+    }
+}

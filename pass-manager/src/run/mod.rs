@@ -1,0 +1,173 @@
+//! Runs a schedule. This file has the module level; `batch` spreads functions over threads, and `worker` takes one
+//! function through a batch.
+
+mod batch;
+mod call_graph;
+mod callees;
+mod probe;
+mod worker;
+
+pub(crate) use callees::Callees;
+
+use crate::error::Fault;
+use crate::instance::ModuleInstance;
+use crate::registry::{Entry, Kind};
+use crate::schedule::{Action, Group, Run, Step};
+use crate::{Changed, Failure, PassOptions, Program, RunError, Schedule, targets};
+use probe::Probe;
+
+/// How to run a schedule. Nothing here but `bisect` affects the result.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    /// 1 keeps all work on the calling thread and starts no other. 0 uses the current rayon pool.
+    pub threads: usize,
+    /// After each run: the form's verifier, the pass's own, and a check of all that the pass claims to have kept.
+    pub verify_each: bool,
+    /// The passes whose input goes into a [`targets::IR`] event. `all` names every pass.
+    pub print_before: Vec<String>,
+    /// The passes whose output goes into a [`targets::IR`] event. `all` names every pass.
+    pub print_after: Vec<String>,
+    /// Whether [`targets::IR`] events give each function once, and then a diff for each run that changes its text.
+    pub print_changed: bool,
+    /// The names of the functions to print. None stands for all.
+    pub only: Vec<String>,
+    /// Skips the optional runs after this many. Runs are numbered from 1, on one thread so that numbers are stable.
+    pub bisect: Option<usize>,
+}
+
+impl<M: Sync + 'static> Schedule<M> {
+    /// Runs the schedule on all of `program`.
+    ///
+    /// A function on which a pass fails or panics is removed. The others go on up to the next step that needs the
+    /// whole module, so that their failures are reported too.
+    ///
+    /// # Panics
+    /// If a unit is not in the form that the schedule starts from.
+    pub fn run(&self, program: &mut Program<M>, options: &RunOptions) -> Result<(), RunError> {
+        self.run_on(program, None, options)
+    }
+
+    /// Runs the schedule on the unit at `index` alone, on the calling thread, as a JIT would. Module passes are left
+    /// out, no callee is ever finished, and the other units are not touched.
+    ///
+    /// # Panics
+    /// If there is no such unit, or it is not in the form that the schedule starts from.
+    pub fn run_function(&self, program: &mut Program<M>, index: usize, options: &RunOptions) -> Result<(), RunError> {
+        assert!(program.unit(index).is_some(), "there is no unit {index}");
+        self.run_on(program, Some(index), options)
+    }
+
+    fn run_on(&self, program: &mut Program<M>, only: Option<usize>, options: &RunOptions) -> Result<(), RunError> {
+        let selected = |program: &Program<M>| only.map_or(0..program.units.len(), |index| index..index + 1);
+        for unit in program.units[selected(program)].iter().flatten() {
+            assert!((*unit.body).type_id() == self.from, "`{}` is not in the schedule's first form", unit.name);
+        }
+        let serial = options.threads == 1 || options.bisect.is_some() || only.is_some();
+        let threads =
+            batch::Threads::new(if serial || program.indices().nth(1).is_none() { 1 } else { options.threads });
+        let probe = Probe::new(options);
+        probe.print_start(&self.registry, program, selected(program));
+
+        let mut runner = Runner { schedule: self, program, only, threads, probe, failures: Vec::new() };
+        runner.steps(&self.steps);
+
+        let Runner { program, mut failures, .. } = runner;
+        // The caller may change anything before the next run.
+        program.cache.clear();
+        let range = selected(program);
+        program.units[range].iter_mut().flatten().for_each(|unit| unit.cache.clear());
+        failures.sort_by_key(|failure| failure.unit.as_ref().map(|&(index, _)| index));
+        if failures.is_empty() { Ok(()) } else { Err(RunError { failures }) }
+    }
+}
+
+struct Runner<'a, M> {
+    schedule: &'a Schedule<M>,
+    program: &'a mut Program<M>,
+    /// The one unit to run on, if not all.
+    only: Option<usize>,
+    threads: batch::Threads,
+    probe: Probe<'a>,
+    failures: Vec<Failure>,
+}
+
+impl<M: Sync + 'static> Runner<'_, M> {
+    /// Says whether a pass changed anything, or `None` if the run cannot go on.
+    fn steps(&mut self, steps: &[Step]) -> Option<bool> {
+        let mut changed = false;
+        for step in steps {
+            changed |= match &step.action {
+                Action::Run(run) => self.module_step(step, run)?,
+                Action::Group(Group::Repeat { max }, steps) => {
+                    let mut rounds = 0;
+                    while rounds < *max && self.steps(steps)? {
+                        rounds += 1;
+                    }
+                    rounds > 0
+                }
+                Action::Group(group, steps) => self.batch(step, *group, steps)?,
+            };
+            for key in step.frees.iter().filter_map(|&entry| self.schedule.registry.entries[entry].kind.key()) {
+                self.program.cache.free(key.id);
+                self.program.units.iter_mut().flatten().for_each(|unit| unit.cache.free(key.id));
+            }
+        }
+        Some(changed)
+    }
+
+    fn module_step(&mut self, step: &Step, run: &Run) -> Option<bool> {
+        let entry = &self.schedule.registry.entries[run.entry];
+        let Kind::ModulePass(make) = &entry.kind else { return self.module_analysis(run.entry).map(|()| false) };
+        if self.only.is_some() || (run.optional && !self.probe.allows(entry.name, None)) {
+            return Some(false);
+        }
+        self.on_module(entry.name, |it| it.module_pass(step, run, entry, &mut *make()))
+    }
+
+    fn module_analysis(&mut self, entry: usize) -> Option<()> {
+        let registry = &self.schedule.registry;
+        let Entry { name, kind: Kind::ModuleAnalysis(_, compute), .. } = &registry.entries[entry] else {
+            return Some(());
+        };
+        self.on_module(name, |it| {
+            compute(registry, it.program);
+            Ok(())
+        })
+    }
+
+    /// Does `work` that needs the whole module, unless a function has been lost.
+    fn on_module<T>(&mut self, pass: &'static str, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Option<T> {
+        if !self.failures.is_empty() {
+            return None;
+        }
+        Fault::catch(|| work(self)).map_err(|fault| self.failures.push(fault.of(pass, None))).ok()
+    }
+
+    fn module_pass(
+        &mut self,
+        step: &Step,
+        run: &Run,
+        entry: &Entry<M>,
+        pass: &mut dyn ModuleInstance<M>,
+    ) -> Result<bool, Fault> {
+        let (registry, program) = (&self.schedule.registry, &mut *self.program);
+        pass.configure(&mut PassOptions::new(&run.options))?;
+        pass.initialize(&program.shared)?;
+        let before = self.probe.before_module(registry, program, entry.name);
+
+        let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step = step.number);
+        let changed = span.in_scope(|| pass.run(entry.name, registry, program))?;
+        if changed != Changed::Nothing {
+            let effects = &entry.declaration.effects;
+            program.cache.invalidate(effects, changed, &run.spoils);
+            program.units.iter_mut().flatten().for_each(|unit| unit.cache.invalidate(effects, changed, &run.spoils));
+        }
+
+        self.probe.after_module(registry, program, entry.name, &span, before, changed)?;
+        if self.probe.options.verify_each {
+            pass.verify(entry.name, registry, program).map_err(Fault::verification)?;
+        }
+        pass.finalize(&program.shared)?;
+        Ok(changed != Changed::Nothing)
+    }
+}

@@ -1,0 +1,221 @@
+//! What happens around a run only on request: printing, measuring, verifying and bisecting.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use similar::TextDiff;
+use tracing::{Level, Span};
+
+use crate::context::Environment;
+use crate::error::Fault;
+use crate::form::Body;
+use crate::program::Unit;
+use crate::{Changed, Context, Program, Registry, RunOptions, targets};
+
+pub(super) struct Probe<'a> {
+    pub options: &'a RunOptions,
+    /// Whether `before` and `after` have anything to do.
+    pub is_watching: bool,
+    measures: bool,
+    optional_runs: AtomicUsize,
+}
+
+/// A unit as it was before a run, as far as anyone will ask.
+#[derive(Default)]
+pub(super) struct Before {
+    size: usize,
+    /// The form's name, and the unit's text.
+    text: Option<(&'static str, String)>,
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(options: &'a RunOptions) -> Self {
+        let measures = tracing::enabled!(target: targets::RESULT, Level::DEBUG);
+        let prints = options.print_changed || !options.print_before.is_empty() || !options.print_after.is_empty();
+        Probe { options, is_watching: measures || prints || options.verify_each, measures, optional_runs: 0.into() }
+    }
+
+    /// Whether an optional run is to be made.
+    #[inline]
+    pub fn allows(&self, pass: &str, function: Option<&str>) -> bool {
+        self.options.bisect.is_none_or(|limit| self.is_within(limit, pass, function))
+    }
+
+    fn is_within(&self, limit: usize, pass: &str, function: Option<&str>) -> bool {
+        let number = self.optional_runs.fetch_add(1, Ordering::Relaxed) + 1;
+        let runs = number <= limit;
+        tracing::info!(target: targets::BISECT, number, runs, pass, function);
+        runs
+    }
+
+    fn shows(&self, function: &str) -> bool {
+        self.options.only.is_empty() || self.options.only.iter().any(|name| name == function)
+    }
+
+    fn print_if<M: 'static>(&self, passes: &[String], when: &str, body: &Body, cx: &Context<'_, M>) {
+        if passes.iter().any(|name| name == cx.pass || name == "all")
+            && self.shows(cx.name)
+            && let Some((form, text)) = print(body, cx)
+        {
+            tracing::info!(target: targets::IR, when, pass = cx.pass, function = cx.name, form, text);
+        }
+    }
+
+    /// Prints the units that later diffs start from.
+    pub fn print_start<M: 'static>(&self, registry: &Registry<M>, program: &mut Program<M>, units: Range<usize>) {
+        if self.options.print_changed {
+            let all = ["all".to_owned()];
+            for_each_unit(registry, program, "", units, |body, cx| self.print_if(&all, "start", body, cx));
+        }
+    }
+
+    pub fn before<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Before {
+        self.print_if(&self.options.print_before, "before", body, cx);
+        let size = if self.measures { cx.environment.registry.form_of(body).size_of(body) } else { 0 };
+        let compares = self.options.verify_each || (self.options.print_changed && self.shows(cx.name));
+        Before { size, text: compares.then(|| print(body, cx)).flatten() }
+    }
+
+    pub fn after<M: 'static>(
+        &self,
+        body: &Body,
+        cx: &mut Context<'_, M>,
+        span: &Span,
+        before: Before,
+        changed: Changed,
+    ) -> Result<(), Fault> {
+        if self.measures {
+            report(span, changed, before.size, cx.environment.registry.form_of(body).size_of(body));
+        }
+        self.inspect(body, cx, before, changed)
+    }
+
+    fn inspect<M: 'static>(
+        &self,
+        body: &Body,
+        cx: &mut Context<'_, M>,
+        before: Before,
+        changed: Changed,
+    ) -> Result<(), Fault> {
+        self.print_if(&self.options.print_after, "after", body, cx);
+        if self.options.verify_each
+            && let Some(verify) = &cx.environment.registry.form_of(body).verify
+        {
+            verify(body, cx.shared(), cx.index).map_err(Fault::verification)?;
+        }
+        let after = before.text.as_ref().and_then(|_| print(body, cx));
+        let differs = after != before.text;
+        if let (Some((old_form, old)), Some((form, new))) = (&before.text, &after)
+            && differs
+            && self.options.print_changed
+            && self.shows(cx.name)
+        {
+            let (when, text) = if old_form == form { ("diff", &diff(old, new)) } else { ("after", new) };
+            tracing::info!(target: targets::IR, when, pass = cx.pass, function = cx.name, form, text = text.as_str());
+        }
+        if !self.options.verify_each {
+            return Ok(());
+        }
+        if differs && changed == Changed::Nothing {
+            return Err(Fault::verification("it says that it changed nothing, but the function is different"));
+        }
+
+        // Fresh results go into an empty cache, so that none is derived from a stale one.
+        let kept = std::mem::take(cx.cache);
+        let stale = kept.checkable().find(|&(_, output, recheck)| !recheck(output, body, cx)).map(|(name, ..)| name);
+        *cx.cache = kept;
+        stale.map_or(Ok(()), |name| Err(falsely_preserved(name)))
+    }
+
+    /// By unit index, and empty if nobody is watching.
+    pub fn before_module<M: 'static>(
+        &self,
+        registry: &Registry<M>,
+        program: &mut Program<M>,
+        pass: &'static str,
+    ) -> Vec<Before> {
+        let mut before = Vec::new();
+        if self.is_watching {
+            before.resize_with(program.units.len(), Before::default);
+            for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
+                before[cx.index] = self.before(body, cx)
+            });
+        }
+        before
+    }
+
+    pub fn after_module<M: 'static>(
+        &self,
+        registry: &Registry<M>,
+        program: &mut Program<M>,
+        pass: &'static str,
+        span: &Span,
+        mut before: Vec<Before>,
+        changed: Changed,
+    ) -> Result<(), Fault> {
+        if !self.is_watching {
+            return Ok(());
+        }
+        if self.measures {
+            let sizes = program.units.iter().flatten().map(|unit| registry.form_of(&*unit.body).size_of(&*unit.body));
+            report(span, changed, before.iter().map(|unit| unit.size).sum(), sizes.sum());
+        }
+        let mut first_fault = None;
+        before.resize_with(program.units.len(), Before::default);
+        for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
+            if let Err(fault) = self.inspect(body, cx, std::mem::take(&mut before[cx.index]), changed) {
+                first_fault.get_or_insert_with(|| fault.in_function(cx.name));
+            }
+        });
+        first_fault.map_or(Ok(()), Err)?;
+        self.check_module_analyses(registry, program)
+    }
+
+    pub fn check_module_analyses<M: 'static>(
+        &self,
+        registry: &Registry<M>,
+        program: &mut Program<M>,
+    ) -> Result<(), Fault> {
+        if !self.options.verify_each {
+            return Ok(());
+        }
+        let kept = std::mem::take(&mut program.cache);
+        let stale = kept.checkable().find(|&(_, output, recheck)| !recheck(output, registry, program));
+        let stale = stale.map(|(name, ..)| name);
+        program.cache = kept;
+        stale.map_or(Ok(()), |name| Err(falsely_preserved(name)))
+    }
+}
+
+fn falsely_preserved(analysis: &str) -> Fault {
+    Fault::verification(format!("it says that it preserves the analysis `{analysis}`, but a fresh result differs"))
+}
+
+fn report(span: &Span, changed: Changed, before: usize, after: usize) {
+    span.in_scope(|| tracing::debug!(target: targets::RESULT, changed = changed != Changed::Nothing, before, after));
+}
+
+fn print<M: 'static>(body: &Body, cx: &Context<'_, M>) -> Option<(&'static str, String)> {
+    let form = cx.environment.registry.form_of(body);
+    Some((form.name, form.print.as_ref()?(body, cx.shared(), cx.index)))
+}
+
+fn diff(old: &str, new: &str) -> String {
+    TextDiff::from_lines(old, new).unified_diff().to_string()
+}
+
+fn for_each_unit<M>(
+    registry: &Registry<M>,
+    program: &mut Program<M>,
+    pass: &'static str,
+    range: Range<usize>,
+    mut visit: impl FnMut(&Body, &mut Context<'_, M>),
+) {
+    let Program { shared, settings, units, cache: module_cache } = program;
+    let environment = &Environment { registry, shared, settings, module_cache };
+    for index in range {
+        let Some(Unit { name, body, cache, .. }) = &mut units[index] else { continue };
+        let mut cx = Context { environment, pass, index, name, cache, callees: None, part: None, part_removed: false };
+        visit(&**body, &mut cx);
+    }
+}

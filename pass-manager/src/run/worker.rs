@@ -1,0 +1,236 @@
+//! Takes one function at a time through the steps of a batch. This is the hot path.
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::sync::OnceLock;
+
+use super::call_graph::CallGraph;
+use super::callees::{Callees, Search};
+use super::probe::Probe;
+use crate::context::Environment;
+use crate::error::Fault;
+use crate::form::Body;
+use crate::instance::UnitInstance;
+use crate::program::Unit;
+use crate::registry::{Entry, Kind};
+use crate::schedule::{Action, Group, Run, Step};
+use crate::{Changed, Context, Failure, PassOptions, targets};
+
+/// What the workers of a batch share.
+pub(super) struct Batch<'a, M> {
+    pub environment: Environment<'a, M>,
+    pub probe: &'a Probe<'a>,
+    pub steps: &'a [Step],
+    pub step_count: usize,
+    /// The analyses to compute for a finished unit's callers.
+    pub of_callees: Vec<&'a Entry<M>>,
+}
+
+pub(super) struct Worker<'a, M> {
+    passes: Passes<'a, M>,
+    search: RefCell<Search>,
+}
+
+/// What one worker did in a batch.
+#[derive(Default)]
+pub(super) struct Report {
+    pub changed: bool,
+    /// The module analyses that its runs made stale, and those whose dependants they made stale.
+    pub spoiled: Vec<TypeId>,
+    pub updated: Vec<TypeId>,
+    pub failures: Vec<Failure>,
+}
+
+struct Passes<'a, M> {
+    batch: &'a Batch<'a, M>,
+    /// By step number, each made when first needed.
+    instances: Vec<Option<Box<dyn UnitInstance<M>>>>,
+    /// The name of the pass to blame for a fault.
+    current: &'static str,
+    report: Report,
+}
+
+/// The function or part that steps run on.
+struct Target<'t, M> {
+    index: usize,
+    unit: &'t mut Unit<M>,
+    callees: Option<&'t Callees<'t, M>>,
+    part: Option<&'t dyn Any>,
+    part_removed: bool,
+}
+
+impl<M> Target<'_, M> {
+    fn open<'c>(
+        &'c mut self,
+        environment: &'c Environment<'c, M>,
+        pass: &'static str,
+    ) -> (&'c mut Box<Body>, Context<'c, M>) {
+        let Target { index, callees, part, .. } = *self;
+        let Unit { name, body, cache, .. } = &mut *self.unit;
+        (body, Context { environment, pass, index, name, cache, callees, part, part_removed: false })
+    }
+}
+
+impl<'a, M: 'static> Worker<'a, M> {
+    pub fn new(batch: &'a Batch<'a, M>) -> Self {
+        let instances = (0..batch.step_count).map(|_| None).collect();
+        Worker {
+            passes: Passes { batch, instances, current: "", report: Report::default() },
+            search: RefCell::default(),
+        }
+    }
+
+    /// Runs the batch on the unit in `slot`, and empties the slot if a pass fails.
+    pub fn run_unit(
+        &mut self,
+        index: usize,
+        slot: &mut Option<Unit<M>>,
+        walk: Option<(&CallGraph, &[OnceLock<Unit<M>>])>,
+    ) {
+        let Some(unit) = slot else { return };
+        let passes = &mut self.passes;
+        let callees = walk.map(|(graph, finished)| Callees { graph, finished, own: index, search: &self.search });
+        let mut target = Target { index, unit, callees: callees.as_ref(), part: None, part_removed: false };
+        let outcome = Fault::catch(|| {
+            passes.report.changed |= passes.steps(passes.batch.steps, &mut target)?;
+            if walk.is_some_and(|(graph, _)| !graph.needed_by[index].is_empty()) {
+                passes.batch.of_callees.iter().for_each(|analysis| passes.compute(analysis, &mut target));
+            }
+            Ok(())
+        });
+        if let Err(fault) = outcome {
+            passes.report.failures.push(fault.of(passes.current, Some((index, &unit.name))));
+            *slot = None;
+            // Their scratch state may be half way through the lost function.
+            passes.instances.fill_with(|| None);
+        }
+    }
+
+    pub fn finish(self) -> Report {
+        let Passes { batch, mut instances, mut report, .. } = self.passes;
+        for step in batch.steps {
+            step.for_each_run(&mut |step, run| {
+                let Some(instance) = &mut instances[step.number] else { return };
+                let finalized = Fault::catch(|| Ok(instance.finalize(batch.environment.shared)?));
+                let name = batch.environment.registry.entries[run.entry].name;
+                report.failures.extend(finalized.err().map(|fault| fault.of(name, None)));
+            });
+        }
+        report
+    }
+}
+
+impl<M: 'static> Passes<'_, M> {
+    /// Says whether a pass changed anything. Conversions do not count, or no repetition would end.
+    fn steps(&mut self, steps: &[Step], target: &mut Target<'_, M>) -> Result<bool, Fault> {
+        let entries = &self.batch.environment.registry.entries;
+        let mut changed = false;
+        for step in steps {
+            changed |= match &step.action {
+                Action::Run(run) => self.run(step.number, run, target)?,
+                Action::Group(Group::Repeat { max }, steps) => {
+                    let mut rounds = 0;
+                    while rounds < *max && !target.part_removed && self.steps(steps, target)? {
+                        rounds += 1;
+                    }
+                    rounds > 0
+                }
+                Action::Group(Group::Parts(level), steps) => self.parts(*level, steps, target)?,
+                Action::Group(..) => unreachable!("batches of functions do not nest"),
+            };
+            for key in step.frees.iter().filter_map(|&entry| entries[entry].kind.key()) {
+                target.unit.cache.free(key.id);
+            }
+            if target.part_removed {
+                break;
+            }
+        }
+        Ok(changed)
+    }
+
+    fn parts(&mut self, level: usize, steps: &[Step], outer: &mut Target<'_, M>) -> Result<bool, Fault> {
+        let environment = &self.batch.environment;
+        let level = &environment.registry.levels[level];
+        self.current = level.name;
+        let (body, mut cx) = outer.open(environment, level.name);
+        let parts = (level.parts)(&**body, &mut cx);
+        let mut changed = false;
+        for part in (0..).map(|index| parts.part(index)).take_while(Option::is_some) {
+            let (index, callees) = (outer.index, outer.callees);
+            changed |=
+                self.steps(steps, &mut Target { index, unit: outer.unit, callees, part, part_removed: false })?;
+        }
+        Ok(changed)
+    }
+
+    fn compute(&mut self, entry: &Entry<M>, target: &mut Target<'_, M>) {
+        if let Kind::Analysis(_, compute) = entry.kind {
+            self.current = entry.name;
+            let (body, mut cx) = target.open(&self.batch.environment, entry.name);
+            compute(&**body, &mut cx);
+        }
+    }
+
+    fn run(&mut self, step: usize, run: &Run, target: &mut Target<'_, M>) -> Result<bool, Fault> {
+        let Batch { environment, probe, .. } = self.batch;
+        let entry = &environment.registry.entries[run.entry];
+        let (make, converts_to) = match &entry.kind {
+            Kind::Pass(make) => (make, None),
+            Kind::Conversion(make, to) => (make, Some(*to)),
+            _ => {
+                self.compute(entry, target);
+                return Ok(false);
+            }
+        };
+        if run.optional && !(target.unit.optimize && probe.allows(entry.name, Some(&target.unit.name))) {
+            return Ok(false);
+        }
+        self.current = entry.name;
+        let instance = match &mut self.instances[step] {
+            Some(instance) => instance,
+            vacant => {
+                let instance = vacant.insert(make());
+                instance.configure(&mut PassOptions::new(&run.options))?;
+                instance.initialize(environment.shared)?;
+                instance
+            }
+        };
+
+        let (body, mut cx) = target.open(environment, entry.name);
+        let before = probe.is_watching.then(|| probe.before(&**body, &cx));
+        let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step, function = cx.name);
+        let changed = span.in_scope(|| instance.run(body, &mut cx))?;
+
+        let effects = &entry.declaration.effects;
+        if converts_to.is_some() {
+            cx.cache.clear();
+        } else if changed != Changed::Nothing && !cx.cache.is_empty() {
+            span.in_scope(|| cx.cache.invalidate(effects, changed, &run.spoils));
+        }
+        if let Some(before) = before {
+            probe.after(&**body, &mut cx, &span, before, changed)?;
+            if probe.options.verify_each {
+                instance.verify(&**body, &mut cx).map_err(Fault::verification)?;
+            }
+        }
+        target.part_removed = cx.part_removed && target.part.is_some();
+
+        if changed != Changed::Nothing {
+            for key in environment.module_cache.keys() {
+                let kept = converts_to.map_or_else(|| effects.keeps(key, changed), |to| key.survives_conversion(to));
+                note(&mut self.report.spoiled, key.id, !kept || run.spoils.contains(&key.id));
+                note(&mut self.report.updated, key.id, effects.updates(key, changed));
+            }
+        }
+        if converts_to.is_some() {
+            target.unit.route.push(environment.registry.form_of(&*target.unit.body).name);
+        }
+        Ok(changed != Changed::Nothing && converts_to.is_none())
+    }
+}
+
+fn note(set: &mut Vec<TypeId>, id: TypeId, belongs: bool) {
+    if belongs && !set.contains(&id) {
+        set.push(id);
+    }
+}

@@ -1,0 +1,145 @@
+//! Schedules: pipelines made complete, checked and nested, ready to run any number of times.
+//!
+//! `planner` follows the written pipeline and inserts what is missing, `nesting` gathers the steps into batches, and
+//! `lifetimes` finds where each analysis is last used.
+
+mod explain;
+mod lifetimes;
+mod nesting;
+mod planner;
+mod relations;
+mod written;
+
+use std::any::TypeId;
+
+use crate::{Item, Pipeline, Registry, ScheduleError};
+use planner::Planner;
+
+/// A complete plan of what runs in which order. It owns what it needs, and can be shared between threads.
+pub struct Schedule<M> {
+    pub(crate) registry: Registry<M>,
+    pub(crate) from: TypeId,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) step_count: usize,
+}
+
+impl<M: Sync + 'static> Registry<M> {
+    /// Completes `pipeline` for units that start in the form `from` and must end in the form `to`.
+    pub fn schedule(&self, pipeline: &Pipeline, from: &str, to: &str) -> Result<Schedule<M>, ScheduleError> {
+        Planner::plan(self, from, to, |planner| planner.items(&pipeline.items, 0))
+    }
+
+    /// Derives a schedule that runs each of the `passes` at least once. Where their declarations leave the order
+    /// open, it stays in one form as long as it can, and otherwise follows the order given.
+    pub fn schedule_set(&self, passes: &[&str], from: &str, to: &str) -> Result<Schedule<M>, ScheduleError> {
+        Planner::plan(self, from, to, |planner| planner.set(passes))
+    }
+}
+
+impl<M: 'static> Schedule<M> {
+    /// The schedule written out in full. Scheduling that gives the same runs in the same batches.
+    pub fn to_pipeline(&self) -> Pipeline {
+        self.write_out(&self.steps)
+    }
+
+    fn write_out(&self, steps: &[Step]) -> Pipeline {
+        let item = |step: &Step| match &step.action {
+            Action::Run(run) => {
+                Item { options: run.options.clone(), ..Item::named(self.registry.entries[run.entry].name) }
+            }
+            Action::Group(group, steps) => {
+                let options = match group {
+                    Group::Repeat { max } => vec![("max".to_owned(), max.to_string())],
+                    _ => Vec::new(),
+                };
+                Item { name: group.name(&self.registry).to_owned(), options, group: Some(self.write_out(steps)) }
+            }
+        };
+        Pipeline { items: steps.iter().map(item).collect() }
+    }
+}
+
+pub(crate) struct Step {
+    /// Its place in a walk of the whole schedule.
+    pub number: usize,
+    pub action: Action,
+    /// The analyses whose last user this is.
+    pub frees: Vec<usize>,
+}
+
+impl Step {
+    fn new(action: Action) -> Self {
+        Step { number: 0, action, frees: Vec::new() }
+    }
+
+    /// Calls `visit` on every run in this step, at any depth.
+    pub fn for_each_run<'s>(&'s self, visit: &mut impl FnMut(&'s Step, &'s Run)) {
+        match &self.action {
+            Action::Run(run) => visit(self, run),
+            Action::Group(_, steps) => steps.iter().for_each(|step| step.for_each_run(visit)),
+        }
+    }
+
+    fn any_run(&self, test: impl Fn(&Run) -> bool) -> bool {
+        let mut found = false;
+        self.for_each_run(&mut |_, run| found |= test(run));
+        found
+    }
+}
+
+pub(crate) enum Action {
+    Run(Run),
+    Group(Group, Vec<Step>),
+}
+
+pub(crate) struct Run {
+    /// The index of the pass, conversion or analysis in the registry.
+    pub entry: usize,
+    pub options: Vec<(String, String)>,
+    pub reason: Reason,
+    /// Whether bisecting may skip it.
+    pub optional: bool,
+    /// The function analyses that may have to be computed for it.
+    pub computes: Vec<usize>,
+    /// The analyses that it requires, and those that they do.
+    pub uses: Vec<usize>,
+    /// The analyses that its declaration makes stale by way of other declarations.
+    pub spoils: Vec<TypeId>,
+}
+
+/// Why a run is in the schedule.
+#[derive(Clone, Copy)]
+pub(crate) enum Reason {
+    Asked,
+    RequiredBy(&'static str),
+    ScheduledBefore(&'static str),
+    FormFor(&'static str),
+    LeavesGroup(&'static str),
+    FinalForm,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Group {
+    Functions,
+    CalleesFirst,
+    /// Over the parts at the level with this index in the registry.
+    Parts(usize),
+    Repeat {
+        max: usize,
+    },
+}
+
+impl Group {
+    pub const FUNCTIONS: &'static str = "function";
+    pub const CALLEES_FIRST: &'static str = "callees-first";
+    pub const REPEAT: &'static str = "repeat";
+
+    pub fn name<M>(self, registry: &Registry<M>) -> &'static str {
+        match self {
+            Group::Functions => Self::FUNCTIONS,
+            Group::CalleesFirst => Self::CALLEES_FIRST,
+            Group::Parts(level) => registry.levels[level].name,
+            Group::Repeat { .. } => Self::REPEAT,
+        }
+    }
+}

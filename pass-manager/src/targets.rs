@@ -1,0 +1,59 @@
+//! The `tracing` targets of the manager's spans and events, and the fields of each.
+
+use std::fmt::Display;
+
+/// Spans, at level `INFO`.
+///
+/// | name | covers | fields |
+/// |---|---|---|
+/// | `batch` | a batch over all functions | `name`, `step` |
+/// | `pass` | one run on a function or on the module | `name`, `step`, `function` (absent for the module) |
+/// | `analysis` | one computation | `name`, `function` (likewise) |
+///
+/// `step` is the place in the schedule, which tells two uses of one pass apart.
+pub const SPAN: &str = "pass_manager::span";
+
+/// `INFO` events with the IR that [`RunOptions`](crate::RunOptions) asks for, whole in one event.
+/// Fields: `when` (`before`, `after`, `start` or `diff`), `pass`, `function`, `form`, `text`.
+pub const IR: &str = "pass_manager::ir";
+
+/// A `DEBUG` event after each run. Fields: `changed`, and the sizes `before` and `after`.
+pub const RESULT: &str = "pass_manager::result";
+
+/// `DEBUG` events from [`Context::count`](crate::Context::count). Fields: `counter`, `amount`.
+pub const COUNTER: &str = "pass_manager::counter";
+
+/// `INFO` events from [`Context::remark`](crate::Context::remark). Fields: `kind`, `pass`, `function`, `message`.
+pub const REMARK: &str = "pass_manager::remark";
+
+/// An `INFO` event for each optional run while bisecting. Fields: `number`, `runs`, `pass`, `function`.
+pub const BISECT: &str = "pass_manager::bisect";
+
+/// `TRACE` events as results are `invalidated` or `freed`. Fields: `analysis`, `message`.
+pub const CACHE: &str = "pass_manager::cache";
+
+/// The kinds of remark that a pass can make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remark {
+    /// It made an optimisation.
+    Passed,
+    /// It did not, and says why.
+    Missed,
+    /// It found something out.
+    Analysis,
+}
+
+#[inline]
+pub(crate) fn count(counter: &'static str, amount: usize) {
+    tracing::debug!(target: COUNTER, counter, amount);
+}
+
+#[inline]
+pub(crate) fn remark(kind: Remark, pass: &str, function: Option<&str>, message: &dyn Display) {
+    let kind = match kind {
+        Remark::Passed => "passed",
+        Remark::Missed => "missed",
+        Remark::Analysis => "analysis",
+    };
+    tracing::info!(target: REMARK, kind, pass, function, "{message}");
+}
