@@ -3,6 +3,7 @@
 mod builder;
 mod emit;
 mod import;
+mod prune;
 mod substitution;
 
 pub use builder::*;

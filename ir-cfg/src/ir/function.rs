@@ -1,5 +1,6 @@
 //! A function as a control-flow graph in SSA form, with block parameters.
 
+use crate::analysis::EdgeRef;
 use crate::{Block, Dfg, Edge, Signature, Symbol, Terminator, Type, Value, Values};
 use cranelift_entity::PrimaryMap;
 use std::sync::Arc;
@@ -60,6 +61,18 @@ impl Function {
     #[inline]
     pub fn edges(&self, block: Block) -> &[Edge] {
         self.blocks[block].terminator.edges()
+    }
+
+    /// One edge.
+    #[inline]
+    pub fn edge(&self, edge: EdgeRef) -> &Edge {
+        &self.edges(edge.from)[edge.index as usize]
+    }
+
+    /// One edge, for changing.
+    #[inline]
+    pub fn edge_mut(&mut self, edge: EdgeRef) -> &mut Edge {
+        &mut self.blocks[edge.from].terminator.edges_mut()[edge.index as usize]
     }
 
     /// The instructions of every block.
