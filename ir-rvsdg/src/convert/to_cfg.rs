@@ -1,0 +1,291 @@
+//! Turns a lambda back into a CFG without a trace of its selectors.
+//!
+//! The walk carries a list of [`Paths`]. Every path knows its selector, so testing one only sorts the list, and the
+//! end of a gamma only joins its arms' lists. The state edges are not needed, since the nodes are in a valid order.
+
+use super::paths::{Origin, Output, Path, Paths, Position};
+use super::threading;
+use crate::{Gamma, Lambda, Node, NodeKind, Region, Repeat, Selector, Test, Theta, descend};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
+use rivus_ir_cfg::{Block, Edge, Function, Terminator, Value, Values, Weight};
+use smallvec::{SmallVec, smallvec};
+
+/// Whether the way back also treats an ordinary test like a selector's, on the paths that already decide it.
+///
+/// This is jump threading, for nearly nothing: the paths carry what SSA repair would have to find. It never adds a
+/// branch, but it may add block parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Threading {
+    /// Every test of a value is made on every path.
+    Off,
+    /// A path on which the outcome is known goes straight to its arm.
+    On,
+}
+
+impl Lambda {
+    /// Converts to a function. Values that nothing needs are left out.
+    pub fn to_cfg(&self, threading: Threading) -> Function {
+        let mut survey = Survey { lambda: self, last_uses: vec![0; self.dfg.len()], spans: Spans::default(), now: 1 };
+        survey.region(Region::BODY);
+        self.results.iter().for_each(|&result| survey.note_use(result));
+
+        let Survey { last_uses, spans, .. } = survey;
+        let mut flattener = Flattener { lambda: self, output: Output::new(self, last_uses), spans, threading };
+        flattener.output.function.blocks.reserve(self.gammas.len() * 2);
+        let paths = flattener.region(Region::BODY, smallvec![Path::new(Origin::Open(Block::ENTRY))]);
+        flattener.finish(paths);
+
+        // Paths carry a variable wherever it might be used, so some parameters turn out to be dead.
+        let mut function = flattener.output.function;
+        function.remove_dead_values(&FlowGraph::of(&function));
+        function
+    }
+}
+
+/// The positions of a structural node: its test and initial values are used at `start`, and all else before `end`.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: Position,
+    end: Position,
+}
+
+#[derive(Default)]
+struct Spans {
+    gammas: SecondaryMap<Gamma, Span>,
+    thetas: SecondaryMap<Theta, Span>,
+}
+
+/// Finds the last use of each value.
+struct Survey<'l> {
+    lambda: &'l Lambda,
+    last_uses: Vec<Position>,
+    spans: Spans,
+    now: Position,
+}
+
+impl Survey<'_> {
+    fn note_use(&mut self, value: Value) {
+        self.last_uses[value.index()] = self.now;
+    }
+
+    fn advance(&mut self) -> Position {
+        self.now += 1;
+        self.now
+    }
+
+    fn region(&mut self, region: Region) {
+        let lambda = self.lambda;
+        self.advance();
+        for node in &lambda.regions[region].nodes {
+            let start = self.now;
+            match node.kind {
+                NodeKind::Simple(value) => lambda.dfg.args(value).iter().for_each(|&arg| self.note_use(arg)),
+                NodeKind::Gamma(gamma) => {
+                    let data = &lambda.gammas[gamma];
+                    data.test.value().into_iter().for_each(|value| self.note_use(value));
+                    descend(|| data.arms.iter().for_each(|arm| self.region(arm.region)));
+                    self.spans.gammas[gamma] = Span { start, end: self.advance() };
+                }
+                NodeKind::Theta(theta) => {
+                    let data = &lambda.thetas[theta];
+                    data.vars.iter().for_each(|var| self.note_use(var.init));
+                    descend(|| self.region(data.body));
+                    data.vars.iter().for_each(|var| self.note_use(var.next));
+                    if let Repeat::While(cond) = data.repeat {
+                        self.note_use(cond);
+                    }
+                    self.spans.thetas[theta] = Span { start, end: self.advance() };
+                }
+            }
+        }
+        lambda.regions[region].results.iter().for_each(|binding| self.note_use(binding.value));
+    }
+}
+
+struct Flattener<'l> {
+    lambda: &'l Lambda,
+    output: Output<'l>,
+    spans: Spans,
+    threading: Threading,
+}
+
+/// The paths that enter each arm of a gamma.
+type Sorted = SmallVec<[Paths; 2]>;
+
+impl Flattener<'_> {
+    /// Leads paths through a region, and returns those that come out, with its selector and results.
+    fn region(&mut self, region: Region, mut paths: Paths) -> Paths {
+        let data = &self.lambda.regions[region];
+        let mut nodes = &data.nodes[..];
+        while !paths.is_empty() {
+            if let Some((prelude, gamma)) = self.test_ahead(nodes, &paths) {
+                paths = descend(|| self.gamma(gamma, &nodes[..prelude], paths));
+                nodes = &nodes[prelude + 1..];
+                continue;
+            }
+            match nodes.split_off_first().map(|node| node.kind) {
+                Some(NodeKind::Simple(value)) => self.simple(value, &mut paths),
+                Some(NodeKind::Gamma(gamma)) => paths = descend(|| self.gamma(gamma, &[], paths)),
+                Some(NodeKind::Theta(theta)) => paths = descend(|| self.theta(theta, paths)),
+                None if data.diverges => _ = self.output.meet(&mut std::mem::take(&mut paths)),
+                None => break,
+            }
+        }
+        set_selector(data.selector, &mut paths);
+        self.output.bind_results(&data.results, &mut paths);
+        paths
+    }
+
+    #[inline]
+    fn simple(&mut self, value: Value, paths: &mut Paths) {
+        let block = self.output.meet(paths);
+        let copy = self.output.importer.copy(value, &mut self.output.function.dfg);
+        self.output.function.blocks[block].insts.push(copy);
+    }
+
+    /// Where paths are about to meet only to work out and make a test, the length of that prelude and the gamma.
+    #[inline]
+    fn test_ahead(&self, nodes: &[Node], paths: &Paths) -> Option<(usize, Gamma)> {
+        if paths.len() < 2 || self.threading == Threading::Off {
+            return None;
+        }
+        threading::prelude(self.lambda, nodes, |value, gamma| {
+            self.output.last_uses[value.index()] <= self.spans.gammas[gamma].start
+        })
+    }
+
+    fn gamma(&mut self, gamma: Gamma, prelude: &[Node], mut paths: Paths) -> Paths {
+        let (data, span) = (&self.lambda.gammas[gamma], self.spans.gammas[gamma]);
+        let mut sorted: Sorted = data.arms.iter().map(|_| Paths::new()).collect();
+        let arriving = paths.len();
+        if matches!(data.test, Test::Selector(_)) || (arriving > 1 && self.threading == Threading::On) {
+            for path in std::mem::take(&mut paths) {
+                match threading::decide(self.lambda, &mut self.output, &data.test, prelude, &path) {
+                    Some(arm) => sorted[arm].push(path),
+                    None => paths.push(path),
+                }
+            }
+        }
+        if !paths.is_empty() {
+            let (mark, bypassed) = (self.output.mark(), paths.len() < arriving);
+            for node in prelude {
+                let NodeKind::Simple(value) = node.kind else { unreachable!("a prelude has only simple nodes") };
+                self.simple(value, &mut paths);
+            }
+            let mut edges = self.branch(&data.test, data.arms.iter().map(|arm| arm.weight), paths);
+            if bypassed {
+                self.output.unsettle(mark, &mut edges, span.start + 1);
+            }
+            sorted.iter_mut().zip(edges).for_each(|(paths, edge)| paths.push(edge));
+        }
+
+        let mut leaving = Paths::new();
+        for (arm, paths) in data.arms.iter().zip(sorted) {
+            let mark = self.output.mark();
+            let mut paths = self.region(arm.region, paths);
+            self.output.unsettle(mark, &mut paths, span.end);
+            if leaving.is_empty() {
+                leaving = paths;
+            } else {
+                leaving.extend(paths);
+            }
+        }
+        leaving
+    }
+
+    /// Makes a real test where the paths meet, and returns a path for each outcome.
+    fn branch(&mut self, test: &Test, weights: impl Iterator<Item = Weight>, mut paths: Paths) -> Paths {
+        let from = self.output.meet(&mut paths);
+        let mut edges = weights.map(|weight| Edge { target: from, weight, args: Values::new() });
+        let terminator = match test {
+            Test::Bool(cond) => Terminator::Branch {
+                cond: self.output.value(*cond),
+                edges: std::array::from_fn(|_| edges.next().expect("a test of a bool has two arms")),
+            },
+            Test::Switch(value, cases) => {
+                Terminator::Switch { value: self.output.value(*value), cases: cases.clone(), edges: edges.collect() }
+            }
+            Test::Goto(address, labels) => Terminator::Goto {
+                address: self.output.value(*address),
+                labels: labels.clone(),
+                edges: edges.collect(),
+            },
+            Test::Selector(_) => unreachable!("every path knows its selector"),
+        };
+        let count = terminator.edges().len() as u32;
+        self.output.function.blocks[from].terminator = terminator;
+        (0..count).map(|index| Path::new(Origin::Edge(EdgeRef { from, index }))).collect()
+    }
+
+    fn theta(&mut self, theta: Theta, mut paths: Paths) -> Paths {
+        let (data, span) = (&self.lambda.thetas[theta], self.spans.thetas[theta]);
+        set_selector(data.entry, &mut paths);
+
+        // What the entering paths differ on goes round the loop unchanged, which spares a block before the header.
+        let mut passengers = self.output.settle_agreed(&paths);
+        passengers.retain(|variable| self.output.last_uses[variable.index()] > span.start);
+        for variable in &passengers {
+            let last_use = &mut self.output.last_uses[variable.index()];
+            *last_use = (span.end - 1).max(*last_use);
+        }
+        let column = |pick: fn(&crate::LoopVar) -> Value| -> Values {
+            data.vars.iter().map(pick).chain(passengers.iter().copied()).collect()
+        };
+        let (variables, inits, nexts) = (column(|var| var.param), column(|var| var.init), column(|var| var.next));
+
+        // A loop with several entries has a header for each selector.
+        let entries = match (&data.repeat, data.entry) {
+            (Repeat::On(selectors), Some(_)) => &selectors[..],
+            _ => &[0],
+        };
+        let headers: SmallVec<[Block; 2]> = entries.iter().map(|_| self.output.add_block(&variables)).collect();
+        let header_for = |path: &Path| headers[entries.binary_search(&path.selector).unwrap_or(0)];
+        paths.iter().for_each(|path| self.output.connect(path, header_for(path), &inits));
+        let starts = entries.iter().zip(&headers).map(|(&selector, &header)| Path {
+            origin: Origin::Open(header),
+            selector,
+            carried: variables
+                .iter()
+                .copied()
+                .zip(self.output.function.blocks[header].params.iter().copied())
+                .collect(),
+        });
+
+        let (starts, mark) = (starts.collect(), self.output.mark());
+        let ends = self.region(data.body, starts);
+        let (repeating, mut leaving) = match &data.repeat {
+            Repeat::On(selectors) => ends.into_iter().partition(|path| selectors.binary_search(&path.selector).is_ok()),
+            Repeat::While(_) if ends.is_empty() => (Paths::new(), ends),
+            Repeat::While(cond) => {
+                let mut edges = self.branch(&Test::Bool(*cond), std::iter::repeat(Weight::default()), ends);
+                (edges.drain(..1).collect(), edges)
+            }
+        };
+        repeating.iter().for_each(|path: &Path| self.output.connect(path, header_for(path), &nexts));
+        self.output.unsettle(mark, &mut leaving, span.end);
+        leaving
+    }
+
+    fn finish(&mut self, paths: Paths) {
+        if self.lambda.separate_returns {
+            paths.into_iter().for_each(|path| self.return_from(smallvec![path]));
+        } else if !paths.is_empty() {
+            self.return_from(paths);
+        }
+    }
+
+    fn return_from(&mut self, mut paths: Paths) {
+        let mark = self.output.mark();
+        let block = self.output.meet(&mut paths);
+        let results = self.lambda.results.iter().map(|&result| self.output.value(result)).collect();
+        self.output.function.blocks[block].terminator = Terminator::Return(results);
+        self.output.unsettle(mark, &mut [], Position::MAX);
+    }
+}
+
+fn set_selector(selector: Option<Selector>, paths: &mut [Path]) {
+    if let Some(Selector::Constant(selector)) = selector {
+        paths.iter_mut().for_each(|path| path.selector = selector);
+    }
+}
