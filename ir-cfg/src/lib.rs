@@ -21,6 +21,9 @@
 pub mod analysis;
 mod build;
 mod eval;
+#[cfg(feature = "generate")]
+pub mod generate;
+pub mod interpret;
 mod ir;
 pub mod text;
 pub mod verify;

@@ -1,7 +1,7 @@
 //! Parses instructions and operands.
 
 use super::outline::{header, label_named};
-use super::scanner::{ParseError, Result, Scanner, type_named};
+use super::scanner::{ParseError, Result, Scanner};
 use crate::text::syntax::{Kind, flag_named, implied_type};
 use crate::{
     Case, Dfg, Flags, FloatCond, Inst, IntCond, Op, RmwOp, Routine, Signature, Slot, SlotData, SourceLoc, Symbol,
@@ -155,17 +155,23 @@ impl<'t, 's> InstParser<'t, 's> {
 
     /// Reads a use of a value. A literal without a type has the one that is `implied` by its place.
     pub fn operand(&mut self, implied: Option<Type>) -> Result<Value> {
+        // What follows tells the type `v128` from the value of that name.
+        let mut ahead = self.scanner;
+        if let Some(ty) = ahead.eat_type()
+            && starts_literal(&ahead)
+        {
+            self.scanner = ahead;
+            return self.literal(Some(ty));
+        }
         if let Some(value) = self.scanner.eat_word_as(|word| self.names.get(word).copied()) {
             return Ok(value);
         }
         if self.scanner.peek() == Some(b'@') {
             return Ok(self.dfg.symbol_addr(self.scanner.symbol(self.symbols)?, self.scanner.offset()?));
         }
-        if let Some(ty) = self.scanner.eat_type() {
-            return self.literal(Some(ty));
-        }
+
         let start = self.scanner;
-        if is_literal(start.peek_word()) || start.peek() == Some(b'-') {
+        if starts_literal(&start) {
             return self.literal(implied);
         }
         let word = self.scanner.word("an operand")?;
@@ -325,6 +331,10 @@ fn is_slot_name(word: &str) -> bool {
     word.strip_prefix("slot").is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
+fn starts_literal(scanner: &Scanner<'_>) -> bool {
+    is_literal(scanner.peek_word()) || scanner.peek() == Some(b'-')
+}
+
 fn is_literal(word: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_digit()) || matches!(word, "undef" | "inf" | "nan")
 }
@@ -335,6 +345,5 @@ fn is_reserved(word: &str) -> bool {
         || is_literal(word)
         || is_slot_name(word)
         || label_named(word).is_some()
-        || type_named(word).is_some()
         || flag_named(word).is_some()
 }

@@ -292,6 +292,6 @@ impl<'t> Scanner<'t> {
     }
 }
 
-pub(super) fn type_named(word: &str) -> Option<Type> {
+fn type_named(word: &str) -> Option<Type> {
     Type::ALL.iter().copied().find(|&ty| ty != Type::Void && ty.name() == word)
 }
