@@ -1,3 +1,42 @@
-//! Tests and benchmarks for Rivus.
+//! Tests and benchmarks for Rivus. `docs/testing.md` is the manual.
 
-fn main() {}
+mod bench;
+mod corpus;
+mod diff;
+mod process;
+mod rivus;
+mod suites;
+mod tools;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tests and benchmarks for Rivus.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run test suites.
+    Test(suites::TestOptions),
+    /// Rewrite the expected output of file tests.
+    Bless(suites::Selection),
+    /// Measure Rivus beside LLVM on six real programs, and check the targets.
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let passed = match Task::parse() {
+        Task::Test(options) => suites::test(&options),
+        Task::Bless(selection) => suites::bless(&selection),
+        Task::Bench(options) => bench::run(&options),
+    };
+    match passed {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

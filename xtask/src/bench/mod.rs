@@ -1,0 +1,124 @@
+//! `cargo xtask bench`: Rivus beside LLVM on the corpus, each figure with its target.
+
+mod checks;
+mod costs;
+mod report;
+mod round_trip;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use clap::{Args, ValueEnum};
+
+use self::report::{Measured, Report};
+use crate::corpus::{self, PROGRAMS, Prepared, Size};
+use crate::rivus::Rivus;
+use crate::{tools, workspace};
+
+#[derive(Args)]
+pub struct Options {
+    /// The programs to measure [default: all six].
+    #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
+    programs: Vec<String>,
+    /// The measurements to take [default: all].
+    #[arg(long, value_delimiter = ',')]
+    rows: Vec<Row>,
+    /// For tuning: do not time LLVM's compilation, and by default take only compile, run and size.
+    #[arg(long)]
+    quick: bool,
+    /// Timed runs of each build, of which the best counts [default: 5, or 3 with --quick].
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: Option<u32>,
+    /// Measure this executable instead of making a release build.
+    #[arg(long, value_name = "PATH")]
+    rivus: Option<PathBuf>,
+    /// More options for Rivus in the rows compile, run and size.
+    #[arg(last = true, value_name = "RIVUS OPTIONS")]
+    flags: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Row {
+    /// Compile speed and peak memory at -O2, on one thread.
+    Compile,
+    /// Run time at -O2.
+    Run,
+    /// Bytes of machine code at -O2.
+    Size,
+    /// What each program prints at each level, as an object and in the JIT.
+    Output,
+    /// The cost of going through the RVSDG with no passes.
+    RoundTrip,
+    /// Functions that skip the RVSDG at -O2.
+    Coverage,
+    /// The same object for any number of threads.
+    Threads,
+}
+
+/// What every row works with.
+struct Bench<'a> {
+    rivus: Rivus,
+    programs: Vec<Prepared>,
+    /// Rivus's options for a build that is compared with LLVM's.
+    flags: Vec<&'a str>,
+    runs: u32,
+    times_llvm: bool,
+}
+
+/// Takes the measurements, and returns whether all of them met their targets.
+pub fn run(options: &Options) -> Result<bool> {
+    tools::require(corpus::TOOLS.iter().copied().chain([tools::SIZE]))?;
+    let is_chosen = |name: &str| options.programs.is_empty() || options.programs.iter().any(|chosen| chosen == name);
+    let programs: Vec<_> = PROGRAMS.iter().filter(|program| is_chosen(program.name)).collect();
+    let bench = Bench {
+        rivus: Rivus::given_or_built(options.rivus.as_deref(), "release")?,
+        programs: corpus::prepare_all(&programs)?,
+        flags: ["-O2", "-j1"].into_iter().chain(options.flags.iter().map(String::as_str)).collect(),
+        runs: options.runs.unwrap_or(if options.quick { 3 } else { 5 }),
+        times_llvm: !options.quick,
+    };
+    let rows = match &options.rows[..] {
+        [] if options.quick => &[Row::Compile, Row::Run, Row::Size],
+        [] => Row::value_variants(),
+        rows => rows,
+    };
+
+    let mut report = Report::default();
+    for row in rows {
+        match row {
+            Row::Compile => costs::compile(&bench, &mut report),
+            Row::Run => costs::run_time(&bench, &mut report),
+            Row::Size => costs::code_size(&bench, &mut report),
+            Row::Output => checks::output(&bench, &mut report),
+            Row::RoundTrip => round_trip::measure(&bench, &mut report),
+            Row::Coverage => checks::coverage(&bench, &mut report),
+            Row::Threads => checks::threads(&bench, &mut report),
+        }
+    }
+    Ok(report.finish(programs.len() == PROGRAMS.len()))
+}
+
+impl Bench<'_> {
+    /// Takes one measurement of each program in turn. A failure is printed, and the other programs go on.
+    fn each<T>(&self, what: &str, measure: impl Fn(&Prepared, &Path) -> Result<T>) -> Measured<T> {
+        let take = |program: &Prepared| {
+            let name = format!("bench/{}/{what}", program.name);
+            let result = workspace::in_scratch(&name, |scratch| measure(program, scratch));
+            (program.name, result.inspect_err(|error| eprintln!("{name} failed: {error:#}")).ok())
+        };
+        Measured(self.programs.iter().map(take).collect())
+    }
+}
+
+/// The best time in seconds of each of two builds. They take turns, so that a drift in the machine's speed hits both.
+fn race(program: &Prepared, executables: [&Path; 2], runs: u32) -> Result<[f64; 2]> {
+    let mut best = [f64::INFINITY; 2];
+    for _ in 0..runs {
+        for (executable, best) in executables.iter().zip(&mut best) {
+            *best = best.min(program.run(Command::new(executable), Size::Full)?.cpu_time.as_secs_f64());
+        }
+    }
+    Ok(best)
+}

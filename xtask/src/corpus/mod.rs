@@ -1,0 +1,129 @@
+//! Six real C programs, each as one module of unoptimised LLVM IR, with LLVM's build of it to compare against.
+
+pub mod checks;
+mod fetch;
+mod programs;
+pub mod round_trip;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+pub use self::programs::{PROGRAMS, Program};
+use crate::process::{Finished, Run};
+use crate::tools::{self, CC, CLANG, Flavour, LLVM_LINK, Tool};
+use crate::workspace;
+
+pub const TOOLS: &[Tool] = &[CC, CLANG, LLVM_LINK];
+
+/// Enough for a debug build of the JIT and a full workload at -O0.
+const RUN_SECONDS: u64 = 60;
+
+/// How much of its workload a program runs.
+#[derive(Clone, Copy)]
+pub enum Size {
+    /// Every step, on little data.
+    Quick,
+    /// Long enough to time.
+    Full,
+}
+
+impl Size {
+    /// The workload's argument.
+    pub fn percent(self) -> &'static str {
+        match self {
+            Size::Quick => "5",
+            Size::Full => "100",
+        }
+    }
+}
+
+/// A program's files in the cache.
+#[derive(Clone)]
+pub struct Prepared {
+    pub name: &'static str,
+    stem: PathBuf,
+}
+
+/// Brings the cached files of `programs` up to date.
+pub fn prepare_all(programs: &[&'static Program]) -> Result<Vec<Prepared>> {
+    programs.par_iter().map(|program| prepare(program)).collect()
+}
+
+/// Brings the cached files of `program` up to date.
+fn prepare(program: &'static Program) -> Result<Prepared> {
+    let prepared = Prepared { name: program.name, stem: workspace::cache()?.join(program.name) };
+    let mut workload = Vec::new();
+    for path in workspace::entries(&workloads())? {
+        let stem = workspace::stem(&path);
+        if stem == "workload" || stem.starts_with(program.name) {
+            workload.push(workspace::read(&path)?);
+        }
+    }
+    let commands = Flavour::ALL.map(|flavour| format!("{:?}", tools::front_end(flavour)));
+    let inputs = (program, workload, commands, Size::Quick.percent(), CLANG.version()?);
+    workspace::build_once(program.name, inputs, || build(program, &prepared))
+        .with_context(|| format!("cannot prepare {}", program.name))?;
+    Ok(prepared)
+}
+
+impl Prepared {
+    pub fn module(&self, flavour: Flavour) -> PathBuf {
+        flavour.module(&self.stem)
+    }
+
+    pub fn llvm_object(&self) -> PathBuf {
+        self.stem.with_extension("llvm.o")
+    }
+
+    pub fn llvm_executable(&self) -> PathBuf {
+        self.stem.with_extension("llvm")
+    }
+
+    /// Runs a build of this program, and checks that it prints what LLVM's build does.
+    pub fn run(&self, mut build: Command, size: Size) -> Result<Finished> {
+        build.arg(size.percent()).finish_within(RUN_SECONDS)?.printed(&workspace::read(&self.expected_file(size))?)
+    }
+
+    fn expected_file(&self, size: Size) -> PathBuf {
+        self.stem.with_extension(match size {
+            Size::Quick => "quick.expected",
+            Size::Full => "expected",
+        })
+    }
+}
+
+fn build(program: &Program, prepared: &Prepared) -> Result<()> {
+    eprintln!("building {} with clang", program.name);
+    let folder = fetch::source_folder(program)?;
+    let mut sources = vec![workloads().join(program.name).with_extension("c")];
+    for path in program.sources.iter().map(|source| folder.join(source)) {
+        sources.extend(if path.is_dir() { workspace::files(&path, "c")? } else { vec![path] });
+    }
+    for flavour in Flavour::ALL {
+        let scratch = tempfile::tempdir()?;
+        let mut join = LLVM_LINK.command();
+        for (index, source) in sources.iter().enumerate() {
+            let bitcode = scratch.path().join(format!("{index}.bc"));
+            let mut clang = tools::front_end(flavour);
+            clang.arg("-I").arg(&folder).arg("-I").arg(workloads()).args(program.flags);
+            clang.arg("-c").arg(source).arg("-o").arg(&bitcode).succeed()?;
+            join.arg(bitcode);
+        }
+        join.args(["-S", "-o"]).arg(prepared.module(flavour)).succeed()?;
+    }
+    tools::llvm_compile(&prepared.module(Flavour::ForOptimiser), &prepared.llvm_object()).succeed()?;
+    tools::link(&[&prepared.llvm_object()], &prepared.llvm_executable())?;
+    for size in [Size::Quick, Size::Full] {
+        let run = Command::new(prepared.llvm_executable()).arg(size.percent()).succeed()?;
+        fs::write(prepared.expected_file(size), run.stdout)?;
+    }
+    Ok(())
+}
+
+fn workloads() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("workloads")
+}

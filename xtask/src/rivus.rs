@@ -1,0 +1,160 @@
+//! The compiler under test, always run as a command so that its crash fails one test and not the whole run.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use crate::process::Run;
+use crate::tools::{self, CPU, Flavour};
+use crate::workspace;
+
+/// A `rivus` executable.
+#[derive(Clone)]
+pub struct Rivus {
+    executable: PathBuf,
+}
+
+/// An optimisation level.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    O0,
+    O1,
+    O2,
+}
+
+/// Where the machine code goes before it runs.
+#[derive(Clone, Copy)]
+pub enum Route {
+    Object,
+    Jit,
+}
+
+/// The error for an input that Rivus turned down cleanly because it lacks a construct. It holds the cause.
+#[derive(Debug)]
+pub struct Unsupported(pub String);
+
+impl Rivus {
+    /// Takes the `given` executable, or else builds one with a cargo profile.
+    pub fn given_or_built(given: Option<&Path>, profile: &str) -> Result<Self> {
+        if let Some(path) = given {
+            let executable = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
+            return Ok(Rivus { executable });
+        }
+        let mut cargo = workspace::cargo();
+        cargo.args(["build", "--package=rivus", "--message-format=json-render-diagnostics", "--profile", profile]);
+        let build = cargo.stderr(Stdio::inherit()).output()?;
+        ensure!(build.status.success(), "cannot build rivus");
+        for message in serde_json::Deserializer::from_slice(&build.stdout).into_iter::<Value>() {
+            let message = message?;
+            if let (Some("rivus"), Some(path)) = (message["target"]["name"].as_str(), message["executable"].as_str()) {
+                return Ok(Rivus { executable: path.into() });
+            }
+        }
+        bail!("cargo built no `rivus` executable")
+    }
+
+    /// The command that compiles `input` to `output`, for the benchmark's processor unless `flags` name another.
+    pub fn build(&self, input: &Path, flags: &[&str], output: &Path) -> Command {
+        let mut rivus = Command::new(&self.executable);
+        rivus.arg("build").arg(input).args(flags).arg("-o").arg(output);
+        if !flags.iter().any(|flag| flag.starts_with("--cpu")) {
+            rivus.args(["--cpu", CPU]);
+        }
+        rivus
+    }
+
+    /// Compiles `input` to `output`. A clean refusal is an [`Unsupported`] error.
+    pub fn compile(&self, input: &Path, flags: &[&str], output: &Path) -> Result<()> {
+        let build = self.build(input, flags, output).finish()?;
+        if build.status.code() == Some(1)
+            && !output.exists()
+            && let Some(cause) = refusal_cause(&build.stderr)
+        {
+            return Err(Unsupported(cause.into())).context(build.describe());
+        }
+        build.successful().map(drop)
+    }
+
+    /// The command that runs `input` in the JIT. Further arguments go to the program.
+    pub fn jit(&self, input: &Path, flags: &[&str]) -> Command {
+        let mut rivus = Command::new(&self.executable);
+        rivus.arg("run").arg(input).args(flags).arg("--");
+        rivus
+    }
+
+    /// Builds `executable` from `input`, and leaves the object beside it.
+    pub fn link(&self, input: &Path, flags: &[&str], executable: &Path) -> Result<()> {
+        let object = executable.with_extension("o");
+        self.compile(input, flags, &object)?;
+        tools::link(&[&object], executable)
+    }
+
+    /// The command that runs `input` by `route`. An executable, if there is one, is built in `scratch`.
+    pub fn runner(&self, input: &Path, flags: &[&str], route: Route, scratch: &Path) -> Result<Command> {
+        match route {
+            Route::Jit => Ok(self.jit(input, flags)),
+            Route::Object => {
+                let executable = scratch.join("rivus-built");
+                self.link(input, flags, &executable)?;
+                Ok(Command::new(executable))
+            }
+        }
+    }
+}
+
+/// The cause in a message about an unsupported construct. A caught panic is a crash, whatever it says.
+fn refusal_cause(stderr: &str) -> Option<&str> {
+    let cause = &stderr[stderr.find("unsupported")?..];
+    cause.lines().next().filter(|_| !stderr.contains("panicked"))
+}
+
+impl Level {
+    pub const ALL: [Level; 3] = [Level::O0, Level::O1, Level::O2];
+
+    pub fn flag(self) -> &'static str {
+        match self {
+            Level::O0 => "-O0",
+            Level::O1 => "-O1",
+            Level::O2 => "-O2",
+        }
+    }
+
+    /// The IR that clang would hand over at this level.
+    pub fn flavour(self) -> Flavour {
+        if self == Level::O0 { Flavour::Plain } else { Flavour::ForOptimiser }
+    }
+}
+
+impl Route {
+    pub const ALL: [Route; 2] = [Route::Object, Route::Jit];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Route::Object => "object",
+            Route::Jit => "jit",
+        }
+    }
+}
+
+impl fmt::Display for Unsupported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unsupported {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_refusal_has_a_cause() {
+        assert_eq!(refusal_cause("error: a.ll:3: unsupported type `token`\n"), Some("unsupported type `token`"));
+        assert_eq!(refusal_cause("error: a.ll:3: expected a type\n"), None);
+        assert_eq!(refusal_cause("error: pass `select` panicked: unsupported width\n"), None);
+    }
+}

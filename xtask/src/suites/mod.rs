@@ -1,0 +1,133 @@
+//! `cargo xtask test` and `cargo xtask bless`: the named suites.
+
+mod corpus;
+mod csmith;
+mod examples;
+mod files;
+mod harness;
+mod programs;
+mod torture;
+mod unit;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+
+use self::files::Expectation;
+use self::harness::Tally;
+use crate::rivus::Rivus;
+use crate::tools::{self, CC, CLANG, Tool};
+
+#[derive(Args)]
+pub struct TestOptions {
+    /// The suites to run [default: unit, files, examples].
+    #[arg(conflicts_with = "all")]
+    suites: Vec<Suite>,
+    /// Also run the suites that need outside tools.
+    #[arg(long)]
+    all: bool,
+    /// Leave these suites out.
+    #[arg(long, value_delimiter = ',', value_name = "SUITES")]
+    skip: Vec<Suite>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    csmith: csmith::Options,
+}
+
+/// Which tests to run, and on which compiler.
+#[derive(Args)]
+pub struct Selection {
+    /// Run only the tests whose names contain this text.
+    #[arg(long, short, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Print each test's name as it runs.
+    #[arg(long, short)]
+    verbose: bool,
+    /// Test this executable instead of making a debug build.
+    #[arg(long, value_name = "PATH")]
+    rivus: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Suite {
+    /// The tests inside the crates.
+    Unit,
+    /// The .riv and .ll files under tests/.
+    Files,
+    /// The programs in examples/.
+    Examples,
+    /// The C programs in tests/programs, against clang's builds.
+    Programs,
+    /// SQLite, Lua, zstd, lz4, bzip2 and zlib.
+    Corpus,
+    /// Random C programs, against cc's builds.
+    Csmith,
+    /// GCC's gcc.c-torture/execute.
+    Torture,
+}
+
+impl Suite {
+    /// These need only Rust and `cc`.
+    const DEFAULT: &[Suite] = &[Suite::Unit, Suite::Files, Suite::Examples];
+
+    fn tools(self) -> &'static [Tool] {
+        match self {
+            Suite::Unit | Suite::Files | Suite::Examples => &[CC],
+            Suite::Programs => &[CC, CLANG],
+            Suite::Corpus => crate::corpus::TOOLS,
+            Suite::Csmith => csmith::TOOLS,
+            Suite::Torture => torture::TOOLS,
+        }
+    }
+}
+
+/// Runs the chosen suites, and returns whether they passed.
+pub fn test(options: &TestOptions) -> Result<bool> {
+    let TestOptions { selection, csmith, .. } = options;
+    let mut suites = match &options.suites[..] {
+        [] if options.all => Suite::value_variants().to_vec(),
+        [] => Suite::DEFAULT.to_vec(),
+        named => named.to_vec(),
+    };
+    suites.retain(|suite| !options.skip.contains(suite));
+    tools::require(suites.iter().flat_map(|suite| suite.tools()).copied())?;
+
+    let rivus = selection.rivus()?;
+    let mut tally = Tally::default();
+    for suite in suites {
+        println!("\n== {} ==", suite.to_possible_value().expect("every suite has a name").get_name());
+        tally += match suite {
+            Suite::Unit => unit::run(selection)?,
+            Suite::Files => harness::run(files::cases(Expectation::Check)?, &rivus, selection),
+            Suite::Examples => harness::run(examples::cases()?, &rivus, selection),
+            Suite::Programs => harness::run(programs::cases()?, &rivus, selection),
+            Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
+            Suite::Csmith => harness::run(csmith::cases(csmith), &rivus, selection),
+            Suite::Torture => harness::run(torture::cases()?, &rivus, selection),
+        };
+    }
+    conclude(tally)
+}
+
+/// Runs the file tests, writing what the compiler emits as their expected output.
+pub fn bless(selection: &Selection) -> Result<bool> {
+    tools::require(Suite::Files.tools().iter().copied())?;
+    conclude(harness::run(files::cases(Expectation::Rewrite)?, &selection.rivus()?, selection))
+}
+
+impl Selection {
+    fn rivus(&self) -> Result<Rivus> {
+        Rivus::given_or_built(self.rivus.as_deref(), "dev")
+    }
+}
+
+fn conclude(tally: Tally) -> Result<bool> {
+    ensure!(tally != Tally::default(), "no test was selected");
+    if tally.refused > 0 {
+        println!("{} refused as unsupported, counted neither as passed nor as failed", tally.refused);
+    }
+    println!("{} passed, {} failed", tally.passed, tally.failed);
+    Ok(tally.failed == 0)
+}

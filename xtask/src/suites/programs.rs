@@ -1,0 +1,64 @@
+//! Each C program in `tests/programs` prints what clang's build of it does.
+//!
+//! `NAME.peer.c`, if there is one, is always built by clang, so that calls cross between the two compilers.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::harness::Case;
+use crate::process::Run;
+use crate::rivus::{Level, Rivus};
+use crate::tools::{self, CLANG, Flavour};
+use crate::workspace;
+
+const RUN_SECONDS: u64 = 30;
+/// Without this LLVM's build does not probe the stack, and so is no reference for a build that does.
+const FLAGS: &[&str] = &["-fstack-clash-protection"];
+
+pub fn cases() -> Result<Vec<Case>> {
+    let mut sources = workspace::files(&workspace::root().join("tests/programs"), "c")?;
+    sources.retain(|source| !workspace::stem(source).ends_with(".peer"));
+    let case = |source: PathBuf| {
+        Case::new(format!("programs/{}", workspace::stem(&source)), move |rivus, scratch| {
+            check(rivus, &source, scratch)
+        })
+    };
+    Ok(sources.into_iter().map(case).collect())
+}
+
+fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
+    let (program, object) = (scratch.join("program"), scratch.join("program.o"));
+    let peer = build_peer(source, scratch)?;
+    let link_and_run = || {
+        tools::link(&Vec::from_iter([&*object].into_iter().chain(peer.as_deref())), &program)?;
+        Command::new(&program).finish_within(RUN_SECONDS)
+    };
+    tools::translate(source, FLAGS, &program)?;
+    tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &object).succeed()?;
+    let expected = link_and_run()?.successful()?.stdout;
+
+    for level in Level::ALL {
+        let flags = [level.flag(), "--verify-each"];
+        for module in Flavour::ALL.map(|flavour| flavour.module(&program)) {
+            rivus.compile(&module, &flags, &object)?;
+            let context = || format!("{} at {}", module.display(), level.flag());
+            link_and_run()?.printed(&expected).with_context(context)?;
+        }
+        // The JIT uses all that the host has, so this also covers a second instruction set.
+        let mut jit = rivus.jit(&level.flavour().module(&program), &[level.flag()]);
+        jit.envs(peer.iter().map(|peer| ("LD_PRELOAD", peer))).finish_within(RUN_SECONDS)?.printed(&expected)?;
+    }
+    Ok(())
+}
+
+/// A shared library, which both an executable and the JIT can load.
+fn build_peer(source: &Path, scratch: &Path) -> Result<Option<PathBuf>> {
+    let (source, library) = (source.with_extension("peer.c"), scratch.join("peer.so"));
+    if !source.exists() {
+        return Ok(None);
+    }
+    CLANG.command().args(["-O2", "-fPIC", "-shared"]).arg(source).arg("-o").arg(&library).succeed()?;
+    Ok(Some(library))
+}
