@@ -27,3 +27,36 @@
 //! the first, and sends what lies outside the table to the default edge.
 //!
 //! Unused instructions and unreachable blocks may remain; the latter are legal too.
+
+mod atomic;
+mod convert;
+mod divide;
+mod expander;
+mod float;
+mod integer;
+mod memory;
+mod pair;
+mod split;
+mod switch;
+
+use rivus_ir_cfg::{Function, SourceLoc};
+
+/// Something that the backend cannot compile.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unsupported: {what}")]
+pub struct Unsupported {
+    /// What it is.
+    pub what: &'static str,
+    /// Where it came from.
+    pub loc: SourceLoc,
+}
+
+/// Makes a function legal, and says whether that changed it.
+///
+/// Expansion comes first and may make `i128` arithmetic and calls, so that only splitting knows about halves.
+pub fn legalize(function: &mut Function) -> Result<bool, Unsupported> {
+    let expanded = expander::expand_operations(function);
+    let lowered = switch::lower_switches(function);
+    let split = split::split_wide_values(function)?;
+    Ok(expanded || lowered || split)
+}
