@@ -1,6 +1,8 @@
 //! Finds the instructions that are not legal, and replaces each by its expansion.
 
-use rivus_ir_cfg::{Block, Builder, Dfg, Emit, Flags, Function, Inst, Op, Routine, Signature, Substitution, Type, Value};
+use rivus_ir_cfg::{
+    Block, Builder, Dfg, Emit, Flags, Function, Inst, Op, Routine, Signature, Substitution, Type, Value,
+};
 use smallvec::SmallVec;
 use std::mem::take;
 

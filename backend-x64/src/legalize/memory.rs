@@ -17,7 +17,11 @@ impl Expander<'_> {
         let may_overlap = inst.op == Op::MemMove;
         let Some(pieces) = self.pieces(&inst, Type::V128, if may_overlap { MAX_MOVE_STORES } else { MAX_STORES })
         else {
-            return self.call_routine(if may_overlap { Routine::MemMove } else { Routine::MemCopy }, Type::Ptr, &inst.args);
+            return self.call_routine(
+                if may_overlap { Routine::MemMove } else { Routine::MemCopy },
+                Type::Ptr,
+                &inst.args,
+            );
         };
         for batch in pieces.chunks(if may_overlap { usize::MAX } else { 1 }) {
             let loaded: SmallVec<[Value; MAX_MOVE_STORES as usize]> =

@@ -98,7 +98,9 @@ impl PairBuilder<'_> {
         let dfg = self.dfg();
         match dfg.const_i64(low) {
             Some(low) => dfg.const_i64(high) == Some(low >> 63),
-            None => dfg[high].op == Op::AShr && dfg[high].args[0] == low && dfg.const_i64(dfg[high].args[1]) == Some(63),
+            None => {
+                dfg[high].op == Op::AShr && dfg[high].args[0] == low && dfg.const_i64(dfg[high].args[1]) == Some(63)
+            }
         }
     }
 

@@ -1,5 +1,52 @@
 //! Turns compiled functions and a module's data into an ELF object, assembly text or running code.
+//!
+//! All three start from one image, which says what goes where in which section.
 
+mod assembly;
+mod builtin;
 mod code;
+mod elf;
+mod image;
+mod jit;
+mod section;
+mod unwind;
 
+pub use assembly::write_assembly;
 pub use code::*;
+pub use elf::write_object;
+pub use jit::{HostSymbols, Jit};
+
+/// Why compiled code could not be written or loaded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A function is defined, but was not among the compiled ones.
+    #[error("the function `{0}` was not compiled")]
+    MissingCode(String),
+    /// The format has no way to spell the name of a symbol or section.
+    #[error("unsupported: the name {0:?} cannot be written in this format")]
+    BadName(String),
+    /// Two symbols ask for one section, and need it to be of different kinds.
+    #[error("`{symbol}` is not the kind of thing that the section `{section}` holds")]
+    SectionConflict {
+        /// The later symbol.
+        symbol: String,
+        /// The section.
+        section: String,
+    },
+    /// Code and data do not fit in the reach of a 32-bit distance.
+    #[error("unsupported: the module's code and data take more than 2 GiB")]
+    TooLarge,
+    /// Neither the module nor the host defines these symbols.
+    #[error("undefined symbol: {}", .0.join(", "))]
+    Unresolved(Vec<String>),
+    /// Code that was compiled for an object file was given to the JIT.
+    #[error("the code reaches `{0}` in a way that only a linker can arrange; compile it for the JIT")]
+    NeedsLinker(String),
+    /// The system refused memory or another resource.
+    #[error("cannot load the code: {0}")]
+    System(#[from] std::io::Error),
+    /// The ELF writer refused the object.
+    #[error("cannot write the object: {0}")]
+    Object(String),
+}

@@ -86,7 +86,8 @@ pub(super) fn clusters(runs: &[Run]) -> Vec<Cluster<'_>> {
     let mut groups: Vec<(usize, i128)> = Vec::new();
     for (last, run) in runs.iter().enumerate() {
         let (mut first, mut cases) = (last, run.high - run.low + 1);
-        while let Some((start, more)) = groups.pop_if(|&mut (start, more)| is_dense(&runs[start..=last], cases + more)) {
+        while let Some((start, more)) = groups.pop_if(|&mut (start, more)| is_dense(&runs[start..=last], cases + more))
+        {
             (first, cases) = (start, cases + more);
         }
         groups.push((first, cases));

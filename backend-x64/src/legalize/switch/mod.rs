@@ -79,11 +79,13 @@ impl Tree<'_, '_> {
                 continue;
             }
             let middle = weight_before[part.start] + weight(&part) / 2.0;
-            let split = part.start + 1 + weight_before[part.start + 1..part.end - 1].partition_point(|&sum| sum < middle);
+            let split =
+                part.start + 1 + weight_before[part.start + 1..part.end - 1].partition_point(|&sum| sum < middle);
             let pivot = clusters[split].low;
             let cond = if self.signed { IntCond::Slt } else { IntCond::Ult };
             let is_below = self.builder.icmp_imm(cond, self.value, pivot as i64);
-            let sides = [(part.start..split, *possible.start()..=pivot - 1), (split..part.end, pivot..=*possible.end())];
+            let sides =
+                [(part.start..split, *possible.start()..=pivot - 1), (split..part.end, pivot..=*possible.end())];
             let [below, above] = sides.map(|(part, possible)| {
                 let exit = self.new_exit(weight(&part));
                 work.push((exit.0.target, part, possible));
@@ -95,7 +97,7 @@ impl Tree<'_, '_> {
 
     /// Tests the clusters in turn, the heaviest first. `weight` includes the default's share.
     fn chain(&mut self, clusters: &[Cluster<'_>], mut weight: f64, possible: RangeInclusive<i128>) {
-        let covered: i128 = clusters.iter().map(|cluster| cluster.high - cluster.low + 1).sum();
+        let covered: i128 = clusters.iter().flat_map(|cluster| cluster.runs).map(|run| run.high - run.low + 1).sum();
         let has_no_gaps = self.is_exhaustive || covered == possible.end() - possible.start() + 1;
         let mut order: SmallVec<[&Cluster<'_>; MAX_CHAIN]> = clusters.iter().collect();
         order.sort_by(|a, b| b.weight.total_cmp(&a.weight));
@@ -194,7 +196,8 @@ impl Tree<'_, '_> {
 
     fn weigh(&self, (edge, weight): Exit, total: f64) -> Edge {
         const SCALE: f64 = 65536.0;
-        let weight = if self.is_weighted { Weight((weight / total * SCALE).max(1.0) as u32) } else { Weight::default() };
+        let weight =
+            if self.is_weighted { Weight((weight / total * SCALE).max(1.0) as u32) } else { Weight::default() };
         Edge { weight, ..edge }
     }
 }

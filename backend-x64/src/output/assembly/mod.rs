@@ -1,0 +1,168 @@
+//! Text for the GNU assembler, in AT&T syntax. It is made from the finished machine code, so it shows what an object has.
+
+/// Appends a line to a printer's text.
+macro_rules! put {
+    ($printer:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $printer.text.push_str(&line);
+        $printer.text.push('\n');
+    }};
+}
+
+mod function;
+mod names;
+
+use super::image::{self, Commons, Image};
+use super::section::{Content, Item, Section, SectionKind};
+use super::{CompiledFunction, Error, Target};
+use function::Disassembler;
+use names::{LocalLabels, plus, quoted};
+use rivus_ir_cfg::{Data, Linkage, Symbol, SymbolKind, Symbols, Visibility};
+use rustc_hash::FxHashSet;
+
+/// Writes the text that assembles to an object which behaves as that of [`write_object`](super::write_object) does.
+pub fn write_assembly(symbols: &Symbols, functions: &[CompiledFunction]) -> Result<String, Error> {
+    let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
+    let mut printer = Printer {
+        image: &image,
+        text: String::new(),
+        labels: LocalLabels::new(symbols),
+        disassembler: Disassembler::new(),
+        used: FxHashSet::default(),
+    };
+    image.sections().try_for_each(|section| printer.section(section))?;
+    printer.symbols_without_contents()?;
+    put!(printer, "\n\t.section .note.GNU-stack,\"\",@progbits");
+    Ok(printer.text)
+}
+
+struct Printer<'i, 'm> {
+    image: &'i Image<'m>,
+    text: String,
+    labels: LocalLabels,
+    disassembler: Disassembler,
+    used: FxHashSet<Target>,
+}
+
+impl Printer<'_, '_> {
+    fn section(&mut self, section: &Section<'_>) -> Result<(), Error> {
+        let (flags, ty) = match section.kind {
+            SectionKind::Code => ("ax", "progbits"),
+            SectionKind::Constants => ("a", "progbits"),
+            SectionKind::RelocatedConstants | SectionKind::Variables => ("aw", "progbits"),
+            SectionKind::Zeros => ("aw", "nobits"),
+            SectionKind::ThreadVariables => ("awT", "progbits"),
+            SectionKind::ThreadZeros => ("awT", "nobits"),
+            SectionKind::Constructors => ("aw", "init_array"),
+            SectionKind::Destructors => ("aw", "fini_array"),
+        };
+        put!(self, "\t.section {},\"{flags}\",@{ty}", quoted(&section.name)?);
+        section.items.iter().try_for_each(|item| self.item(item))
+    }
+
+    fn item(&mut self, item: &Item<'_>) -> Result<(), Error> {
+        if item.align > 1 {
+            put!(self, "\t.balign {}", item.align);
+        }
+        match item.content {
+            Content::Function(function) => {
+                let name = self.declare(function.symbol)?;
+                put!(self, "{name}:");
+                self.function(function)?;
+                put!(self, "\t.size {name}, .-{name}\n");
+            }
+            Content::Data(symbol, data) => {
+                let name = self.declare(symbol)?;
+                put!(self, "\t.size {name}, {}\n{name}:", data.size);
+                self.data(data, item.size)?;
+            }
+            Content::Builtin(routine, code) => {
+                put!(self, "{}:", routine.name());
+                self.bytes(code);
+            }
+            Content::Initializer(function) => put!(self, "\t.quad {}", self.mention(Target::Symbol(function))?),
+        }
+        Ok(())
+    }
+
+    fn data(&mut self, data: &Data, size: u64) -> Result<(), Error> {
+        let mut done = 0;
+        for relocation in &data.relocations {
+            self.contents(&data.bytes, done, relocation.offset);
+            let target = Target::Symbol(relocation.symbol);
+            let base = match relocation.label.filter(|_| self.image.definition(target).is_some()) {
+                Some(label) => self.labels.at(relocation.symbol, self.image.label_offset(relocation.symbol, label)),
+                None => self.mention(target)?,
+            };
+            put!(self, "\t.quad {base}{}", plus(relocation.addend));
+            done = relocation.offset + 8;
+        }
+        self.contents(&data.bytes, done, size);
+        Ok(())
+    }
+
+    /// Part of an object that starts with `bytes` and goes on with zeros.
+    fn contents(&mut self, bytes: &[u8], start: u64, end: u64) {
+        let stored = bytes.get(start as usize..bytes.len().min(end as usize)).unwrap_or_default();
+        let length = stored.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        self.bytes(&stored[..length]);
+        if let zeros @ 1.. = end - start - length as u64 {
+            put!(self, "\t.zero {zeros}");
+        }
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        for line in bytes.chunks(64) {
+            self.text.push_str("\t.ascii \"");
+            for &byte in line {
+                match byte {
+                    b' '..=b'~' if byte != b'"' && byte != b'\\' => self.text.push(byte.into()),
+                    _ => self.text.extend(['\\'].into_iter().chain([6, 3, 0].map(|bit| char::from(b'0' + (byte >> bit & 7))))),
+                }
+            }
+            self.text.push_str("\"\n");
+        }
+    }
+
+    /// Aliases, common symbols, and the undefined ones that are used.
+    fn symbols_without_contents(&mut self) -> Result<(), Error> {
+        for (id, symbol) in self.image.symbols.iter() {
+            let is_defined = self.image.definition(Target::Symbol(id)).is_some();
+            if let (SymbolKind::Alias { target, offset }, true) = (&symbol.kind, is_defined) {
+                put!(self, "\t.set {}, {}{}", self.declare(id)?, self.mention(Target::Symbol(*target))?, plus(*offset));
+            } else if let Some(size) = image::common_size(symbol) {
+                put!(self, "\t.comm {}, {size}, {}", self.declare(id)?, symbol.align);
+            } else if !is_defined && self.used.contains(&Target::Symbol(id)) {
+                self.declare(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a symbol its binding, visibility and type, and returns its spelling.
+    fn declare(&mut self, id: Symbol) -> Result<String, Error> {
+        let symbol = &self.image.symbols[id];
+        let name = quoted(symbol.name())?.into_owned();
+        if image::is_weak(symbol) {
+            put!(self, "\t.weak {name}");
+        } else if symbol.linkage != Linkage::Internal {
+            put!(self, "\t.globl {name}");
+        }
+        match symbol.visibility {
+            Visibility::Default => {}
+            Visibility::Hidden => put!(self, "\t.hidden {name}"),
+            Visibility::Protected => put!(self, "\t.protected {name}"),
+        }
+        if let Some(definition) = self.image.definition(Target::Symbol(id)) {
+            put!(self, "\t.type {name}, @{}", if definition.is_code { "function" } else { "object" });
+        }
+        Ok(name)
+    }
+
+    /// The spelling of a target that something refers to.
+    fn mention(&mut self, target: Target) -> Result<String, Error> {
+        let target = self.image.canonical(target);
+        self.used.insert(target);
+        Ok(quoted(self.image.name(target))?.into_owned())
+    }
+}

@@ -1,0 +1,39 @@
+//! How symbols, sections and places inside functions are spelt.
+
+use crate::output::Error;
+use rivus_ir_cfg::{Symbol, Symbols};
+use std::borrow::Cow;
+
+/// A name as the assembler reads it back: in quotes, unless it is a plain identifier.
+pub(super) fn quoted(name: &str) -> Result<Cow<'_, str>, Error> {
+    // The assembler has no escape for these in a symbol, and reads a lone dot as the current address.
+    if name.contains(|c: char| c.is_control() || c == '"' || c == '\\') || matches!(name, "" | ".") {
+        return Err(Error::BadName(name.into()));
+    }
+    let is_plain = !name.starts_with(|c: char| c.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
+    Ok(if is_plain { name.into() } else { format!("\"{name}\"").into() })
+}
+
+/// Makes local labels that no symbol of the module is named like.
+pub(super) struct LocalLabels {
+    prefix: String,
+}
+
+impl LocalLabels {
+    pub fn new(symbols: &Symbols) -> LocalLabels {
+        let depth = |name: &str| Some(name.strip_prefix(".L")?.bytes().take_while(|&byte| byte == b'_').count() + 1);
+        let underscores = symbols.iter().filter_map(|(_, symbol)| depth(symbol.name())).max().unwrap_or(0);
+        LocalLabels { prefix: format!(".L{}", "_".repeat(underscores)) }
+    }
+
+    /// The label of an offset into a function.
+    pub fn at(&self, function: Symbol, offset: u32) -> String {
+        format!("{}{}_{offset:x}", self.prefix, function.as_u32())
+    }
+}
+
+/// An addend as it follows a name.
+pub(super) fn plus(addend: i64) -> String {
+    if addend == 0 { String::new() } else { format!("{addend:+}") }
+}

@@ -1,0 +1,120 @@
+//! Loads compiled code into this process.
+
+mod host;
+mod link;
+mod memory;
+mod thread_local;
+
+pub use host::HostSymbols;
+
+use super::{CompiledFunction, Error};
+use link::Linked;
+use rivus_ir_cfg::Symbols;
+use std::convert::Infallible;
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::ptr;
+
+unsafe extern "C" {
+    static environ: *mut *mut c_char;
+    fn __cxa_atexit(function: usize, argument: usize, owner: usize) -> c_int;
+    fn __cxa_finalize(owner: usize);
+    fn __register_frame(table: usize);
+    fn __deregister_frame(table: usize);
+}
+
+/// A module in memory, ready to be called.
+///
+/// Dropping it runs what it registered with `atexit` and its destructors, and then frees it. By then nothing may be
+/// running its code or pointing into it.
+#[derive(Debug)]
+pub struct Jit {
+    linked: Linked,
+}
+
+impl Jit {
+    /// Loads functions that were compiled for the JIT, and the data of `symbols`. It runs none of the code.
+    pub fn load(symbols: &Symbols, functions: &[CompiledFunction], host: &HostSymbols) -> Result<Jit, Error> {
+        let linked = link::link(symbols, functions, host)?;
+        // SAFETY: the table is complete and ends with a zero length, and `drop` takes it back before it is unmapped.
+        unsafe { __register_frame(linked.unwind_table) };
+        Ok(Jit { linked })
+    }
+
+    /// The address of a function or of data that the module defines, and that is not thread-local.
+    pub fn address(&self, name: &str) -> Option<*const c_void> {
+        self.linked.addresses.get(name).map(|&address| address as *const c_void)
+    }
+
+    /// Runs the constructors, and arranges for the destructors to run on drop or at exit. Later calls do nothing.
+    ///
+    /// # Safety
+    ///
+    /// This runs the module's code, which may do anything.
+    pub unsafe fn initialize(&mut self) {
+        // SAFETY: the caller vouches for the code.
+        unsafe { self.initialize_with(0, [ptr::null_mut()].as_mut_ptr()) }
+    }
+
+    /// Runs the constructors and then `main`, and returns its status. `args` starts with the program's name.
+    ///
+    /// # Safety
+    ///
+    /// This runs the module's code, which may do anything.
+    pub unsafe fn run_main(&mut self, args: &[CString]) -> Result<i32, Error> {
+        let main = self.address("main").ok_or_else(|| Error::Unresolved(vec!["main".into()]))?;
+        // A program may keep and change its arguments until the process ends, so they are never freed.
+        let argv = args.iter().map(|arg| arg.clone().into_raw()).chain([ptr::null_mut()]);
+        let (argc, argv) = (args.len() as c_int, argv.collect::<Vec<_>>().leak().as_mut_ptr());
+        // SAFETY: the caller vouches for the code.
+        unsafe {
+            self.initialize_with(argc, argv);
+            Ok(call_entry(main as usize, argc, argv))
+        }
+    }
+
+    /// Becomes the program: runs `main` with the signal handling that a C program starts with, and exits as it does.
+    ///
+    /// # Safety
+    ///
+    /// This runs the module's code, which may do anything.
+    pub unsafe fn exec_main(mut self, args: &[CString]) -> Result<Infallible, Error> {
+        // SAFETY: these only undo what Rust's runtime has set up, and the caller vouches for the code.
+        let status = unsafe {
+            for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            self.run_main(args)?
+        };
+        // The module stays mapped: other threads may still run it, and a stream may have its buffer there.
+        std::process::exit(status)
+    }
+
+    unsafe fn initialize_with(&mut self, argc: c_int, argv: *mut *mut c_char) {
+        // Handlers run in reverse, so destructors come last to first, and after all that the program registers.
+        for destructor in self.linked.destructors.drain(..) {
+            // SAFETY: `drop` runs the handlers of this owner before their code is unmapped.
+            unsafe { __cxa_atexit(destructor, 0, self.linked.memory.address()) };
+        }
+        for constructor in self.linked.constructors.drain(..) {
+            // SAFETY: the caller vouches for the code.
+            unsafe { call_entry(constructor, argc, argv) };
+        }
+    }
+}
+
+impl Drop for Jit {
+    fn drop(&mut self) {
+        // SAFETY: only code that the user chose to run has registered handlers, and `load` registered the table.
+        unsafe {
+            __cxa_finalize(self.linked.memory.address());
+            __deregister_frame(self.linked.unwind_table);
+        }
+    }
+}
+
+/// Calls `main` or a constructor as the C library does. The convention lets it ignore arguments, or give no result.
+unsafe fn call_entry(address: usize, argc: c_int, argv: *mut *mut c_char) -> c_int {
+    type Entry = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
+    // SAFETY: the address is that of a function, for which the caller vouches.
+    unsafe { std::mem::transmute::<usize, Entry>(address)(argc, argv, environ) }
+}

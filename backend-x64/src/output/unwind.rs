@@ -1,0 +1,81 @@
+//! The `.eh_frame` section, from which exceptions, debuggers and profilers walk the stack.
+
+use super::image::{Image, Place, Reference, Referent};
+use super::section::Content;
+use super::{RelocationKind, UnwindStep};
+use gimli::write::{
+    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
+    RelocateWriter, Relocation, RelocationTarget,
+};
+use gimli::{Encoding, Format, LittleEndian, Register, X86_64};
+
+pub(super) const ALIGN: u64 = 8;
+
+/// The contents of the section, and the references from it to the code.
+pub(super) fn unwind_table(image: &Image<'_>) -> (Vec<u8>, Vec<Reference>) {
+    let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
+    let mut at_entry = CommonInformationEntry::new(encoding, 1, -8, X86_64::RA);
+    at_entry.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    at_entry.add_instruction(CallFrameInstruction::Cfa(X86_64::RSP, 8));
+    at_entry.add_instruction(CallFrameInstruction::Offset(X86_64::RA, -8));
+
+    let mut table = FrameTable::default();
+    let at_entry = table.add_cie(at_entry);
+    for (index, section) in image.sections().enumerate() {
+        for item in &section.items {
+            let Content::Function(function) = item.content else { continue };
+            let start = Address::Symbol { symbol: index, addend: item.offset as i64 };
+            let mut entry = FrameDescriptionEntry::new(start, function.code_size);
+            function.unwind.iter().for_each(|&(offset, step)| entry.add_instruction(offset, instruction(step)));
+            table.add_fde(at_entry, entry);
+        }
+    }
+    let mut writer = EhFrame(TableWriter { bytes: EndianVec::new(LittleEndian), references: Vec::new() });
+    table.write_eh_frame(&mut writer).expect("registers are saved at multiples of 8");
+    (writer.0.bytes.into_vec(), writer.0.references)
+}
+
+/// DWARF's number for a general register.
+pub(super) fn dwarf_register(hardware: u8) -> Register {
+    const FIRST_EIGHT: [Register; 8] =
+        [X86_64::RAX, X86_64::RCX, X86_64::RDX, X86_64::RBX, X86_64::RSP, X86_64::RBP, X86_64::RSI, X86_64::RDI];
+    FIRST_EIGHT.get(usize::from(hardware)).copied().unwrap_or(Register(hardware.into()))
+}
+
+fn instruction(step: UnwindStep) -> CallFrameInstruction {
+    match step {
+        UnwindStep::FrameAddress { register, offset } => CallFrameInstruction::Cfa(dwarf_register(register), offset as i32),
+        UnwindStep::FrameOffset(offset) => CallFrameInstruction::CfaOffset(offset as i32),
+        UnwindStep::Saved { register, depth } => CallFrameInstruction::Offset(dwarf_register(register), -(depth as i32)),
+        UnwindStep::Restored(register) => CallFrameInstruction::Restore(dwarf_register(register)),
+        UnwindStep::RememberState => CallFrameInstruction::RememberState,
+        UnwindStep::RestoreState => CallFrameInstruction::RestoreState,
+    }
+}
+
+struct TableWriter {
+    bytes: EndianVec<LittleEndian>,
+    references: Vec<Reference>,
+}
+
+impl RelocateWriter for TableWriter {
+    type Writer = EndianVec<LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.bytes
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.bytes
+    }
+
+    fn relocate(&mut self, relocation: Relocation) {
+        let RelocationTarget::Symbol(section) = relocation.target else { unreachable!("the table names only code") };
+        self.references.push(Reference {
+            offset: relocation.offset as u64,
+            kind: Some(RelocationKind::Relative),
+            to: Referent::Place(Place { section, offset: relocation.addend as u64 }),
+            addend: 0,
+        });
+    }
+}
