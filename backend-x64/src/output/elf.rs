@@ -74,7 +74,8 @@ impl Writer<'_, '_> {
 
     /// The value of a relative field whose target is in the same section, and cannot be replaced by any linker.
     fn distance_within(&self, section: usize, reference: &Reference) -> Option<i32> {
-        let (Some(RelocationKind::Call | RelocationKind::Relative), Referent::Named(target)) = (reference.kind, reference.to)
+        let (Some(RelocationKind::Call | RelocationKind::Relative), Referent::Named(target)) =
+            (reference.kind, reference.to)
         else {
             return None;
         };

@@ -110,7 +110,8 @@ impl<'m> Image<'m> {
     /// Visits the references in a section, in order.
     pub fn for_each_reference(&self, section: &Section<'_>, mut visit: impl FnMut(Reference)) {
         for item in &section.items {
-            let mut visit = |offset, kind, to, addend| visit(Reference { offset: item.offset + offset, kind, to, addend });
+            let mut visit =
+                |offset, kind, to, addend| visit(Reference { offset: item.offset + offset, kind, to, addend });
             match item.content {
                 Content::Function(function) => {
                     for relocation in &function.relocations {
@@ -142,14 +143,16 @@ impl<'m> Image<'m> {
             let symbol = &symbols[function.symbol];
             let (name, kind) = section::section_for_code(symbol);
             let (size, align) = (function.bytes.len() as u64, function.align.max(symbol.align));
-            self.definitions[function.symbol] = Some(self.append(name.into(), kind, size, align, Content::Function(function))?);
+            self.definitions[function.symbol] =
+                Some(self.append(name.into(), kind, size, align, Content::Function(function))?);
             self.labels.extend(function.labels.iter().map(|&(label, offset)| ((function.symbol, label), offset)));
         }
         let routine = Routine::CmpxchgI128;
         let mut relocations = functions.iter().flat_map(|function| &function.relocations);
         if symbols.find(routine.name()).is_none() && relocations.any(|to| to.target == Target::Routine(routine)) {
             let (code, kind) = (&builtin::CMPXCHG_I128[..], SectionKind::Code);
-            let definition = self.append(kind.name().into(), kind, code.len() as u64, 16, Content::Builtin(routine, code))?;
+            let definition =
+                self.append(kind.name().into(), kind, code.len() as u64, 16, Content::Builtin(routine, code))?;
             self.builtins.insert(routine, definition);
         }
         Ok(())
@@ -188,7 +191,8 @@ impl<'m> Image<'m> {
 
     fn place_initializers(&mut self) -> Result<(), Error> {
         let Symbols { constructors, destructors, .. } = self.symbols;
-        for (kind, initializers) in [(SectionKind::Constructors, constructors), (SectionKind::Destructors, destructors)] {
+        for (kind, initializers) in [(SectionKind::Constructors, constructors), (SectionKind::Destructors, destructors)]
+        {
             for initializer in initializers {
                 let name = section::initializer_section(kind, initializer.priority);
                 self.append(name, kind, 8, 8, Content::Initializer(initializer.function))?;

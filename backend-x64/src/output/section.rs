@@ -51,9 +51,10 @@ impl SectionKind {
             _ if self == other => Some(self),
             (Code, Constants) | (Constants, Code) => Some(Code),
             (ThreadVariables | ThreadZeros, ThreadVariables | ThreadZeros) => Some(ThreadVariables),
-            (Constants | RelocatedConstants | Variables | Zeros, Constants | RelocatedConstants | Variables | Zeros) => {
-                Some(Variables)
-            }
+            (
+                Constants | RelocatedConstants | Variables | Zeros,
+                Constants | RelocatedConstants | Variables | Zeros,
+            ) => Some(Variables),
             _ => None,
         }
     }

@@ -44,9 +44,13 @@ pub(super) fn dwarf_register(hardware: u8) -> Register {
 
 fn instruction(step: UnwindStep) -> CallFrameInstruction {
     match step {
-        UnwindStep::FrameAddress { register, offset } => CallFrameInstruction::Cfa(dwarf_register(register), offset as i32),
+        UnwindStep::FrameAddress { register, offset } => {
+            CallFrameInstruction::Cfa(dwarf_register(register), offset as i32)
+        }
         UnwindStep::FrameOffset(offset) => CallFrameInstruction::CfaOffset(offset as i32),
-        UnwindStep::Saved { register, depth } => CallFrameInstruction::Offset(dwarf_register(register), -(depth as i32)),
+        UnwindStep::Saved { register, depth } => {
+            CallFrameInstruction::Offset(dwarf_register(register), -(depth as i32))
+        }
         UnwindStep::Restored(register) => CallFrameInstruction::Restore(dwarf_register(register)),
         UnwindStep::RememberState => CallFrameInstruction::RememberState,
         UnwindStep::RestoreState => CallFrameInstruction::RestoreState,

@@ -81,7 +81,9 @@ impl Printer<'_, '_> {
                 put!(self, "\t.cfi_def_cfa {}, {offset}", dwarf_register(register).0);
             }
             UnwindStep::FrameOffset(offset) => put!(self, "\t.cfi_def_cfa_offset {offset}"),
-            UnwindStep::Saved { register, depth } => put!(self, "\t.cfi_offset {}, -{depth}", dwarf_register(register).0),
+            UnwindStep::Saved { register, depth } => {
+                put!(self, "\t.cfi_offset {}, -{depth}", dwarf_register(register).0)
+            }
             UnwindStep::Restored(register) => put!(self, "\t.cfi_restore {}", dwarf_register(register).0),
             UnwindStep::RememberState => put!(self, "\t.cfi_remember_state"),
             UnwindStep::RestoreState => put!(self, "\t.cfi_restore_state"),
@@ -162,7 +164,14 @@ impl Disassembler {
 
 impl SymbolResolver for NextAddress {
     /// The address is the memory operand if there is one, and otherwise the only number.
-    fn symbol(&mut self, at: &Instruction, _: u32, operand: Option<u32>, value: u64, _: u32) -> Option<SymbolResult<'_>> {
+    fn symbol(
+        &mut self,
+        at: &Instruction,
+        _: u32,
+        operand: Option<u32>,
+        value: u64,
+        _: u32,
+    ) -> Option<SymbolResult<'_>> {
         let has_memory = at.op_kinds().any(|kind| kind == OpKind::Memory);
         if has_memory && at.op_kind(operand?) != OpKind::Memory {
             return None;

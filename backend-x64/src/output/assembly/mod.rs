@@ -117,7 +117,9 @@ impl Printer<'_, '_> {
             for &byte in line {
                 match byte {
                     b' '..=b'~' if byte != b'"' && byte != b'\\' => self.text.push(byte.into()),
-                    _ => self.text.extend(['\\'].into_iter().chain([6, 3, 0].map(|bit| char::from(b'0' + (byte >> bit & 7))))),
+                    _ => self
+                        .text
+                        .extend(['\\'].into_iter().chain([6, 3, 0].map(|bit| char::from(b'0' + (byte >> bit & 7))))),
                 }
             }
             self.text.push_str("\"\n");

@@ -1,7 +1,7 @@
 //! Finds the symbols that a module leaves to the process around it.
 
 use crate::output::builtin::assemble;
-use dynasmrt::dynasm;
+use dynasmrt::{DynasmApi, dynasm};
 use rustc_hash::FxHashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::sync::LazyLock;

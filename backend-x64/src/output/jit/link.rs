@@ -56,7 +56,9 @@ pub(super) fn link(symbols: &Symbols, functions: &[CompiledFunction], host: &Hos
     let constructors = linker.initializers(SectionKind::Constructors);
     let destructors = linker.initializers(SectionKind::Destructors);
     let addresses = (symbols.iter().filter(|(_, symbol)| !symbol.thread_local))
-        .filter_map(|(id, symbol)| Some((symbol.name().into(), linker.address_at(image.definition(Target::Symbol(id))?.place))))
+        .filter_map(|(id, symbol)| {
+            Some((symbol.name().into(), linker.address_at(image.definition(Target::Symbol(id))?.place)))
+        })
         .collect();
     let Linker { mut memory, layout, .. } = linker;
     layout.segments.into_iter().try_for_each(|(pages, access)| memory.protect(pages, access))?;
@@ -99,7 +101,11 @@ impl Needs {
                 }
             });
         }
-        if unresolved.is_empty() { Ok(needs) } else { Err(Error::Unresolved(unresolved.into_iter().map(String::from).collect())) }
+        if unresolved.is_empty() {
+            Ok(needs)
+        } else {
+            Err(Error::Unresolved(unresolved.into_iter().map(String::from).collect()))
+        }
     }
 }
 
@@ -109,13 +115,15 @@ fn find_import(image: &Image<'_>, host: &HostSymbols, target: Target) -> Option<
         return Some(Import::Host(HostSymbol::Address(thread_local::address_of as *const () as usize)));
     }
     let section_bound = || {
-        let (wanted, is_end) = name.strip_prefix("__start_").zip(Some(false)).or(name.strip_prefix("__stop_").zip(Some(true)))?;
+        let (wanted, is_end) =
+            name.strip_prefix("__start_").zip(Some(false)).or(name.strip_prefix("__stop_").zip(Some(true)))?;
         let (section, found) = image.sections().enumerate().find(|(_, section)| section.name == wanted)?;
         Some(Import::SectionBound(Place { section, offset: if is_end { found.size } else { 0 } }))
     };
     let is_routine = Routine::ALL.iter().any(|routine| routine.name() == name);
     let may_be_null = matches!(target, Target::Symbol(id) if image::is_weak(&image.symbols[id]));
-    section_bound().or_else(|| host.find(name, is_routine).or(may_be_null.then_some(HostSymbol::Address(0))).map(Import::Host))
+    section_bound()
+        .or_else(|| host.find(name, is_routine).or(may_be_null.then_some(HostSymbol::Address(0))).map(Import::Host))
 }
 
 /// Offsets into the mapping.
@@ -243,10 +251,11 @@ impl Linker<'_, '_> {
             self.memory.write(field, &address.to_le_bytes());
             return Ok(());
         }
-        let distance = i32::try_from(address - (self.memory.address() + field) as i64).map_err(|_| match reference.to {
-            Referent::Named(target) if self.needs.imports.contains_key(&target) => needs_linker(target),
-            _ => Error::TooLarge,
-        })?;
+        let distance =
+            i32::try_from(address - (self.memory.address() + field) as i64).map_err(|_| match reference.to {
+                Referent::Named(target) if self.needs.imports.contains_key(&target) => needs_linker(target),
+                _ => Error::TooLarge,
+            })?;
         self.memory.write(field, &distance.to_le_bytes());
         Ok(())
     }
