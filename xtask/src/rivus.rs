@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
 use serde_json::Value;
 
 use crate::process::Run;
@@ -26,10 +27,14 @@ pub enum Level {
 }
 
 /// Where the machine code goes before it runs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Route {
+    /// An object that `cc` links.
     Object,
+    /// The compiler's own memory.
     Jit,
+    /// Text that `cc` assembles and links.
+    Asm,
 }
 
 /// The error for an input that Rivus turned down cleanly because it lacks a construct. It holds the cause.
@@ -94,14 +99,22 @@ impl Rivus {
 
     /// The command that runs `input` by `route`. An executable, if there is one, is built in `scratch`.
     pub fn runner(&self, input: &Path, flags: &[&str], route: Route, scratch: &Path) -> Result<Command> {
+        let executable = scratch.join("rivus-built");
         match route {
-            Route::Jit => Ok(self.jit(input, flags)),
-            Route::Object => {
-                let executable = scratch.join("rivus-built");
-                self.link(input, flags, &executable)?;
-                Ok(Command::new(executable))
+            Route::Jit => return Ok(self.jit(input, flags)),
+            Route::Object => self.link(input, flags, &executable)?,
+            Route::Asm => {
+                let text = executable.with_extension("s");
+                self.assembly(input, flags, &text)?;
+                tools::link(&[&text], &executable)?;
             }
         }
+        Ok(Command::new(executable))
+    }
+
+    /// Compiles `input` to assembly text.
+    pub fn assembly(&self, input: &Path, flags: &[&str], text: &Path) -> Result<()> {
+        self.compile(input, &[flags, &["--emit", "asm"]].concat(), text)
     }
 }
 
@@ -129,12 +142,13 @@ impl Level {
 }
 
 impl Route {
-    pub const ALL: [Route; 2] = [Route::Object, Route::Jit];
+    pub const ALL: [Route; 3] = [Route::Object, Route::Jit, Route::Asm];
 
     pub fn name(self) -> &'static str {
         match self {
             Route::Object => "object",
             Route::Jit => "jit",
+            Route::Asm => "asm",
         }
     }
 }

@@ -100,9 +100,14 @@ pub fn llvm_compile(module: &Path, object: &Path) -> Command {
     clang
 }
 
-/// Links `inputs` with the C and maths libraries. Code that is not position independent is an error.
+/// Links `inputs` with the C and maths libraries. Code that is not position independent is an error, and so is
+/// a warning from the assembler or the linker.
 pub fn link(inputs: &[&Path], executable: &Path) -> Result<()> {
-    CC.command().args(inputs).args(["-lm", "-Wl,-z,text", "-o"]).arg(executable).succeed()?;
+    CC.command()
+        .args(inputs)
+        .args(["-lm", "-Wl,-z,text,--fatal-warnings", "-Wa,--fatal-warnings", "-o"])
+        .arg(executable)
+        .succeed()?;
     Ok(())
 }
 

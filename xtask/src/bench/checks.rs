@@ -9,7 +9,7 @@ use crate::rivus::{Level, Route};
 pub fn output(bench: &Bench, report: &mut Report) {
     let mut results = Vec::new();
     for level in Level::ALL {
-        for route in Route::ALL {
+        for route in [Route::Object, Route::Jit] {
             let result = bench.each(&format!("{}{}", route.name(), level.flag()), |program, scratch| {
                 checks::output(&bench.rivus, program, level, route, Size::Full, scratch)
             });

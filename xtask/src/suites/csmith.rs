@@ -30,12 +30,12 @@ pub struct Options {
     seed: u32,
 }
 
-pub fn cases(options: &Options) -> Vec<Case> {
-    let case = |seed| Case::new(format!("csmith/{seed}"), move |rivus, scratch| check(rivus, seed, scratch));
+pub fn cases(options: &Options, route: Route) -> Vec<Case> {
+    let case = |seed| Case::new(format!("csmith/{seed}"), move |rivus, scratch| check(rivus, seed, route, scratch));
     (0..options.count).map(|index| case(u64::from(options.seed) + index).may_be_refused()).collect()
 }
 
-fn check(rivus: &Rivus, mut seed: u64, scratch: &Path) -> Result<()> {
+fn check(rivus: &Rivus, mut seed: u64, route: Route, scratch: &Path) -> Result<()> {
     let (source, reference) = (scratch.join("random.c"), scratch.join("reference"));
     let include = format!("-I{}", Path::new(CSMITH_HEADER.path).with_file_name("").display());
     let expected = loop {
@@ -51,7 +51,7 @@ fn check(rivus: &Rivus, mut seed: u64, scratch: &Path) -> Result<()> {
     tools::translate(&source, &[&include], &source)?;
     for level in Level::ALL {
         let flags = [level.flag(), "--verify-each"];
-        let mut runner = rivus.runner(&level.flavour().module(&source), &flags, Route::Object, scratch)?;
+        let mut runner = rivus.runner(&level.flavour().module(&source), &flags, route, scratch)?;
         runner.finish_within(RUN_SECONDS)?.printed(&expected).with_context(|| format!("at {}", level.flag()))?;
     }
     Ok(())

@@ -16,7 +16,7 @@ use clap::{Args, ValueEnum};
 
 use self::files::Expectation;
 use self::harness::Tally;
-use crate::rivus::Rivus;
+use crate::rivus::{Rivus, Route};
 use crate::tools::{self, CC, CLANG, Tool};
 
 #[derive(Args)]
@@ -30,6 +30,9 @@ pub struct TestOptions {
     /// Leave these suites out.
     #[arg(long, value_delimiter = ',', value_name = "SUITES")]
     skip: Vec<Suite>,
+    /// How the csmith and torture suites run their programs.
+    #[arg(long, default_value = "object")]
+    route: Route,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -104,8 +107,8 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Examples => harness::run(examples::cases()?, &rivus, selection),
             Suite::Programs => harness::run(programs::cases()?, &rivus, selection),
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
-            Suite::Csmith => harness::run(csmith::cases(csmith), &rivus, selection),
-            Suite::Torture => harness::run(torture::cases()?, &rivus, selection),
+            Suite::Csmith => harness::run(csmith::cases(csmith, options.route), &rivus, selection),
+            Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),
         };
     }
     conclude(tally)

@@ -31,21 +31,24 @@ pub fn cases() -> Result<Vec<Case>> {
 fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
     let (program, object) = (scratch.join("program"), scratch.join("program.o"));
     let peer = build_peer(source, scratch)?;
-    let link_and_run = || {
-        tools::link(&Vec::from_iter([&*object].into_iter().chain(peer.as_deref())), &program)?;
+    let link_and_run = |code: &Path| {
+        tools::link(&Vec::from_iter([code].into_iter().chain(peer.as_deref())), &program)?;
         Command::new(&program).finish_within(RUN_SECONDS)
     };
     tools::translate(source, FLAGS, &program)?;
     tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &object).succeed()?;
-    let expected = link_and_run()?.successful()?.stdout;
+    let expected = link_and_run(&object)?.successful()?.stdout;
 
     for level in Level::ALL {
         let flags = [level.flag(), "--verify-each"];
         for module in Flavour::ALL.map(|flavour| flavour.module(&program)) {
             rivus.compile(&module, &flags, &object)?;
             let context = || format!("{} at {}", module.display(), level.flag());
-            link_and_run()?.printed(&expected).with_context(context)?;
+            link_and_run(&object)?.printed(&expected).with_context(context)?;
         }
+        let text = program.with_extension("s");
+        rivus.assembly(&level.flavour().module(&program), &[level.flag()], &text)?;
+        link_and_run(&text)?.printed(&expected).with_context(|| format!("assembled at {}", level.flag()))?;
         // The JIT uses all that the host has, so this also covers a second instruction set.
         let mut jit = rivus.jit(&level.flavour().module(&program), &[level.flag()]);
         jit.envs(peer.iter().map(|peer| ("LD_PRELOAD", peer))).finish_within(RUN_SECONDS)?.printed(&expected)?;

@@ -24,7 +24,7 @@ const RUN_SECONDS: u64 = 20;
 /// Debian's archive holds about 1,570 that LLVM passes. Far fewer means that the tools are broken.
 const FEWEST_PROGRAMS: usize = 1500;
 
-pub fn cases() -> Result<Vec<Case>> {
+pub fn cases(route: Route) -> Result<Vec<Case>> {
     let folder = workspace::cache()?.join("torture");
     let list = folder.join("passed-by-llvm.txt");
     let commands = Flavour::ALL.map(|flavour| format!("{:?}", tools::front_end(flavour)));
@@ -34,15 +34,15 @@ pub fn cases() -> Result<Vec<Case>> {
     let case = |file: &str| {
         let source = folder.join(file);
         let name = format!("torture/{}", file.trim_end_matches(".c"));
-        Case::new(name, move |rivus, scratch| check(rivus, &source, scratch)).may_be_refused()
+        Case::new(name, move |rivus, scratch| check(rivus, &source, route, scratch)).may_be_refused()
     };
     Ok(workspace::read(&list)?.lines().map(case).collect())
 }
 
-fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
+fn check(rivus: &Rivus, source: &Path, route: Route, scratch: &Path) -> Result<()> {
     for level in Level::ALL {
         let flags = [level.flag(), "--verify-each", "-j1"];
-        let runner = rivus.runner(&level.flavour().module(source), &flags, Route::Object, scratch)?;
+        let runner = rivus.runner(&level.flavour().module(source), &flags, route, scratch)?;
         run(runner, scratch).with_context(|| format!("{} at {}", source.display(), level.flag()))?;
     }
     Ok(())
