@@ -11,9 +11,14 @@
 //!   the very next node can test.
 //! - **Nodes are kept in a valid order**, at first the source's, and there is one chain of [`State`]s.
 
+mod builder;
 mod convert;
+pub mod dot;
 mod graph;
+pub mod interpret;
+pub mod text;
 pub mod verify;
 
+pub use builder::Builder;
 pub use convert::*;
 pub use graph::*;

@@ -7,7 +7,7 @@ use rivus_ir_cfg::verify::{
     Fault, Place, VerifyError, verify_cases, verify_definition, verify_function, verify_inst, verify_operand,
     verify_operands, verify_symbols,
 };
-use rivus_ir_cfg::{Case, Flags, Label, Op, SymbolKind, Symbols, Type, Value, require};
+use rivus_ir_cfg::{Case, Dfg, Flags, Label, Op, SymbolKind, Symbols, Type, Value, require};
 use rustc_hash::FxHashSet;
 
 /// Checks the symbols of a module, its deltas and each of its lambdas.
@@ -40,6 +40,24 @@ pub fn verify_lambda(lambda: &Lambda, symbols: &Symbols) -> Result<(), VerifyErr
     verifier.run().map_err(|cause| VerifyError::new(symbols, lambda.symbol, verifier.place, cause))?;
     // Whether a call is the last thing on its path is a question about paths, which the CFG answers.
     if verifier.has_tail_call { verify_function(&lambda.to_cfg(Threading::Off), symbols) } else { Ok(()) }
+}
+
+impl Region {
+    /// How errors name the end of this region.
+    pub(crate) fn place(self) -> Place {
+        Place::Part("region", self.as_u32())
+    }
+}
+
+impl NodeKind {
+    /// How errors name this node.
+    pub(crate) fn place(self, dfg: &Dfg) -> Place {
+        match self {
+            NodeKind::Simple(value) => Place::Inst(value, dfg[value].op, dfg[value].loc),
+            NodeKind::Gamma(gamma) => Place::Part("gamma", gamma.as_u32()),
+            NodeKind::Theta(theta) => Place::Part("theta", theta.as_u32()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +113,7 @@ impl Verifier<'_> {
         for node in &data.nodes {
             flow = descend(|| self.node(node, region, flow))?;
         }
-        self.place = Place::Symbol;
+        self.place = region.place();
         if data.diverges {
             require!(data.results.is_empty() && data.selector.is_none(), "{region} diverges, but gives results");
             return Ok(None);
@@ -105,7 +123,7 @@ impl Verifier<'_> {
             let output = binding.output;
             match self.owners.get_mut(output.index()) {
                 Some(Some((node, last))) if Some(*node) == owner && *last != region => *last = region,
-                _ => return Err(format!("{region} binds {output} twice, or it is no exit variable of its owner")),
+                _ => return Err("a region binds a value twice, or one that is no exit variable of its owner".into()),
             }
             self.expect(&[binding.value], [self.lambda.dfg.ty(output)], "the value of an exit variable")?;
         }
@@ -140,7 +158,7 @@ impl Verifier<'_> {
         let dfg = &self.lambda.dfg;
         require!(value.index() < dfg.len(), "{value} does not exist");
         let inst = &dfg[value];
-        self.place = Place::Inst(value, inst.op, inst.loc);
+        self.place = NodeKind::Simple(value).place(dfg);
         verify_inst(dfg, value, &self.lambda.signature, self.symbols)?;
         dfg.args(value).iter().try_for_each(|&operand| self.check_in_scope(operand))?;
         if inst.op == Op::Result {
@@ -152,7 +170,7 @@ impl Verifier<'_> {
 
     /// Returns whether the gamma consumes its state, and the selector that it gives.
     fn gamma(&mut self, gamma: Gamma, before: Outflow) -> Result<(bool, Pending), Fault> {
-        self.place = Place::Symbol;
+        self.place = NodeKind::Gamma(gamma).place(&self.lambda.dfg);
         let data = self.lambda.gammas.get(gamma).ok_or_else(|| format!("{gamma} does not exist"))?;
         let mut pending: Vec<Pending> = vec![None; data.arms.len()];
         require!(!data.arms.is_empty(), "a gamma needs an arm");
@@ -202,7 +220,7 @@ impl Verifier<'_> {
     }
 
     fn theta(&mut self, theta: Theta, pending: Pending) -> Result<Pending, Fault> {
-        self.place = Place::Symbol;
+        self.place = NodeKind::Theta(theta).place(&self.lambda.dfg);
         let data = self.lambda.thetas.get(theta).ok_or_else(|| format!("{theta} does not exist"))?;
         let repeats = match &data.repeat {
             Repeat::On(selectors) => &selectors[..],
@@ -287,7 +305,7 @@ impl Verifier<'_> {
     fn check_in_scope(&self, value: Value) -> Result<(), Fault> {
         let op = self.lambda.dfg[value].op;
         let visible = self.homes[value.index()].is_some_and(|home| self.regions[home.index()] == Progress::Open);
-        require!(visible || op.is_leaf(), "{value} (`{op}`) is used where it is not in scope");
+        require!(visible || op.is_leaf(), "an operand (`{op}`) is not in scope");
         Ok(())
     }
 }

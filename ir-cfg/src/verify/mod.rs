@@ -71,7 +71,7 @@ impl VerifyError {
 }
 
 /// A part of a function. Its numbers are those in memory, which the text form changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// The symbol as a whole.
     Symbol,
@@ -81,12 +81,15 @@ pub enum Place {
     Inst(Value, Op, SourceLoc),
     /// The terminator of a block.
     Terminator(Block),
+    /// A region or a structural node of an RVSDG: its kind and its number.
+    Part(&'static str, u32),
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Place::Symbol => Ok(()),
+            Place::Part(kind, number) => write!(f, ", in {kind}{number}"),
             Place::Block(block) => write!(f, ", in {block}"),
             Place::Inst(value, op, SourceLoc::NONE) => write!(f, ", at `{value} = {op}`"),
             Place::Inst(value, op, SourceLoc(loc)) => write!(f, ", at `{value} = {op} !{loc}`"),

@@ -30,6 +30,16 @@ pub enum RootNode {
     Phi(Vec<RootNode>),
 }
 
+impl RootNode {
+    /// The symbols that it defines or imports.
+    pub fn symbols(&self) -> Vec<Symbol> {
+        match self {
+            RootNode::Import(symbol) | RootNode::Lambda(symbol) | RootNode::Delta(symbol) => vec![*symbol],
+            RootNode::Phi(members) => members.iter().flat_map(RootNode::symbols).collect(),
+        }
+    }
+}
+
 impl Module {
     /// Gives a declared function its code.
     pub fn define(&mut self, lambda: Lambda) {

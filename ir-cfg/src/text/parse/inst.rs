@@ -219,9 +219,8 @@ impl<'t, 's> InstParser<'t, 's> {
         std::iter::from_fn(|| next().transpose()).collect()
     }
 
-    /// Reads the list that leads to one edge or arm of a switch on `value`, and adds it to `cases`, unsorted.
-    pub fn case_list(&mut self, value: Value, choice: usize, cases: &mut Vec<Case>) -> Result<()> {
-        let ty = self.dfg.ty(value);
+    /// Reads the list that leads to one edge or arm of a switch on a `ty`, and adds it to `cases`, unsorted.
+    pub fn case_list(&mut self, ty: Type, choice: usize, cases: &mut Vec<Case>) -> Result<()> {
         if !ty.is_int() || ty.bits() > 64 {
             return Err(self.scanner.error("a switch tests an integer of at most 64 bits, which must be defined"));
         }

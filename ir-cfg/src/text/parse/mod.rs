@@ -58,7 +58,7 @@ fn parse_body(symbol: Symbol, start: Scanner<'_>, symbols: &Symbols) -> Result<F
     let function = Function { symbol, signature: signature.clone(), dfg: parser.text.finish()?, blocks: parser.blocks };
     verify_function(&function, symbols).map_err(|error| {
         let place = match error.place {
-            Place::Symbol => start,
+            Place::Symbol | Place::Part(..) => start,
             Place::Block(block) => parser.places[block].header,
             Place::Inst(value, ..) => parser.text.place_of(value).unwrap_or(start),
             Place::Terminator(block) => parser.places[block].terminator,
@@ -120,7 +120,7 @@ impl BodyParser<'_, '_> {
             "switch" => {
                 let (value, mut cases, mut edges) = (self.text.operand(None)?, Vec::new(), Vec::new());
                 while self.text.scanner.eat(",") {
-                    self.text.case_list(value, edges.len(), &mut cases)?;
+                    self.text.case_list(self.text.dfg.ty(value), edges.len(), &mut cases)?;
                     edges.push(self.edge()?);
                 }
                 cases.sort_unstable();

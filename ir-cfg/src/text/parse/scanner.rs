@@ -132,6 +132,12 @@ impl<'t> Scanner<'t> {
         self.eat_word_as(meaning).ok_or_else(|| self.expected(what))
     }
 
+    /// Takes a word, if one is next.
+    #[inline]
+    pub fn eat_any_word(&mut self) -> bool {
+        self.eat_word_as(|word| (!word.is_empty()).then_some(())).is_some()
+    }
+
     /// Takes this keyword, if it is next.
     #[inline]
     pub fn eat_word(&mut self, keyword: &str) -> bool {

@@ -149,9 +149,13 @@ impl<'a> InstPrinter<'a> {
         }
     }
 
-    /// For each edge or arm of a switch on `value`, the list that leads to it: `[default]`, `[1, -2]`.
-    pub fn case_lists(&self, value: Value, cases: &[Case], choices: usize) -> Vec<String> {
-        let ty = if value.index() < self.dfg.len() { self.dfg.ty(value) } else { Type::I64 };
+    /// The type of a value that a switch tests, even if it is missing.
+    pub fn tested_type(&self, value: Value) -> Type {
+        if value.index() < self.dfg.len() { self.dfg.ty(value) } else { Type::I64 }
+    }
+
+    /// For each edge or arm of a switch on a `ty`, the list that leads to it: `[default]`, `[1, -2]`.
+    pub fn case_lists(ty: Type, cases: &[Case], choices: usize) -> Vec<String> {
         let mut lists: Vec<String> =
             (0..choices).map(|choice| if choice == 0 { "[default" } else { "[" }.into()).collect();
         for case in cases {

@@ -3,6 +3,7 @@
 //! Values, blocks and slots are numbered as they appear, so the text does not depend on a function's history.
 
 /// Appends formatted text to a `String`, which cannot fail.
+#[macro_export]
 macro_rules! put {
     ($out:expr, $($format:tt)+) => {{
         let _ = std::fmt::Write::write_fmt(&mut $out, format_args!($($format)+));
@@ -103,7 +104,9 @@ impl BodyPrinter<'_> {
             Terminator::Switch { value, cases, edges } => {
                 self.text.out.push_str("switch ");
                 self.text.operand(*value, None);
-                for (edge, cases) in edges.iter().zip(self.text.case_lists(*value, cases, edges.len())) {
+                for (edge, cases) in
+                    edges.iter().zip(InstPrinter::case_lists(self.text.tested_type(*value), cases, edges.len()))
+                {
                     put!(self.text.out, ",\n        {cases} ");
                     self.edge(edge);
                 }
