@@ -1,6 +1,8 @@
 //! The text form prints and parses back, and refuses what is wrong with its place and cause.
 
+use rivus_ir_cfg::generate::{for_each_seed, mutate};
 use rivus_ir_cfg::text::{parse_function, parse_module, print_function, print_module};
+use rivus_ir_cfg::verify::verify_module;
 
 const EVERYTHING: &str = include_str!("data/everything.riv");
 
@@ -61,4 +63,82 @@ b2:
 data @d = {"\02\01\00\00\80?\cd\cc\cc\cc\cc\cc\cc\cc\fb?"}
 "#;
     assert_eq!(reprint(written), printed);
+}
+
+#[test]
+fn planted_faults_are_refused_at_their_line() {
+    let faults = [
+        ("cfg 1", "cfg 7", 1, "unsupported version 7"),
+        ("rivus cfg 1", "", 3, "expected `rivus cfg 1`"),
+        ("data @empty", "data @format", 16, "declared twice"),
+        ("@printf(ptr, ...) -> i32", "@printf(ptr, ...) -> i32 internal", 3, "an internal symbol must be defined"),
+        ("-> i32\n", "-> i32 thread_local\n", 3, "a function cannot be thread-local"),
+        ("weak cold", "weak internal", 4, "contradicts"),
+        ("i8 zext", "f32 zext", 4, "f32 cannot be extended"),
+        ("ptr sret", "i64 sret", 4, "a struct is passed as ptr"),
+        ("(i64, f64)", "(ptr sret, f64)", 4, "only a parameter"),
+        ("keep align 8", "keep align 6", 7, "not a power of two"),
+        (".data.mine", "a\\00", 7, "a zero byte"),
+        ("@format+1", "@errors", 7, "`errors` is thread-local"),
+        ("@format+1", "@format:label0", 7, "has no labels"),
+        ("@format+1", "@nothing", 12, "`nothing` is not declared"),
+        ("common = {}", "common = {i8 1}", 16, "only zeroed data can be common"),
+        ("common = {}", "= {i8 256}", 16, "does not fit i8"),
+        ("= @table+8", "= @printf", 17, "must be a defined function or data object"),
+        ("b0(v0: ptr, v1: i32)", "b0(v0: ptr, v1: i64)", 20, "the parameters must be (ptr, i32)"),
+        ("icmp eq v0, null", "icmp eq v0, v1", 21, "cannot take (ptr, i32)"),
+        ("icmp eq v0, null", "icmp ult true, false", 21, "only for equality"),
+        ("icmp eq v0, null", "icmp eq v3, null", 21, "does not dominate"),
+        ("icmp eq v0, null", "icmp eq v9, null", 21, "`v9` is not defined"),
+        ("select v2,", "select v1,", 22, "cannot take (i32, ptr, ptr)"),
+        ("v3: ptr = select", "v2: ptr = select", 22, "`v2` is defined twice"),
+        ("goto v3", "goto v1", 23, "the address must be (ptr)"),
+        ("[label7] b3", "[label0] b3", 23, "belongs to two edges"),
+        ("b1(-1)", "b1", 23, "the arguments of an edge must be (i32)"),
+        ("[1, -2]", "[9]", 27, "each value once"),
+        ("[] b2", "[] b0(v0, v1)", 27, "leads to the entry block"),
+        ("[] b2", "[] b9", 30, "a block of this function"),
+        ("    unreachable\n", "", 33, "`b2` has no terminator"),
+        ("return 0", "return v4", 35, "does not dominate"),
+        ("return 0", "return", 35, "the results must be (i32)"),
+        ("branch v5", "branch v6", 38, "the condition must be (bool)"),
+        ("add nsw nuw", "add exact", 40, "a flag that is not meant for it"),
+        ("slot 24, align 8", "slot 24, align 0", 48, "not a power of two"),
+        ("(i64, ...) -> (i128", "(i64) -> (i128", 48, "not variadic"),
+        ("f32 1.5e-7", "1.5e-7", 49, "nothing says what type"),
+        ("f32 1.5e-7", "true", 49, "cannot take (ptr, bool)"),
+        ("store release", "store acquire", 50, "a store cannot be acquire"),
+        ("fconvert f16", "zext f16", 54, "cannot take (f16) and give f80"),
+        ("threadaddr @errors", "threadaddr @table", 56, "is not thread-local"),
+        ("v7: i32 = atomicrmw", "v7: f32 = atomicrmw", 57, "works on integers"),
+        ("align 32", "align 33", 60, "not a power of two"),
+        ("memset v9", "memset runtimeaddr memset", 61, "can only be called"),
+        ("@format, v8)", "@format)", 62, "the arguments must be (ptr, i32)"),
+        ("call cold", "call must_tail", 62, "straight after it"),
+        ("result v11, 1", "result v11, 0", 64, "is i64, not f64"),
+        ("result v11, 1", "result v10, 0", 64, "a call with several results"),
+        ("    v12: f64", "jump b1\nb1:\nv12: f64", 66, "in the block of its call"),
+        ("destructor @dispatch", "destructor @table", 7, "data cannot be a constructor"),
+    ];
+    for (right, wrong, line, cause) in faults {
+        let error = parse_module(&EVERYTHING.replacen(right, wrong, 1)).expect_err(wrong);
+        assert!(error.line == line && error.message.contains(cause), "`{wrong}` gives {error}");
+    }
+}
+
+#[test]
+fn columns_count_characters() {
+    let error = parse_module("rivus cfg 1\r\ndata @\"é\" odd").unwrap_err();
+    assert_eq!(error.to_string(), "2:11: expected a property of this kind of symbol, found `odd`");
+}
+
+#[test]
+fn mutated_text_is_refused_or_survives() {
+    for_each_seed(5000, |seed| {
+        if let Ok(module) = parse_module(&mutate(EVERYTHING, seed)) {
+            verify_module(&module).unwrap();
+            let text = print_module(&module);
+            assert_eq!(reprint(&text), text);
+        }
+    });
 }

@@ -16,6 +16,9 @@ mod calls;
 mod control;
 mod expression;
 mod memory;
+mod mutate;
+
+pub use mutate::mutate;
 
 use crate::{
     AbiParam, Attributes, Data, DataRelocation, Linkage, Module, Passing, Signature, Symbol, SymbolData, SymbolKind,
