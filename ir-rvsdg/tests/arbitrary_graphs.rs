@@ -87,7 +87,7 @@ fn random_module(rng: &mut Rng) -> Module {
             1..=3 => values[values.len() - 1],
             _ => values[rng.usize(..values.len())],
         };
-        if (block.as_u32() + count) % 4 != 0 {
+        if !(block.as_u32() + count).is_multiple_of(4) {
             let (a, b) = (pick(&mut builder, &values), pick(&mut builder, &values));
             let operands = [builder.dfg_mut().symbol_addr(show, 0), builder.binary(Op::Add, a, b)];
             values.push(operands[1]);
