@@ -99,12 +99,20 @@ impl<'p> Body<'p> {
     }
 
     fn epilogue(&mut self) {
+        let is_entry = self.plan.module.symbols[self.function.symbol].name() == ENTRY;
+        // Most functions should run at least once.
+        for callee in self.plan.callees.clone() {
+            if is_entry && !self.plan.one_in(3) {
+                self.call_finished(&callee);
+            }
+        }
+
         for variable in 1..self.variables.len() {
             if !self.plan.one_in(5) {
                 self.observe(self.variables[variable]);
             }
         }
-        let is_entry = self.plan.module.symbols[self.function.symbol].name() == ENTRY;
+
         self.observe_objects(is_entry);
         self.leave();
     }

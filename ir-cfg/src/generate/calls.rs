@@ -28,11 +28,17 @@ impl Body<'_> {
         }
         let affordable = self.plan.callees.iter().filter(|callee| callee.cost <= AFFORDABLE / self.repeats);
         let affordable: Vec<Callee> = affordable.cloned().collect();
-        let Some(callee) = self.plan.rng.choice(&affordable) else { return };
+        if let Some(callee) = self.plan.rng.choice(&affordable) {
+            self.call_finished(callee);
+        }
+    }
+
+    /// Calls a function that is finished, or its twin, directly or through a pointer.
+    pub fn call_finished(&mut self, callee: &Callee) {
         self.cost += callee.cost * self.repeats;
 
         // Functions that were made together have one signature and one cost.
-        let twins = affordable.iter().filter(|other| Arc::ptr_eq(&other.signature, &callee.signature));
+        let twins = self.plan.callees.iter().filter(|other| Arc::ptr_eq(&other.signature, &callee.signature));
         let twin = twins.map(|twin| twin.symbol).next_back().unwrap_or(callee.symbol);
         let [own, other] = [callee.symbol, twin].map(|symbol| self.function.dfg.symbol_addr(symbol, 0));
         let address = match self.plan.rng.u32(0..10) {
