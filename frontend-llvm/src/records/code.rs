@@ -1,0 +1,245 @@
+//! Instructions and constants.
+
+use super::{Span, Traits, TypeId};
+use rivus_ir_cfg::{Flags, FloatCond, IntCond, Label, Op, Passing, RmwOp, Symbol};
+
+/// One function, or one initialiser, in flat arrays that are reused for the next.
+///
+/// The reader promises that each local is defined once and used at its own type, that each block ends in its only
+/// terminator, that an instruction has as many operands as its opcode says, and that a constant fits its type.
+#[derive(Default)]
+pub struct Body {
+    /// Parameters first, then results and blocks in the order of their first mention.
+    pub locals: Vec<Local>,
+    pub param_count: usize,
+    /// The instructions of each block.
+    pub blocks: Vec<Span>,
+    pub instructions: Vec<Instruction>,
+    pub operands: Vec<Operand>,
+    /// How each argument of each call is passed.
+    pub passings: Vec<Passing>,
+    pub weights: Vec<u32>,
+    /// The local that names the block of each [`Label`].
+    pub labels: Vec<u32>,
+    /// The members of aggregate constants and the operands of constant expressions.
+    pub members: Vec<Operand>,
+    pub expressions: Vec<Instruction>,
+    pub wide_bits: Vec<u128>,
+    pub bytes: Vec<u8>,
+    pub assemblies: Vec<Assembly>,
+}
+
+impl Body {
+    pub fn clear(&mut self) {
+        self.locals.clear();
+        self.blocks.clear();
+        self.instructions.clear();
+        self.operands.clear();
+        self.passings.clear();
+        self.weights.clear();
+        self.labels.clear();
+        self.members.clear();
+        self.expressions.clear();
+        self.wide_bits.clear();
+        self.bytes.clear();
+        self.assemblies.clear();
+    }
+
+    /// The bits of a constant number, extended with zeros.
+    #[inline]
+    pub fn number(&self, operand: &Operand) -> Option<u128> {
+        let bits = match operand.value {
+            _ if !operand.ty.is_scalar() => return None,
+            Val::Int(value) => value as u128,
+            Val::Wide(index) => self.wide_bits[index as usize],
+            Val::Zero => 0,
+            _ => return None,
+        };
+        Some(bits & u128::MAX >> (128 - operand.ty.bits()))
+    }
+
+    /// A constant integer, extended with its sign.
+    #[inline]
+    pub fn signed(&self, operand: &Operand) -> Option<i128> {
+        let unused = 128 - operand.ty.bits();
+        self.number(operand).filter(|_| operand.ty.is_int()).map(|bits| (bits << unused) as i128 >> unused)
+    }
+
+    /// Whether two operands are the same local, or constants that are spelled alike.
+    pub fn same_value(&self, a: &Operand, b: &Operand) -> bool {
+        let same_members = |a: Span, b: Span| {
+            let (a, b) = (a.of(&self.members), b.of(&self.members));
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.same_value(a, b))
+        };
+        match (a.value, b.value) {
+            _ if a.ty != b.ty => false,
+            (Val::Aggregate(a), Val::Aggregate(b)) => same_members(a, b),
+            (Val::Bytes(a), Val::Bytes(b)) => a.of(&self.bytes) == b.of(&self.bytes),
+            (Val::Expression(a), Val::Expression(b)) => {
+                let (a, b) = (&self.expressions[a as usize], &self.expressions[b as usize]);
+                a.opcode == b.opcode && same_members(a.operands, b.operands)
+            }
+            _ => a.value == b.value || self.number(a).is_some_and(|bits| self.number(b) == Some(bits)),
+        }
+    }
+
+    /// The block that an operand names.
+    #[inline]
+    pub fn block(&self, operand: &Operand) -> Option<u32> {
+        match operand.value {
+            Val::Local(local) if operand.ty == TypeId::LABEL => Some(self.locals[local as usize].block),
+            _ => None,
+        }
+    }
+}
+
+/// Stands for a missing index.
+pub const NONE: u32 = u32::MAX;
+
+/// A parameter, a result or a block.
+#[derive(Clone, Copy, Debug)]
+pub struct Local {
+    pub ty: TypeId,
+    /// The block that defines it, or that it names.
+    pub block: u32,
+    /// The instruction that defines it, if one does.
+    pub instruction: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Operand {
+    pub ty: TypeId,
+    pub value: Val,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Val {
+    Local(u32),
+    /// An integer or the bits of a float, to be extended with the sign and cut to the type.
+    Int(i64),
+    /// The same for numbers that need more bits, in [`Body::wide_bits`].
+    Wide(u32),
+    Zero,
+    /// `undef` or `poison`, and any metadata.
+    Undef,
+    Global(Symbol),
+    BlockAddress(Symbol, Label),
+    /// The members of an aggregate, a vector or a wide integer, in [`Body::members`].
+    Aggregate(Span),
+    /// An array of `i8`, in [`Body::bytes`].
+    Bytes(Span),
+    /// In [`Body::expressions`].
+    Expression(u32),
+    /// Only as a callee: the module's intrinsics are numbered in the order of their declarations.
+    Intrinsic(u32),
+    /// Only as a callee, in [`Body::assemblies`].
+    Assembly(u32),
+}
+
+/// Inline assembly, in [`Body::bytes`].
+#[derive(Clone, Copy, Debug)]
+pub struct Assembly {
+    pub template: Span,
+    pub constraints: Span,
+}
+
+/// An instruction or a constant expression.
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction {
+    pub opcode: Opcode,
+    /// [`Flags::NSW`] also stands for `inbounds`.
+    pub flags: Flags,
+    /// The type of its result.
+    pub ty: TypeId,
+    /// The local that it defines, unless its type is void.
+    pub result: u32,
+    pub operands: Span,
+    /// Where errors point.
+    pub position: u32,
+    pub line: u32,
+}
+
+/// Operands are in the order of the text form, unless a variant says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Opcode {
+    IntBinary(Op),
+    FloatBinary(Op),
+    FNeg,
+    Icmp(IntCond),
+    Fcmp(FloatCond),
+    Cast(Cast),
+    Select,
+    Freeze,
+    /// Its operand is the number of elements. An alignment of zero is the element's own.
+    Alloca {
+        element: TypeId,
+        align: u32,
+    },
+    Load,
+    Store,
+    GetElementPtr {
+        source: TypeId,
+    },
+    Fence,
+    Cmpxchg,
+    AtomicRmw(Update),
+    /// The indices of this and the next are constant operands.
+    ExtractValue,
+    InsertValue,
+    ExtractElement,
+    InsertElement,
+    ShuffleVector,
+    /// A value and a block, for each predecessor.
+    Phi,
+    VaArg,
+    /// The callee, then the arguments. The passing of the result is at `passings`, and those of the arguments follow.
+    Call {
+        traits: Traits,
+        passings: u32,
+    },
+    Ret,
+    /// A block, or a condition and two blocks.
+    Br {
+        weights: Span,
+    },
+    /// The value, the default block, then a constant and a block for each case.
+    Switch {
+        weights: Span,
+    },
+    IndirectBr,
+    Unreachable,
+}
+
+impl Opcode {
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        use Opcode::*;
+        matches!(self, Ret | Br { .. } | Switch { .. } | IndirectBr | Unreachable)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cast {
+    Trunc,
+    ZExt,
+    SExt,
+    FpTrunc,
+    FpExt,
+    FpToUi,
+    FpToSi,
+    UiToFp,
+    SiToFp,
+    PtrToInt,
+    IntToPtr,
+    Bitcast,
+}
+
+/// What `atomicrmw` does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    Int(RmwOp),
+    /// `fadd` or `fsub`.
+    Float(Op),
+    /// `fmax` or `fmin`: takes the operand if the old value is a NaN or compares so with it.
+    FloatExtreme(FloatCond),
+}

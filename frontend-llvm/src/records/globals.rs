@@ -1,0 +1,54 @@
+//! The headers of functions, variables and aliases.
+
+use super::TypeId;
+use rivus_ir_cfg::{Linkage, Passing, Visibility};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// What every kind of global has.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub dso_local: bool,
+    pub thread_local: bool,
+    /// Whether it is in a group of which the linker keeps one copy.
+    pub comdat: bool,
+    /// Zero if none is given.
+    pub align: u32,
+    pub section: Option<Arc<str>>,
+    /// Where errors point.
+    pub position: u32,
+}
+
+/// What a function takes and gives.
+#[derive(Clone, Debug)]
+pub struct Prototype {
+    pub result: (TypeId, Passing),
+    pub params: SmallVec<[(TypeId, Passing); 8]>,
+    pub traits: Traits,
+}
+
+bitflags::bitflags! {
+    /// The attributes of a function or a call that Rivus acts on.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Traits: u32 {
+        const ALWAYS_INLINE = 1;
+        const INLINE_HINT = 1 << 1;
+        const NO_INLINE = 1 << 2;
+        const COLD = 1 << 3;
+        const NO_RETURN = 1 << 4;
+        const MUST_PROGRESS = 1 << 5;
+        const RETURNS_TWICE = 1 << 6;
+        const WILL_RETURN = 1 << 7;
+        const NO_UNWIND = 1 << 8;
+        const NO_WRITES = 1 << 9;
+        const NO_READS = 1 << 10;
+        const VARIADIC = 1 << 11;
+        const MUST_TAIL = 1 << 12;
+        /// Its calling convention differs from C's only in the registers that it saves.
+        const OWN_CONVENTION = 1 << 13;
+        /// It passes 256-bit vectors in one register.
+        const AVX = 1 << 14;
+    }
+}

@@ -1,0 +1,93 @@
+//! Calls.
+
+use super::Parser;
+use super::scope::Global;
+use crate::error::{Result, refuse};
+use crate::records::{Assembly, Opcode, Operand, Traits, TypeId, Val};
+use rivus_ir_cfg::Passing;
+
+impl Parser<'_> {
+    /// Reads what follows `call`.
+    pub(super) fn call(&mut self, mut traits: Traits) -> Result<(Opcode, TypeId)> {
+        let passings = self.body.passings.len() as u32;
+        if self.at.rest().starts_with(b"void ") {
+            self.body.passings.push(Passing::Direct);
+        } else {
+            self.flags();
+            traits |= self.calling_convention()?;
+            let passing = self.passing()?;
+            self.body.passings.push(passing);
+            self.address_space()?;
+        }
+        let (result, params) = self.type_or_function()?;
+        if result != TypeId::VOID {
+            self.types.check_first_class(result)?;
+        }
+        let callee = self.callee()?;
+        self.body.operands.push(Operand { ty: TypeId::PTR, value: callee });
+
+        let first = self.body.operands.len();
+        self.at.expect(b'(')?;
+        let mut more = !self.at.eat(b')');
+        while more {
+            self.argument()?;
+            more = self.at.list_continues(b')')?;
+        }
+        if let Some(params) = params {
+            let args = &self.body.operands[first..];
+            let count_fits = args.len() == params.fixed.len() || params.variadic && args.len() > params.fixed.len();
+            if !count_fits || args.iter().zip(&params.fixed).any(|(arg, &ty)| arg.ty != ty) {
+                refuse!("the arguments do not match the type of the call");
+            }
+            traits.set(Traits::VARIADIC, params.variadic);
+        }
+        traits |= self.function_attributes()?;
+        if self.at.peek() == b'[' {
+            // The bundles of an assumption go with it.
+            if !matches!(callee, Val::Intrinsic(_)) {
+                return Err(self.at.fault("unsupported operand bundle"));
+            }
+            self.at.skip_tree()?;
+        }
+        Ok((Opcode::Call { traits, passings }, result))
+    }
+
+    fn callee(&mut self) -> Result<Val> {
+        let start = self.at;
+        if start.peek() == b'@' {
+            match self.global_name()? {
+                Global::Symbol(symbol) => Ok(Val::Global(symbol)),
+                Global::Intrinsic(index) => Ok(Val::Intrinsic(index)),
+                Global::Reserved => Err(start.expected("a function")),
+            }
+        } else if self.at.eat_word(b"asm") {
+            let is_option = |word: &[u8]| matches!(word, b"sideeffect" | b"alignstack" | b"inteldialect" | b"unwind");
+            while self.at.keyword(|word| is_option(word).then_some(())).is_some() {}
+            let template = self.string_span()?;
+            self.at.expect(b',')?;
+            let constraints = self.string_span()?;
+            self.body.assemblies.push(Assembly { template, constraints });
+            Ok(Val::Assembly(self.body.assemblies.len() as u32 - 1))
+        } else {
+            Ok(self.operand_of(TypeId::PTR)?.value)
+        }
+    }
+
+    #[inline]
+    fn argument(&mut self) -> Result<()> {
+        let (passing, operand) = match self.at.peek() {
+            b'm' if self.at.eat_word(b"metadata") => {
+                self.skip_metadata_argument()?;
+                (Passing::Direct, Operand { ty: TypeId::METADATA, value: Val::Undef })
+            }
+            b'.' => return Err(self.at.fault("unsupported forwarding of variable arguments")),
+            _ => {
+                let ty = self.value_type()?;
+                (self.passing()?, self.operand_of(ty)?)
+            }
+        };
+        self.body.passings.push(passing);
+        self.body.operands.push(operand);
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! Metadata, of which only branch weights are read. The rest is checked for being there, and skipped.
+
+use super::cursor::Cursor;
+use super::{Parser, expect_end};
+use crate::error::Result;
+use crate::records::{NONE, Span};
+use rustc_hash::FxHashMap;
+
+/// Where the value of each numbered node starts.
+#[derive(Default)]
+pub struct Metadata {
+    /// By number, as long as the numbers have no large gaps.
+    dense: Vec<u32>,
+    sparse: FxHashMap<u64, u32>,
+}
+
+impl Metadata {
+    pub fn declare(&mut self, start: Cursor) -> Result<()> {
+        const LARGEST_GAP: u64 = 64;
+        let mut at = start;
+        at.skip_sigil();
+        let number = at.peek_digits(0).map(|(number, _)| number);
+        let name = at.name()?;
+        at.expect(b'=')?;
+        match number {
+            Some(number) if self.position(number).is_some() => return Err(start.redefined()),
+            Some(number) if number <= self.dense.len() as u64 + LARGEST_GAP => {
+                self.dense.resize(self.dense.len().max(number as usize + 1), NONE);
+                self.dense[number as usize] = at.position();
+            }
+            Some(number) => _ = self.sparse.insert(number, at.position()),
+            None if matches!(&*name, b"llvm.linker.options" | b"llvm.dependent-libraries") => {
+                if !at.rest().starts_with(b"!{}") {
+                    return Err(start.unsupported("request to the linker"));
+                }
+            }
+            None => {}
+        }
+        // Debug information is most of a file that has it, so one line that ends in a bracket is taken on trust.
+        let mut after = at;
+        if matches!(after.skip_line().trim_ascii_end().last(), Some(b'}' | b')')) && after.is_at_end() {
+            return Ok(());
+        }
+        at.eat_word(b"distinct");
+        skip_node(&mut at)?;
+        expect_end(&at)
+    }
+
+    #[inline]
+    fn position(&self, number: u64) -> Option<u32> {
+        match self.dense.get(number as usize) {
+            Some(&position) if position != NONE => Some(position),
+            _ => self.sparse.get(&number).copied(),
+        }
+    }
+}
+
+/// Steps over `!{...}` or `!Name(...)`.
+fn skip_node(at: &mut Cursor) -> Result<()> {
+    at.sigil(b'!')?.word();
+    if matches!(at.peek(), b'{' | b'(') { at.skip_tree() } else { Err(at.expected("a metadata node")) }
+}
+
+impl Parser<'_> {
+    /// Reads `!kind !node`, and gives the weights if it has those of a branch.
+    #[inline]
+    pub(super) fn attachment(&mut self) -> Result<Option<Span>> {
+        let kind = self.at.sigil(b'!')?.word();
+        let node = match self.at.peek_digits(1) {
+            Some((number, len)) if self.at.peek() == b'!' => {
+                let node = self.scope.metadata.position(number).ok_or_else(|| self.at.undefined())?;
+                self.at.advance(1 + len);
+                node
+            }
+            _ => {
+                let node = self.at.position();
+                skip_node(&mut self.at)?;
+                node
+            }
+        };
+        if kind == b"prof" { self.branch_weights(node) } else { Ok(None) }
+    }
+
+    #[cold]
+    fn branch_weights(&mut self, node: u32) -> Result<Option<Span>> {
+        let mut at = self.scope.text.revisit(node);
+        if !(at.eat(b'!') && at.eat(b'{') && at.eat(b'!') && at.raw_string()? == b"branch_weights") {
+            return Ok(None);
+        }
+        let start = self.body.weights.len();
+        while at.list_continues(b'}')? {
+            if at.eat(b'!') {
+                at.raw_string()?;
+            } else {
+                at.word();
+                // Weights are unsigned, but print as signed numbers.
+                let weight = if at.eat(b'-') { (at.unsigned()? as u32).wrapping_neg() } else { at.unsigned()? as u32 };
+                self.body.weights.push(weight);
+            }
+        }
+        Ok(Some(Span::since(start, &self.body.weights)))
+    }
+
+    /// Steps over the value of a `metadata` argument.
+    pub(super) fn skip_metadata_argument(&mut self) -> Result<()> {
+        while !matches!(self.at.peek(), b',' | b')') {
+            self.at.skip_tree()?;
+        }
+        Ok(())
+    }
+
+    /// Steps over a record such as `#dbg_value(...)`.
+    pub(super) fn skip_debug_record(&mut self) -> Result<()> {
+        if !self.at.rest().starts_with(b"#dbg_") {
+            return Err(self.at.expected("an instruction"));
+        }
+        self.at.sigil(b'#')?.word();
+        if self.at.peek() == b'(' { self.at.skip_tree() } else { Err(self.at.expected("`(`")) }
+    }
+}

@@ -1,0 +1,88 @@
+//! The module's names. They are all known before any item is parsed, so there are no forward references to patch.
+
+use super::attributes::attribute_group;
+use super::cursor::Cursor;
+use super::metadata::Metadata;
+use super::outline::{Item, Kind, skip_to_name};
+use crate::error::{FirstFault, Result};
+use crate::records::{Traits, TypeId, Types};
+use rivus_ir_cfg::Symbol;
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// What a name with an `@` stands for.
+#[derive(Clone, Copy, Debug)]
+pub enum Global {
+    Symbol(Symbol),
+    Intrinsic(u32),
+    /// A variable such as `llvm.used`, which speaks to the compiler.
+    Reserved,
+}
+
+pub struct Scope<'t> {
+    pub text: Cursor<'t>,
+    pub type_definitions: Vec<(Item<'t>, TypeId)>,
+    /// Functions, variables and aliases, in the order of the input and of their symbols.
+    pub declarations: Vec<(Item<'t>, Cow<'t, [u8]>, Global)>,
+    pub types: FxHashMap<Cow<'t, [u8]>, TypeId>,
+    pub globals: FxHashMap<Cow<'t, [u8]>, Global>,
+    pub attribute_groups: FxHashMap<u64, Traits>,
+    pub metadata: Metadata,
+}
+
+impl<'t> Scope<'t> {
+    /// Fails if a name is unusable. Faults that leave the rest of the module readable go to `faults`.
+    pub fn new(text: &'t [u8], items: &[Item<'t>], types: &mut Types, faults: &mut FirstFault) -> Result<Scope<'t>> {
+        let mut scope = Scope {
+            text: Cursor::new(text),
+            type_definitions: Vec::new(),
+            declarations: Vec::new(),
+            types: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            attribute_groups: FxHashMap::default(),
+            metadata: Metadata::default(),
+        };
+        let (mut symbols, mut intrinsics) = (0, 0);
+        for &item in items {
+            let mut at = item.start;
+            match item.kind {
+                Kind::Setting => {}
+                Kind::Metadata => _ = faults.note(scope.metadata.declare(at)),
+                Kind::Attributes => {
+                    at.word();
+                    let start = at;
+                    let number = at.sigil(b'#')?.unsigned()?;
+                    let traits = faults.note(attribute_group(at)).unwrap_or_default();
+                    if scope.attribute_groups.insert(number, traits).is_some() {
+                        return Err(start.redefined());
+                    }
+                }
+                Kind::Type => {
+                    let name = at.sigil(b'%')?.name()?;
+                    let ty = types.declare_struct(&name);
+                    scope.type_definitions.push((item, ty));
+                    if scope.types.insert(name, ty).is_some() {
+                        return Err(item.start.redefined());
+                    }
+                }
+                Kind::Global | Kind::Declare | Kind::Define => {
+                    skip_to_name(&mut at)?;
+                    let start = at;
+                    let name = at.sigil(b'@')?.name()?;
+                    let next = |count: &mut u32| std::mem::replace(count, *count + 1);
+                    let global = match item.kind {
+                        _ if !name.starts_with(b"llvm.") => Global::Symbol(Symbol::from_u32(next(&mut symbols))),
+                        Kind::Declare => Global::Intrinsic(next(&mut intrinsics)),
+                        Kind::Global => Global::Reserved,
+                        _ => return Err(start.fault("an intrinsic cannot be defined")),
+                    };
+                    scope.declarations.push((item, name.clone(), global));
+                    if scope.globals.insert(name, global).is_some() {
+                        return Err(start.redefined());
+                    }
+                }
+            }
+        }
+        Ok(scope)
+    }
+}

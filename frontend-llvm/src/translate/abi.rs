@@ -1,0 +1,148 @@
+//! How values cross calls. Clang has classified C's structs already, so what is left is to flatten aggregates and to
+//! pack vectors into the registers that LLVM would use.
+
+use super::bits::Bits;
+use super::integers::container;
+use super::{Translator, require_type};
+use crate::error::{Result, refuse};
+use crate::records::{Operand, Shape, Traits, TypeId, Types};
+use rivus_ir_cfg::{AbiParam, Emit, Flags, Passing, Signature, Type, Value, Values};
+
+/// Fills in the signature of a function or a call.
+#[inline]
+pub fn lower_signature(
+    types: &Types,
+    result: (TypeId, Passing),
+    params: impl Iterator<Item = (TypeId, Passing)>,
+    traits: Traits,
+    signature: &mut Signature,
+) -> Result<()> {
+    signature.params.clear();
+    signature.results.clear();
+    signature.variadic = traits.contains(Traits::VARIADIC);
+    for param in params {
+        lower_param(types, param, traits, &mut |param| signature.params.push(param))?;
+    }
+    match result {
+        (_, Passing::ByValue { .. } | Passing::StructReturn) => refuse!("only a parameter can be `byval` or `sret`"),
+        (TypeId::VOID, Passing::Direct) => Ok(()),
+        _ => lower_param(types, result, traits, &mut |result| signature.results.push(result)),
+    }
+}
+
+#[inline]
+fn lower_param(
+    types: &Types,
+    (ty, passing): (TypeId, Passing),
+    traits: Traits,
+    add: &mut impl FnMut(AbiParam),
+) -> Result<()> {
+    match passing {
+        Passing::Direct => {}
+        Passing::ZeroExtend | Passing::SignExtend => require_type(types, ty.is_int(), "an integer to extend", ty)?,
+        _ => require_type(types, ty == TypeId::PTR, "a pointer to a struct", ty)?,
+    }
+    if ty.is_scalar() {
+        add(AbiParam { ty: ty.held_in(), passing });
+    } else {
+        types.check_sized(ty)?;
+        lower_aggregate(types, ty, traits, add);
+    }
+    Ok(())
+}
+
+fn lower_aggregate(types: &Types, ty: TypeId, traits: Traits, add: &mut impl FnMut(AbiParam)) {
+    if ty.is_scalar() {
+        add(ty.held_in().into());
+    } else if let Some((register, count)) = vector_registers(types, ty, traits) {
+        (0..count).for_each(|_| add(register.into()));
+    } else {
+        types.members(ty).for_each(|member| lower_aggregate(types, member.ty, traits, add));
+    }
+}
+
+/// The registers that a vector is packed into, from their lowest bits. One of a single lane travels as that lane.
+fn vector_registers(types: &Types, ty: TypeId, traits: Traits) -> Option<(Type, u32)> {
+    let Shape::Vector { element, len: len @ 2.. } = types[ty].shape else { return None };
+    let register = match element.bits() * len {
+        _ if element.bits() > 64 => return None,
+        ..=64 => Type::F64,
+        129.. if traits.contains(Traits::AVX) => Type::V256,
+        _ => Type::V128,
+    };
+    Some((register, (element.bits() * len).div_ceil(register.bits())))
+}
+
+impl Translator<'_> {
+    pub fn bind_params(&mut self) {
+        let params = Values::from_slice(self.function.params());
+        let mut params = params.into_iter();
+        for (local, data) in (0..).zip(&self.body.locals[..self.body.param_count]) {
+            let mut parts = Values::new();
+            self.unpack(data.ty, self.traits, &mut params, &mut parts);
+            self.bind(local, data.ty, &parts);
+        }
+    }
+
+    /// Appends the values that pass an operand to a callee or a caller.
+    #[inline]
+    pub fn append_for_abi(
+        &mut self,
+        operand: &Operand,
+        passing: Passing,
+        traits: Traits,
+        values: &mut Values,
+    ) -> Result<()> {
+        if operand.ty.is_scalar() {
+            let value = self.scalar(operand)?;
+            let extends = passing == Passing::SignExtend && operand.ty != TypeId::I1;
+            values.push(if extends { self.widen(value, operand.ty.bits(), true) } else { value });
+        } else {
+            let parts = self.parts(operand)?;
+            self.pack(operand.ty, traits, &parts, values);
+        }
+        Ok(())
+    }
+
+    fn pack(&mut self, ty: TypeId, traits: Traits, parts: &[Value], values: &mut Values) {
+        if ty.is_scalar() {
+            values.push(parts[0]);
+        } else if let Some((register, count)) = vector_registers(self.types, ty, traits) {
+            if register == Type::V256 {
+                let slot = self.temporary((32 * count).next_power_of_two());
+                self.store_parts(slot, 0, ty, parts, Flags::empty());
+                return values
+                    .extend((0..count as i32).map(|index| self.load(register, slot, 32 * index, Flags::empty())));
+            }
+            let bits = self.bits_of(ty, Values::from_slice(&parts[..self.types[ty].parts as usize]));
+            for index in 0..count {
+                let field = self.bit_field(&bits, (index * register.bits()).into(), register.bits());
+                values.push(self.bitcast(register, field));
+            }
+        } else {
+            self.types
+                .members(ty)
+                .for_each(|member| self.pack(member.ty, traits, &parts[member.first_part as usize..], values));
+        }
+    }
+
+    /// Takes the values that pass one of a type, and appends its parts.
+    pub fn unpack(&mut self, ty: TypeId, traits: Traits, values: &mut impl Iterator<Item = Value>, parts: &mut Values) {
+        if ty.is_scalar() {
+            let value = values.next().expect("the signature has a value for each part");
+            parts.push(if ty.is_int() { self.narrow(value, ty.bits()) } else { value });
+        } else if let Some((register, count)) = vector_registers(self.types, ty, traits) {
+            let registers = values.take(count as usize);
+            if register == Type::V256 {
+                let slot = self.temporary((32 * count).next_power_of_two());
+                (0..).zip(registers).for_each(|(index, value)| self.store(slot, 32 * index, value, Flags::empty()));
+                return self.load_parts(slot, 0, ty, Flags::empty(), parts);
+            }
+            let stride = register.bits();
+            let pieces = registers.map(|value| self.bitcast(container(stride), value)).collect();
+            parts.extend(self.parts_from(&Bits { pieces, stride, len: stride * count }, 0, ty));
+        } else {
+            self.types.members(ty).for_each(|member| self.unpack(member.ty, traits, values, parts));
+        }
+    }
+}

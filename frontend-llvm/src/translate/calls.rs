@@ -1,0 +1,129 @@
+//! Calls to functions.
+
+use super::abi::lower_signature;
+use super::values::one;
+use super::{Translator, require_same};
+use crate::error::{Result, refuse};
+use crate::records::{Instruction, Operand, Traits, TypeId, Val};
+use rivus_ir_cfg::{AbiParam, Emit, Flags, Linkage, Op, Passing, Signature, SymbolKind, Type, Value, Values};
+use std::sync::Arc;
+
+impl Translator<'_> {
+    #[inline]
+    pub fn call_instruction(
+        &mut self,
+        call: &Instruction,
+        operands: &[Operand],
+        traits: Traits,
+        passings: u32,
+    ) -> Result<Values> {
+        match operands[0].value {
+            Val::Intrinsic(index) => self.intrinsic(&self.globals.intrinsics[index as usize], call.ty, &operands[1..]),
+            Val::Assembly(index) => self.assembly(&self.body.assemblies[index as usize], call.ty, &operands[1..]),
+            _ => self.function_call(call, operands, traits, &self.body.passings[passings as usize..]),
+        }
+    }
+
+    fn function_call(
+        &mut self,
+        call: &Instruction,
+        operands: &[Operand],
+        mut traits: Traits,
+        passings: &[Passing],
+    ) -> Result<Values> {
+        let (globals, args) = (self.globals, &operands[1..]);
+        let callee = self.scalar(&operands[0])?;
+        let inst = &self.dfg()[callee];
+        let symbol = (inst.op == Op::SymbolAddr && inst.offset() == 0).then(|| inst.symbol());
+        let is_internal = symbol.is_some_and(|symbol| globals.symbols[symbol].linkage == Linkage::Internal);
+        if traits.contains(Traits::OWN_CONVENTION) && !is_internal {
+            refuse!("unsupported calling convention for a function that is not internal");
+        }
+        // The inliner reads a callee's `noinline` from its symbol, and the caller chooses the vector registers.
+        let inherited = Traits::all() - Traits::VARIADIC - Traits::NO_INLINE - Traits::AVX;
+        traits |=
+            symbol.map_or(Traits::empty(), |symbol| globals.traits[symbol] & inherited) | self.traits & Traits::AVX;
+
+        let params = args.iter().zip(&passings[1..]).map(|(arg, &passing)| (arg.ty, passing));
+        lower_signature(self.types, (call.ty, passings[0]), params, traits, &mut self.work.signature)?;
+        let signature = match symbol.map(|symbol| &globals.symbols[symbol].kind) {
+            Some(SymbolKind::Function { signature, .. }) if stands_for(signature, &self.work.signature) => {
+                signature.clone()
+            }
+            _ => self.intern_signature(),
+        };
+
+        let mut values = one(callee);
+        for arg in args {
+            let passing = signature.params.get(values.len() - 1).map(|param| param.passing);
+            self.append_for_abi(arg, passing.unwrap_or_default(), traits, &mut values)?;
+        }
+        let results = self.call(&signature, &values, call_flags(traits, &signature));
+
+        let mut parts = Values::new();
+        if traits.contains(Traits::MUST_TAIL) {
+            self.check_tail_call(call)?;
+            self.types.for_each_part(call.ty, &mut |part| parts.push(self.undefined(part)));
+            self.tail_results = Some(results);
+        } else {
+            self.unpack(call.ty, traits, &mut results.into_iter(), &mut parts);
+        }
+        Ok(parts)
+    }
+
+    /// The `ret` that follows hands on the results untouched, so it must name the call.
+    fn check_tail_call(&self, call: &Instruction) -> Result<()> {
+        require_same(self.types, self.result, call.ty)?;
+        let end = self.body.blocks[self.source.as_u32() as usize].end;
+        let returned = self.body.instructions[end as usize - 1].operands.of(&self.body.operands).first();
+        if call.ty != TypeId::VOID && returned.map(|operand| operand.value) != Some(Val::Local(call.result)) {
+            refuse!("`ret` must return the result of a `musttail` call");
+        }
+        Ok(())
+    }
+
+    /// Calls a function that takes its arguments as they are.
+    pub fn call_library(&mut self, operands: &[Value], results: &[Type], flags: Flags) -> Values {
+        self.work.signature = Signature {
+            params: operands[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
+            results: results.iter().map(|&ty| ty.into()).collect(),
+            variadic: false,
+        };
+        let signature = self.intern_signature();
+        self.call(&signature, operands, flags)
+    }
+
+    fn intern_signature(&mut self) -> Arc<Signature> {
+        self.work.signatures.get(&self.work.signature).cloned().unwrap_or_else(|| {
+            let signature = Arc::new(self.work.signature.clone());
+            self.work.signatures.insert(signature.clone());
+            signature
+        })
+    }
+}
+
+/// Whether a callee's signature is that of a call. As in LLVM, a call need not repeat how the arguments are passed.
+fn stands_for(declared: &Signature, call: &Signature) -> bool {
+    let agree = |declared: &[AbiParam], call: &[AbiParam]| {
+        declared.len() == call.len()
+            && declared.iter().zip(call).all(|(ours, its)| ours == its || *its == ours.ty.into())
+    };
+    declared.variadic == call.variadic
+        && agree(&declared.params, &call.params)
+        && agree(&declared.results, &call.results)
+}
+
+fn call_flags(traits: Traits, signature: &Signature) -> Flags {
+    let mut flags = Flags::empty();
+    flags.set(Flags::RETURNS_TWICE, traits.contains(Traits::RETURNS_TWICE));
+    flags.set(Flags::MUST_TAIL, traits.contains(Traits::MUST_TAIL));
+    flags.set(Flags::NO_INLINE, traits.contains(Traits::NO_INLINE));
+    flags.set(Flags::COLD, traits.contains(Traits::COLD));
+    let is_special = traits.intersects(Traits::RETURNS_TWICE | Traits::MUST_TAIL | Traits::NO_RETURN);
+    if traits.contains(Traits::NO_WRITES | Traits::WILL_RETURN | Traits::NO_UNWIND) && !is_special {
+        // The call itself reads a struct that it copies.
+        let copies = signature.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));
+        flags |= if traits.contains(Traits::NO_READS) && !copies { Flags::READ_NONE } else { Flags::READ_ONLY };
+    }
+    flags
+}

@@ -1,0 +1,115 @@
+//! Conversions.
+
+use super::Translator;
+use super::integers::container;
+use crate::error::{Result, refuse};
+use crate::records::{Cast, Operand, TypeId, Types};
+use rivus_ir_cfg::{Emit, Flags, Op, SlotData, Type, Value, Values};
+
+/// Refuses a cast that LLVM does not have.
+#[inline]
+pub fn check_cast(types: &Types, cast: Cast, from_type: TypeId, to_type: TypeId) -> Result<()> {
+    let (from, to) = (types.lane(from_type), types.lane(to_type));
+    let is_int = |ty: TypeId| ty.is_int() || types.is_wide_int(ty);
+    let same_lanes = types.lanes(from_type) == types.lanes(to_type);
+    let lanes_fit = match cast {
+        Cast::Trunc => is_int(from) && is_int(to) && types.bits(from) > types.bits(to),
+        Cast::ZExt | Cast::SExt => is_int(from) && is_int(to) && types.bits(from) < types.bits(to),
+        Cast::FpTrunc => from.is_float() && to.is_float() && from.bits() > to.bits(),
+        Cast::FpExt => from.is_float() && to.is_float() && from.bits() < to.bits(),
+        Cast::FpToUi | Cast::FpToSi => from.is_float() && is_int(to),
+        Cast::UiToFp | Cast::SiToFp => is_int(from) && to.is_float(),
+        Cast::PtrToInt => from == TypeId::PTR && is_int(to),
+        Cast::IntToPtr => is_int(from) && to == TypeId::PTR,
+        Cast::Bitcast => {
+            let same_size = types.bits(from_type).is_some() && types.bits(from_type) == types.bits(to_type);
+            same_size && (from == TypeId::PTR) == (to == TypeId::PTR)
+        }
+    };
+    if !lanes_fit || !(same_lanes || cast == Cast::Bitcast) {
+        refuse!("this cast cannot turn `{}` into `{}`", types.name(from_type), types.name(to_type));
+    }
+    Ok(())
+}
+
+impl Translator<'_> {
+    #[inline]
+    pub fn cast_instruction(&mut self, cast: Cast, operand: &Operand, result: TypeId) -> Result<Values> {
+        check_cast(self.types, cast, operand.ty, result)?;
+        let (from, to) = (self.types.lane(operand.ty), self.types.lane(result));
+        if cast == Cast::Bitcast {
+            self.reinterpret(operand, result)
+        } else if from.is_scalar() && to.is_scalar() {
+            self.lanewise(result, [operand], |t, [value]| t.convert(cast, value, from, to))
+        } else if matches!(cast, Cast::Trunc | Cast::ZExt | Cast::SExt) {
+            let parts = self.parts(operand)?;
+            let bits = self.bits_of(from, parts);
+            let mut parts = self.parts_from(&bits, 0, to);
+            if cast == Cast::SExt {
+                self.fill_with_sign(&bits, &mut parts, to, bits.len);
+            }
+            Ok(parts)
+        } else {
+            refuse!("unsupported conversion of an integer wider than 128 bits");
+        }
+    }
+
+    #[inline]
+    pub fn convert(&mut self, cast: Cast, value: Value, from: TypeId, to: TypeId) -> Value {
+        match cast {
+            Cast::Trunc | Cast::ZExt | Cast::SExt => self.int_resize(value, from.bits(), to.bits(), cast == Cast::SExt),
+            Cast::FpTrunc | Cast::FpExt => self.cast(Op::FConvert, to.held_in(), value),
+            Cast::FpToUi | Cast::FpToSi => {
+                let op = if cast == Cast::FpToSi { Op::FToS } else { Op::FToU };
+                let converted = self.cast(op, container(to.bits()), value);
+                self.narrow(converted, to.bits())
+            }
+            Cast::UiToFp | Cast::SiToFp => {
+                let widened = self.widen(value, from.bits(), cast == Cast::SiToFp);
+                self.cast(if cast == Cast::SiToFp { Op::SToF } else { Op::UToF }, to.held_in(), widened)
+            }
+            Cast::PtrToInt => {
+                let address = self.bitcast(Type::I64, value);
+                self.int_resize(address, 64, to.bits(), false)
+            }
+            Cast::IntToPtr => {
+                let address = self.int_resize(value, from.bits(), 64, false);
+                match self.dfg().const_bits(address) {
+                    Some(known) => self.dfg_mut().constant(Type::Ptr, known),
+                    None => self.bitcast(Type::Ptr, address),
+                }
+            }
+            Cast::Bitcast => self.bitcast(to.held_in(), value),
+        }
+    }
+
+    fn reinterpret(&mut self, operand: &Operand, result: TypeId) -> Result<Values> {
+        let mut parts = self.parts(operand)?;
+        let (from, to) = (self.types.lane(operand.ty), self.types.lane(result));
+        if operand.ty == result {
+            Ok(parts)
+        } else if from == TypeId::X86_FP80 || to == TypeId::X86_FP80 {
+            let slot = self.temporary(16);
+            self.store_parts(slot, 0, operand.ty, &parts, Flags::empty());
+            parts.clear();
+            self.load_parts(slot, 0, result, Flags::empty(), &mut parts);
+            Ok(parts)
+        } else if from.is_scalar() && to.is_scalar() && from.bits() == to.bits() {
+            Ok(parts.iter().map(|&part| self.bitcast(to.held_in(), part)).collect())
+        } else {
+            let bits = self.bits_of(operand.ty, parts);
+            Ok(self.parts_from(&bits, 0, result))
+        }
+    }
+
+    /// A new stack slot, for what has to go through memory. `size` is a power of two.
+    pub fn temporary(&mut self, size: u32) -> Value {
+        let slot = self.dfg_mut().slots.push(SlotData { size, align: size.min(16) });
+        self.dfg_mut().slot_addr(slot, 0)
+    }
+
+    /// The bits of a float other than `x86_fp80`, or of a pointer.
+    pub fn as_integer(&mut self, value: Value) -> Value {
+        self.bitcast(container(self.dfg().ty(value).bits()), value)
+    }
+}

@@ -1,0 +1,170 @@
+//! Initialisers, as bytes and relocations.
+
+use super::casts::check_cast;
+use super::exactly;
+use super::memory::walk_indices;
+use crate::error::{Result, refuse};
+use crate::records::{Body, Cast, Instruction, Opcode, Operand, Shape, TypeId, Types, Val};
+use cranelift_entity::EntitySet;
+use rivus_ir_cfg::{Data, DataRelocation, Label, Op, Symbol};
+
+/// How far into a variable anything but zeros may be.
+const MAX_INITIALISED: u64 = 1 << 31;
+
+/// What stands for the address of a label in a function that numbers its labels. It is never null.
+pub fn label_number(label: Label) -> i64 {
+    i64::from(label.as_u32()) + 1
+}
+
+/// A scalar that is known by the time the program is loaded.
+#[derive(Clone, Copy)]
+pub enum Number {
+    Bits(u128),
+    Address { symbol: Symbol, label: Option<Label>, addend: i64 },
+}
+
+/// Evaluates constants.
+pub struct Folder<'a> {
+    pub types: &'a Types,
+    pub body: &'a Body,
+    pub numbered_labels: &'a mut EntitySet<Symbol>,
+}
+
+impl Folder<'_> {
+    /// Writes a constant. Offsets rise from call to call.
+    pub fn write(&mut self, data: &mut Data, offset: u64, constant: &Operand) -> Result<()> {
+        let body = self.body;
+        match (constant.value, self.types[constant.ty].shape) {
+            (Val::Zero | Val::Undef, _) => Ok(()),
+            (Val::Bytes(bytes), _) => put(data, offset, bytes.of(&body.bytes)),
+            (Val::Aggregate(_), Shape::Vector { element, .. }) if element.bits() % 8 != 0 => {
+                refuse!("unsupported initialiser of type `{}`", self.types.name(constant.ty))
+            }
+            (Val::Aggregate(members), _) => (0..).zip(members.of(&body.members)).try_for_each(|(index, member)| {
+                let place = self.types.member(constant.ty, index).expect("a constant fits its type");
+                self.write(data, offset + place.offset, member)
+            }),
+            _ => match self.fold(constant)? {
+                Number::Bits(bits) => put(data, offset, &bits.to_le_bytes()[..constant.ty.bits().div_ceil(8) as usize]),
+                Number::Address { symbol, label, addend } => {
+                    if label.is_some() {
+                        check_reach(offset)?;
+                    }
+                    data.relocations.push(DataRelocation { offset, symbol, label, addend });
+                    Ok(())
+                }
+            },
+        }
+    }
+
+    pub fn fold(&mut self, constant: &Operand) -> Result<Number> {
+        match constant.value {
+            _ if !constant.ty.is_scalar() => {
+                refuse!("unsupported constant expression of type `{}`", self.types.name(constant.ty))
+            }
+            Val::Global(symbol) => Ok(Number::Address { symbol, label: None, addend: 0 }),
+            Val::BlockAddress(symbol, label) => Ok(Number::Address { symbol, label: Some(label), addend: 0 }),
+            Val::Expression(index) => {
+                let expression = &self.body.expressions[index as usize];
+                match self.expression(expression).map_err(|fault| fault.at(expression.position))? {
+                    Number::Bits(bits) => Ok(Number::Bits(bits & u128::MAX >> (128 - constant.ty.bits()))),
+                    address => Ok(address),
+                }
+            }
+            _ => Ok(Number::Bits(self.body.number(constant).unwrap_or(0))),
+        }
+    }
+
+    fn expression(&mut self, expression: &Instruction) -> Result<Number> {
+        use Number::{Address, Bits};
+        let operands = expression.operands.of(&self.body.members);
+        let folded = match expression.opcode {
+            Opcode::GetElementPtr { source } => {
+                let mut all_constant = true;
+                let offset = walk_indices(self.types, self.body, source, operands, |_, _| {
+                    all_constant = false;
+                    Ok(())
+                })?;
+                Some(self.fold(&operands[0])?.plus(offset as u128)).filter(|_| all_constant)
+            }
+            Opcode::Cast(cast) => {
+                let [operand] = exactly(operands);
+                check_cast(self.types, cast, operand.ty, expression.ty)?;
+                let unused = 128 - operand.ty.bits();
+                match (cast, self.fold(operand)?) {
+                    (Cast::SExt, Bits(bits)) => Some(Bits(((bits << unused) as i128 >> unused) as u128)),
+                    (Cast::ZExt | Cast::Trunc | Cast::Bitcast | Cast::PtrToInt | Cast::IntToPtr, bits @ Bits(_)) => {
+                        Some(bits)
+                    }
+                    (Cast::Bitcast | Cast::PtrToInt | Cast::IntToPtr, address) => {
+                        Some(address).filter(|_| matches!(expression.ty, TypeId::PTR | TypeId::I64))
+                    }
+                    _ => None,
+                }
+            }
+            Opcode::IntBinary(op) if expression.ty.is_int() => {
+                let [left, right] = exactly(operands);
+                match (op, self.fold(left)?, self.fold(right)?) {
+                    (Op::Add, number, Bits(bits)) | (Op::Add, Bits(bits), number) => Some(number.plus(bits)),
+                    (Op::Sub, number, Bits(bits)) => Some(number.plus(bits.wrapping_neg())),
+                    (Op::Sub, left @ Address { .. }, right) => {
+                        self.distance(left, right).map(|bytes| Bits(bytes as u128))
+                    }
+                    (Op::Mul, Bits(left), Bits(right)) => Some(Bits(left.wrapping_mul(right))),
+                    (Op::And, Bits(left), Bits(right)) => Some(Bits(left & right)),
+                    (Op::Or, Bits(left), Bits(right)) => Some(Bits(left | right)),
+                    (Op::Xor, Bits(left), Bits(right)) => Some(Bits(left ^ right)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        match folded {
+            Some(number) => Ok(number),
+            None => refuse!("unsupported constant expression in data: it is neither a number nor a 64-bit address"),
+        }
+    }
+
+    /// The difference of two addresses in one symbol.
+    fn distance(&mut self, left: Number, right: Number) -> Option<i64> {
+        let (Number::Address { symbol, label, addend }, Number::Address { symbol: other, label: base, addend: less }) =
+            (left, right)
+        else {
+            return None;
+        };
+        if symbol != other || label.is_some() != base.is_some() {
+            return None;
+        } else if label.is_some() {
+            self.numbered_labels.insert(symbol);
+        }
+        Some((label.map_or(0, label_number) - base.map_or(0, label_number)).wrapping_add(addend).wrapping_sub(less))
+    }
+}
+
+impl Number {
+    fn plus(self, more: u128) -> Number {
+        match self {
+            Number::Bits(bits) => Number::Bits(bits.wrapping_add(more)),
+            Number::Address { symbol, label, addend } => {
+                Number::Address { symbol, label, addend: addend.wrapping_add(more as i64) }
+            }
+        }
+    }
+}
+
+/// Zeros at the end of the data are left implied.
+fn put(data: &mut Data, offset: u64, bytes: &[u8]) -> Result<()> {
+    if bytes.iter().any(|&byte| byte != 0) {
+        check_reach(offset)?;
+        data.bytes.resize(offset as usize, 0);
+        data.bytes.extend_from_slice(bytes);
+    }
+    Ok(())
+}
+
+fn check_reach(offset: u64) -> Result<()> {
+    if offset >= MAX_INITIALISED {
+        refuse!("this initialiser is larger than the limit of 2 GiB");
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! The walk over one function.
+
+use super::globals::Globals;
+use super::phis::Arrival;
+use crate::error::{Fault, Result};
+use crate::records::{Body, Instruction, Opcode, Traits, TypeId, Types};
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::analysis::{Dominators, FlowGraph};
+use rivus_ir_cfg::{
+    Block, BlockData, Dfg, Emit, Function, Inst, Signature, SourceLoc, Symbol, SymbolKind, Terminator, Value, Values,
+};
+use rustc_hash::FxHashSet;
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+/// A translated function.
+pub struct Translation {
+    pub(super) function: Function,
+    /// Whether data must hold numbers in place of the addresses of its labels.
+    pub(super) numbers_labels: bool,
+}
+
+/// The buffers that one thread reuses from function to function.
+#[derive(Default)]
+pub struct Workspace {
+    /// For each local: a scalar's value, or the index of the first of its `parts`, or [`Value::NONE`] if it is not
+    /// translated yet.
+    pub(super) values: Vec<Value>,
+    pub(super) parts: Vec<Value>,
+    /// The instructions of the current block, which it gets in one allocation of the right size.
+    pending: Vec<Value>,
+    pub(super) arrivals: Vec<Arrival>,
+    /// One entry for each block, all `NONE` between uses.
+    pub(super) marks: Vec<u32>,
+    pub(super) signature: Signature,
+    pub(super) signatures: FxHashSet<Arc<Signature>>,
+}
+
+impl Workspace {
+    /// Translates the body of `symbol`, whose result has type `result`.
+    pub fn translate(
+        &mut self,
+        globals: &Globals,
+        types: &Types,
+        body: &Body,
+        symbol: Symbol,
+        result: TypeId,
+    ) -> Result<Translation> {
+        let SymbolKind::Function { signature, .. } = &globals.symbols[symbol].kind else {
+            unreachable!("only functions have bodies");
+        };
+        self.values.clear();
+        self.values.resize(body.locals.len(), Value::NONE);
+        self.marks.clear();
+        self.marks.resize(body.blocks.len(), crate::records::NONE);
+        self.parts.clear();
+        self.pending.clear();
+        self.arrivals.clear();
+
+        let mut function = Function::new(symbol, signature.clone());
+        function.dfg.reserve(body.instructions.len());
+        function.blocks.reserve_exact(body.blocks.len() - 1);
+        (1..body.blocks.len()).for_each(|_| _ = function.add_block());
+
+        let terminator = |block: Block| &body.instructions[body.blocks[block.index()].end as usize - 1];
+        let graph = FlowGraph::new(body.blocks.len(), |block| {
+            let operands = terminator(block).operands.of(&body.operands);
+            operands.iter().filter_map(|operand| body.block(operand)).map(Block::from_u32)
+        });
+        let is_goto = |block: &&Block| terminator(**block).opcode == Opcode::IndirectBr;
+        let numbers_labels = !body.labels.is_empty()
+            && (globals.numbered_labels.contains(symbol) || graph.order().iter().filter(is_goto).count() > 1);
+
+        let mut translator = Translator {
+            globals,
+            types,
+            body,
+            graph: &graph,
+            dominators: OnceCell::new(),
+            result,
+            traits: globals.traits[symbol],
+            numbers_labels,
+            has_hints: false,
+            function,
+            source: Block::ENTRY,
+            block: Block::ENTRY,
+            loc: SourceLoc::NONE,
+            tail_results: None,
+            work: self,
+        };
+        translator.run()?;
+        Ok(Translation { function: translator.function, numbers_labels })
+    }
+}
+
+/// Block `n` of the input starts at block `n` of the function. Any further blocks that it needs come after those.
+pub(super) struct Translator<'a> {
+    pub globals: &'a Globals,
+    pub types: &'a Types,
+    pub body: &'a Body,
+    /// Of the input's blocks.
+    pub graph: &'a FlowGraph,
+    pub dominators: OnceCell<Dominators>,
+    pub result: TypeId,
+    pub traits: Traits,
+    /// A label belongs to one `Goto`. So where there are several `indirectbr`, or data holds the distance between two
+    /// labels, each label is a small number and each `indirectbr` a switch.
+    pub numbers_labels: bool,
+    /// Whether `llvm.expect` has been seen.
+    pub has_hints: bool,
+    pub function: Function,
+    /// The block of the input that is being translated.
+    pub source: Block,
+    /// The block that instructions are added to.
+    pub block: Block,
+    pub loc: SourceLoc,
+    /// What a `musttail` call has given, for the `ret` after it.
+    pub tail_results: Option<Values>,
+    pub work: &'a mut Workspace,
+}
+
+impl Translator<'_> {
+    /// In reverse postorder, a definition comes before its uses, phis apart.
+    fn run(&mut self) -> Result<()> {
+        let graph = self.graph;
+        self.bind_params();
+        graph.order().iter().try_for_each(|&block| self.translate_block(block))?;
+        if graph.order().len() < graph.block_count() {
+            let unreachable = (0..graph.block_count()).map(Block::new).filter(|&block| !graph.is_reachable(block));
+            unreachable.into_iter().try_for_each(|block| self.check_unreachable_block(block))?;
+        }
+        self.pass_phi_values()
+    }
+
+    fn translate_block(&mut self, block: Block) -> Result<()> {
+        (self.source, self.block) = (block, block);
+        let instructions = self.body.blocks[block.index()].of(&self.body.instructions);
+        let (phis, rest) = instructions.split_at(phi_count(instructions));
+        for phi in phis {
+            self.add_phi_params(phi).map_err(|fault| fault.at(phi.position))?;
+        }
+        for instruction in rest {
+            self.loc = SourceLoc(instruction.line);
+            if self.tail_results.is_some() && instruction.opcode != Opcode::Ret {
+                return Err(Fault::new("`ret` must follow a `musttail` call").at(instruction.position));
+            }
+            self.instruction(instruction).map_err(|fault| fault.at(instruction.position))?;
+        }
+        Ok(())
+    }
+
+    /// Translates a block for the sake of the checks, and leaves it empty.
+    fn check_unreachable_block(&mut self, block: Block) -> Result<()> {
+        let first_extra = self.function.blocks.len();
+        self.translate_block(block)?;
+        for block in (first_extra..self.function.blocks.len()).map(Block::new).chain([block]) {
+            self.function.blocks[block] = BlockData::default();
+        }
+        Ok(())
+    }
+
+    /// Ends the current block.
+    #[inline]
+    pub fn terminate(&mut self, terminator: Terminator) {
+        self.flush();
+        self.function.blocks[self.block].terminator = terminator;
+    }
+
+    /// Hands the current block the instructions that were emitted for it.
+    #[inline]
+    pub fn flush(&mut self) {
+        let insts = &mut self.function.blocks[self.block].insts;
+        insts.reserve_exact(self.work.pending.len());
+        insts.append(&mut self.work.pending);
+    }
+}
+
+/// How many phis a block starts with.
+#[inline]
+pub(super) fn phi_count(instructions: &[Instruction]) -> usize {
+    instructions.iter().take_while(|instruction| matches!(instruction.opcode, Opcode::Phi)).count()
+}
+
+impl Emit for Translator<'_> {
+    #[inline]
+    fn dfg(&self) -> &Dfg {
+        &self.function.dfg
+    }
+
+    #[inline]
+    fn dfg_mut(&mut self) -> &mut Dfg {
+        &mut self.function.dfg
+    }
+
+    #[inline]
+    fn emit(&mut self, mut inst: Inst) -> Value {
+        inst.loc = self.loc;
+        let value = self.function.dfg.push(inst);
+        self.work.pending.push(value);
+        value
+    }
+}

@@ -1,0 +1,263 @@
+//! The module's symbols.
+
+use super::abi;
+use super::data::{Folder, Number, label_number};
+use super::function::Translation;
+use super::intrinsics::Intrinsic;
+use crate::error::{Fault, FirstFault, Result, excerpt, refuse};
+use crate::records::{Body, Header, Operand, Prototype, Traits, TypeId, Types, Val};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use rivus_ir_cfg::{
+    Attributes, Data, Initializer, Linkage, Module, Signature, Symbol, SymbolData, SymbolKind, Symbols,
+};
+use std::sync::Arc;
+
+/// Collects the globals, in the order of their symbols. Once they are all in, threads share it to translate bodies.
+#[derive(Default)]
+pub struct Globals {
+    pub(super) symbols: Symbols,
+    pub(super) traits: SecondaryMap<Symbol, Traits>,
+    pub(super) intrinsics: Vec<Intrinsic>,
+    /// The functions whose labels are small numbers rather than addresses, because data subtracts them.
+    pub(super) numbered_labels: EntitySet<Symbol>,
+    positions: SecondaryMap<Symbol, u32>,
+    kept: Vec<Symbol>,
+}
+
+pub struct Variable {
+    pub header: Header,
+    pub ty: TypeId,
+    pub read_only: bool,
+    pub initializer: Option<Operand>,
+}
+
+/// The user's address space.
+const MAX_DATA_SIZE: u64 = 1 << 47;
+
+impl Globals {
+    pub fn declare_function(
+        &mut self,
+        name: &str,
+        header: Header,
+        prototype: &Prototype,
+        defined: bool,
+        types: &Types,
+    ) -> Result<()> {
+        const ATTRIBUTES: [(Traits, Attributes); 6] = [
+            (Traits::ALWAYS_INLINE, Attributes::ALWAYS_INLINE),
+            (Traits::INLINE_HINT, Attributes::INLINE_HINT),
+            (Traits::NO_INLINE, Attributes::NO_INLINE),
+            (Traits::COLD, Attributes::COLD),
+            (Traits::NO_RETURN, Attributes::NO_RETURN),
+            (Traits::MUST_PROGRESS, Attributes::MUST_PROGRESS),
+        ];
+        let traits = prototype.traits;
+        if traits.contains(Traits::OWN_CONVENTION) && header.linkage != Linkage::Internal {
+            refuse!("unsupported calling convention for a function that is not internal");
+        } else if header.thread_local || header.linkage == Linkage::Common {
+            refuse!("a function can be neither thread-local nor common");
+        }
+        let mut signature = Signature::default();
+        abi::lower_signature(types, prototype.result, prototype.params.iter().copied(), traits, &mut signature)?;
+        let attributes = ATTRIBUTES.iter().filter(|pair| traits.contains(pair.0)).map(|pair| pair.1).collect();
+        let symbol =
+            self.declare(name, header, SymbolKind::Function { signature: signature.into(), attributes }, defined)?;
+        self.traits[symbol] = traits;
+        Ok(())
+    }
+
+    pub fn declare_intrinsic(&mut self, name: &str, prototype: &Prototype, types: &Types) -> Result<()> {
+        self.intrinsics.push(Intrinsic::new(name, prototype, types));
+        Ok(())
+    }
+
+    pub fn declare_variable(&mut self, name: &str, variable: Variable, types: &Types, body: &Body) -> Result<()> {
+        let Variable { mut header, ty, read_only, initializer } = variable;
+        let mut data = Data { size: types[ty].size, read_only, ..Data::default() };
+        if data.size >= MAX_DATA_SIZE {
+            refuse!("this variable is larger than the address space");
+        }
+        if let Some(initializer) = &initializer {
+            self.folder(types, body).write(&mut data, 0, initializer)?;
+        }
+        if header.linkage == Linkage::Common && !(data.bytes.is_empty() && data.relocations.is_empty()) {
+            refuse!("a common variable must be zero");
+        }
+        if header.align == 0 {
+            header.align = types[ty].align;
+        }
+        self.declare(name, header, SymbolKind::Data(data), initializer.is_some()).map(drop)
+    }
+
+    pub fn declare_alias(
+        &mut self,
+        name: &str,
+        header: Header,
+        target: &Operand,
+        types: &Types,
+        body: &Body,
+    ) -> Result<()> {
+        match self.folder(types, body).fold(target)? {
+            Number::Address { symbol, label: None, addend } if header.linkage != Linkage::Common => {
+                self.declare(name, header, SymbolKind::Alias { target: symbol, offset: addend }, true).map(drop)
+            }
+            _ => refuse!("an alias must name a function or a variable"),
+        }
+    }
+
+    /// Acts on a variable whose name starts with `llvm.`.
+    pub fn obey_reserved(&mut self, name: &str, variable: Variable, types: &Types, body: &Body) -> Result<()> {
+        let members = |operand: &Operand| match operand.value {
+            Val::Aggregate(members) => members.of(&body.members),
+            _ => &[],
+        };
+        let entries = variable.initializer.as_ref().map_or(&[][..], members);
+        let symbol = |globals: &mut Globals, operand| match globals.folder(types, body).fold(operand)? {
+            Number::Address { symbol, label: None, addend: 0 } => Ok(symbol),
+            _ => refuse!("`@{name}` must list globals"),
+        };
+        match name {
+            "llvm.used" | "llvm.compiler.used" => {
+                for entry in entries {
+                    let kept = symbol(self, entry)?;
+                    self.kept.push(kept);
+                }
+            }
+            "llvm.global_ctors" | "llvm.global_dtors" => {
+                for entry in entries {
+                    let [priority, function, ..] = members(entry) else { refuse!("`@{name}` must list functions") };
+                    let Some(Ok(priority)) = body.number(priority).map(u16::try_from) else {
+                        refuse!("a priority must be a number up to 65535");
+                    };
+                    let initializer = Initializer { function: symbol(self, function)?, priority };
+                    let Symbols { constructors, destructors, .. } = &mut self.symbols;
+                    if name == "llvm.global_ctors" { constructors } else { destructors }.push(initializer);
+                }
+            }
+            // Only tools that read IR see these.
+            "llvm.global.annotations" => {}
+            _ => refuse!("unsupported reserved variable `@{}`", excerpt(name.as_bytes())),
+        }
+        Ok(())
+    }
+
+    /// Fills the place of a global that was refused, so that the search for an earlier fault can go on.
+    pub fn declare_stand_in(&mut self, symbol: Symbol) {
+        if symbol.index() == self.symbols.len() {
+            let mut data = SymbolData::function(&format!("\0{symbol}"), Arc::default());
+            data.defined = true;
+            self.symbols.declare(data).expect("no other name holds a zero byte");
+        }
+    }
+
+    /// The same for an intrinsic.
+    pub fn declare_intrinsic_stand_in(&mut self) {
+        self.intrinsics.push(Intrinsic::STAND_IN);
+    }
+
+    /// Settles what depends on globals that come later in the input.
+    pub fn finish_declarations(&mut self) -> Result<()> {
+        let mut faults = FirstFault::default();
+        for symbol in (0..self.symbols.len()).map(Symbol::new) {
+            faults.note(self.settle(symbol).map_err(|fault| fault.at(self.positions[symbol])));
+        }
+        for initializer in self.symbols.constructors.iter().chain(&self.symbols.destructors) {
+            let data = &self.symbols[initializer.function];
+            if data.thread_local || matches!(data.kind, SymbolKind::Data(_)) {
+                let fault = Fault::new("a variable cannot be a constructor or a destructor");
+                faults.note::<()>(Err(fault.at(self.positions[initializer.function])));
+            }
+        }
+        self.kept.iter().for_each(|&symbol| self.symbols[symbol].keep = true);
+        self.intrinsics.iter_mut().for_each(|intrinsic| intrinsic.declare_library_function(&mut self.symbols));
+        faults.into_result()
+    }
+
+    pub fn into_module(mut self, translations: impl Iterator<Item = Translation>) -> Module {
+        let mut functions = SecondaryMap::new();
+        functions.resize(self.symbols.len());
+        for Translation { function, numbers_labels } in translations {
+            let symbol = function.symbol;
+            if numbers_labels {
+                self.numbered_labels.insert(symbol);
+            }
+            functions[symbol] = Some(function);
+        }
+        if !self.numbered_labels.is_empty() {
+            (0..self.symbols.len()).for_each(|index| self.number_labels_in(Symbol::new(index)));
+        }
+        Module { symbols: self.symbols, functions }
+    }
+
+    fn folder<'a>(&'a mut self, types: &'a Types, body: &'a Body) -> Folder<'a> {
+        Folder { types, body, numbered_labels: &mut self.numbered_labels }
+    }
+
+    fn declare(&mut self, name: &str, header: Header, kind: SymbolKind, defined: bool) -> Result<Symbol> {
+        // A leading byte 1 asks for the name to be left as it is, which on ELF it always is.
+        let name = name.strip_prefix('\x01').unwrap_or(name);
+        if name.is_empty() || name.contains('\0') {
+            refuse!("a name cannot be empty or hold a zero byte");
+        } else if !defined && !matches!(header.linkage, Linkage::External | Linkage::Weak) {
+            refuse!("a declaration cannot have this linkage");
+        }
+        let mut data = if name.bytes().all(|byte| byte.is_ascii_digit()) {
+            SymbolData::new(&format!("__unnamed_{name}"), kind)
+        } else {
+            SymbolData::new(name, kind)
+        };
+        let is_merged = header.comdat && header.linkage == Linkage::External;
+        data.linkage = if is_merged && defined { Linkage::WeakOdr } else { header.linkage };
+        (data.defined, data.visibility, data.dso_local) = (defined, header.visibility, header.dso_local);
+        (data.thread_local, data.align, data.section) = (header.thread_local, header.align.max(1), header.section);
+        let symbol = self.symbols.declare(data).map_err(Fault::new)?;
+        self.positions[symbol] = header.position;
+        Ok(symbol)
+    }
+
+    fn settle(&mut self, symbol: Symbol) -> Result<()> {
+        const MAX_ALIAS_CHAIN: usize = 256;
+        match self.symbols[symbol].kind {
+            SymbolKind::Function { .. } => {}
+            SymbolKind::Data(ref data) => {
+                for relocation in &data.relocations {
+                    let target = &self.symbols[relocation.symbol];
+                    let has_code = target.defined && matches!(target.kind, SymbolKind::Function { .. });
+                    if target.thread_local {
+                        refuse!("the address of a thread-local variable is not a constant");
+                    } else if relocation.label.is_some() && !has_code {
+                        refuse!("`blockaddress` needs a function that is defined here");
+                    }
+                }
+            }
+            SymbolKind::Alias { mut target, mut offset } => {
+                let mut links = 0;
+                while let SymbolKind::Alias { target: next, offset: more } = self.symbols[target].kind {
+                    (target, offset, links) = (next, offset.wrapping_add(more), links + 1);
+                    if links == MAX_ALIAS_CHAIN {
+                        refuse!("this alias names itself, or leads through more than {MAX_ALIAS_CHAIN} others");
+                    }
+                }
+                let SymbolData { defined, linkage, thread_local, .. } = self.symbols[target];
+                if !defined || linkage == Linkage::AvailableExternally {
+                    refuse!("an alias must name a definition");
+                }
+                let alias = &mut self.symbols[symbol];
+                (alias.kind, alias.thread_local) = (SymbolKind::Alias { target, offset }, thread_local);
+            }
+        }
+        Ok(())
+    }
+
+    fn number_labels_in(&mut self, symbol: Symbol) {
+        let SymbolKind::Data(Data { bytes, relocations, .. }) = &mut self.symbols[symbol].kind else { return };
+        relocations.retain(|relocation| {
+            let label = relocation.label.filter(|_| self.numbered_labels.contains(relocation.symbol));
+            let Some(label) = label else { return true };
+            let place = relocation.offset as usize..relocation.offset as usize + 8;
+            bytes.resize(bytes.len().max(place.end), 0);
+            bytes[place].copy_from_slice(&label_number(label).wrapping_add(relocation.addend).to_le_bytes());
+            false
+        });
+    }
+}

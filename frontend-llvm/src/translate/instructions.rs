@@ -1,0 +1,153 @@
+//! Sorts instructions by kind, and translates arithmetic, aggregates and vectors.
+
+use super::values::one;
+use super::{Translator, exactly, require_same, require_type};
+use crate::error::{Result, refuse};
+use crate::records::{Field, Instruction, Opcode, Operand, TypeId, Val};
+use rivus_ir_cfg::{Emit, IntCond, Op, Type, Values};
+
+impl Translator<'_> {
+    #[inline]
+    pub fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
+        let operands = instruction.operands.of(&self.body.operands);
+        let parts = match instruction.opcode {
+            Opcode::Load => self.load_instruction(instruction, &operands[0])?,
+            Opcode::Store => return self.store_instruction(instruction, exactly(operands)),
+            Opcode::Call { traits, passings } => self.call_instruction(instruction, operands, traits, passings)?,
+            Opcode::Alloca { element, align } => one(self.alloca(element, align, &operands[0])?),
+            Opcode::Br { weights } => return self.branch(operands, weights),
+            Opcode::Switch { weights } => return self.switch(operands, weights),
+            Opcode::IndirectBr => return self.indirect_branch(operands),
+            Opcode::Ret => return self.ret(operands.first()),
+            Opcode::Unreachable => {
+                self.flush();
+                return Ok(());
+            }
+            Opcode::Phi => refuse!("a phi must come before the other instructions of its block"),
+            Opcode::Fence => self.fence(instruction.flags),
+            Opcode::Cmpxchg => self.cmpxchg(instruction.flags, exactly(operands))?,
+            Opcode::AtomicRmw(update) => one(self.atomic_update(update, instruction.flags, exactly(operands))?),
+            Opcode::VaArg => one(self.va_arg(instruction.ty, &operands[0])?),
+            _ => self.compute(instruction, operands)?,
+        };
+        self.bind(instruction.result, instruction.ty, &parts);
+        Ok(())
+    }
+
+    /// An instruction without effects, or a constant expression.
+    pub fn compute(&mut self, instruction: &Instruction, operands: &[Operand]) -> Result<Values> {
+        let (types, ty) = (self.types, instruction.ty);
+        let lane = types.lane(operands[0].ty);
+        match instruction.opcode {
+            Opcode::GetElementPtr { source } => self.element_address(instruction, source, operands),
+            Opcode::Cast(cast) => self.cast_instruction(cast, &operands[0], ty),
+            Opcode::IntBinary(op) if lane.is_int() => {
+                let (bits, flags) = (lane.bits(), instruction.flags);
+                self.lanewise(ty, exactly(operands).each_ref(), |t, [a, b]| t.int_binary(op, bits, flags, a, b))
+            }
+            Opcode::IntBinary(op) => {
+                require_type(types, types.is_wide_int(ty), "integers", ty)?;
+                self.wide_binary(op, exactly(operands))
+            }
+            Opcode::Icmp(cond) if lane.is_int() || lane == TypeId::PTR => {
+                self.lanewise(ty, exactly(operands).each_ref(), |t, [a, b]| t.int_compare(cond, lane.bits(), a, b))
+            }
+            Opcode::Icmp(cond) => {
+                require_type(types, types.is_wide_int(lane), "integers or pointers", operands[0].ty)?;
+                self.wide_compare(cond, exactly(operands)).map(one)
+            }
+            Opcode::FloatBinary(_) | Opcode::FNeg | Opcode::Fcmp(_) if !lane.is_float() => {
+                Err(super::wrong_type(types, "a floating-point type", operands[0].ty))
+            }
+            Opcode::FloatBinary(op) => self.lanewise(ty, exactly(operands).each_ref(), |t, [a, b]| t.binary(op, a, b)),
+            Opcode::FNeg => self.lanewise(ty, [&operands[0]], |t, [a]| t.unary(Op::FNeg, a)),
+            Opcode::Fcmp(cond) => self.lanewise(ty, exactly(operands).each_ref(), |t, [a, b]| t.fcmp(cond, a, b)),
+            Opcode::Select => {
+                let [cond, if_true, if_false] = exactly(operands);
+                let fits = lane == TypeId::I1 && (cond.ty == lane || types.lanes(cond.ty) == types.lanes(ty));
+                require_type(types, fits, "a condition of `i1`", cond.ty)?;
+                require_same(types, ty, if_false.ty)?;
+                self.lanewise(ty, [cond, if_true, if_false], |t, [cond, a, b]| t.select(cond, a, b))
+            }
+            Opcode::Freeze => {
+                let mut parts = self.parts(&operands[0])?;
+                parts.iter_mut().for_each(|part| *part = self.unary(Op::Freeze, *part));
+                self.clear_spare_bits(ty, &mut parts);
+                Ok(parts)
+            }
+            Opcode::ExtractValue => {
+                let member = self.member_at(operands[0].ty, &operands[1..])?;
+                let parts = self.parts(&operands[0])?;
+                Ok(Values::from_slice(&parts[member.first_part as usize..][..types[ty].parts as usize]))
+            }
+            Opcode::InsertValue => {
+                let member = self.member_at(ty, &operands[2..])?;
+                require_same(types, member.ty, operands[1].ty)?;
+                let (mut parts, inserted) = (self.parts(&operands[0])?, self.parts(&operands[1])?);
+                parts[member.first_part as usize..][..inserted.len()].copy_from_slice(&inserted);
+                Ok(parts)
+            }
+            Opcode::ExtractElement => self.extract_element(exactly(operands)),
+            Opcode::InsertElement => self.insert_element(exactly(operands)),
+            Opcode::ShuffleVector => self.shuffle(exactly(operands)),
+            _ => unreachable!("`instruction` deals with effects, and a constant expression has none"),
+        }
+    }
+
+    fn member_at(&self, aggregate: TypeId, path: &[Operand]) -> Result<Field> {
+        path.iter().try_fold(Field { ty: aggregate, offset: 0, first_part: 0 }, |outer, index| {
+            let inner = self.types.aggregate_member(outer.ty, self.body.number(index).unwrap_or(0) as u64)?;
+            Ok(Field { first_part: outer.first_part + inner.first_part, ..inner })
+        })
+    }
+
+    fn vector_lanes(&mut self, vector: &Operand) -> Result<Values> {
+        require_type(self.types, self.types.lanes(vector.ty).is_some(), "a vector", vector.ty)?;
+        self.parts(vector)
+    }
+
+    /// An index out of range gives poison, so any lane will do.
+    fn extract_element(&mut self, [vector, index]: &[Operand; 2]) -> Result<Values> {
+        let (lanes, position) = (self.vector_lanes(vector)?, self.int64(index, false)?);
+        if let Some(known) = self.body.number(index) {
+            return Ok(one(lanes[known as usize % lanes.len()]));
+        }
+        Ok(one((1..).zip(&lanes[1..]).fold(lanes[0], |chosen, (number, &lane)| {
+            let is_this = self.icmp_imm(IntCond::Eq, position, number);
+            self.select(is_this, lane, chosen)
+        })))
+    }
+
+    fn insert_element(&mut self, [vector, element, index]: &[Operand; 3]) -> Result<Values> {
+        let (mut lanes, position) = (self.vector_lanes(vector)?, self.int64(index, false)?);
+        require_same(self.types, self.types.lane(vector.ty), element.ty)?;
+        let element = self.scalar(element)?;
+        match self.body.number(index) {
+            Some(known) => lanes.get_mut(known as usize).into_iter().for_each(|lane| *lane = element),
+            None => {
+                for (number, lane) in (0..).zip(&mut lanes) {
+                    let is_this = self.icmp_imm(IntCond::Eq, position, number);
+                    *lane = self.select(is_this, element, *lane);
+                }
+            }
+        }
+        Ok(lanes)
+    }
+
+    fn shuffle(&mut self, [first, second, mask]: &[Operand; 3]) -> Result<Values> {
+        require_same(self.types, first.ty, second.ty)?;
+        let is_mask = self.types.lane(mask.ty) == TypeId::I32 && !matches!(mask.value, Val::Local(_));
+        require_type(self.types, is_mask, "a constant mask of `i32`", mask.ty)?;
+        let mut lanes = self.vector_lanes(first)?;
+        self.append_parts(second, &mut lanes)?;
+        let undefined = self.undefined(self.types.lane(first.ty));
+        let choices = self.vector_lanes(mask)?;
+        let any = self.dfg_mut().undef(Type::I32);
+        let choose = |&choice| match self.dfg().const_bits(choice).and_then(|index| lanes.get(index as usize)) {
+            Some(&lane) => Ok(lane),
+            None if choice == any => Ok(undefined),
+            None => refuse!("the mask of a shuffle names a lane that does not exist"),
+        };
+        choices.iter().map(choose).collect()
+    }
+}

@@ -1,0 +1,177 @@
+//! Intrinsics. Each is looked up and checked once, at its declaration; a fault in it counts only if it is called.
+
+mod float;
+mod integer;
+mod table;
+
+pub use table::Action;
+
+use super::Translator;
+use super::values::one;
+use crate::error::{Result, excerpt, refuse};
+use crate::records::{Operand, Prototype, Shape, Traits, TypeId, Types, Val};
+use rivus_ir_cfg::{Emit, Flags, Inst, Op, Signature, Symbol, SymbolData, Symbols, Type, Values};
+
+/// The size of a System V `va_list`.
+const VA_LIST_SIZE: i64 = 24;
+
+pub struct Intrinsic {
+    pub action: Action,
+    name: String,
+    /// The result, then the parameters.
+    types: Vec<TypeId>,
+    /// The name of the library function that does its work, and later its symbol.
+    library_name: Option<String>,
+    library: Option<Symbol>,
+}
+
+impl Intrinsic {
+    /// Takes the place of a declaration that was refused.
+    pub const STAND_IN: Intrinsic =
+        Intrinsic { action: Action::Drop, name: String::new(), types: Vec::new(), library_name: None, library: None };
+
+    pub fn new(name: &str, prototype: &Prototype, table: &Types) -> Intrinsic {
+        let types: Vec<_> = [prototype.result].iter().chain(&prototype.params).map(|param| param.0).collect();
+        let stems = std::iter::successors(name.strip_prefix("llvm."), |stem| Some(stem.rsplit_once('.')?.0));
+        let action = match stems.filter_map(|stem| Some((stem, table::look_up(stem)?))).next() {
+            Some((stem, _)) if !are_suffixes(stem, &name["llvm.".len() + stem.len()..]) => Action::Unknown,
+            Some((_, (action, pattern))) if matches_pattern(table, &types, pattern.as_bytes()) => action,
+            Some(_) => Action::Mistyped,
+            None => Action::Unknown,
+        };
+        let library_name = types.get(1).and_then(|&first| float::library_name(action, table.lane(first)));
+        Intrinsic { action, name: name.into(), types, library_name, library: None }
+    }
+
+    pub fn declare_library_function(&mut self, symbols: &mut Symbols) {
+        self.library = self.library_name.as_ref().and_then(|name| {
+            // Each call has its own signature.
+            symbols.find(name).or_else(|| symbols.declare(SymbolData::function(name, Signature::new(&[], &[]))).ok())
+        });
+    }
+}
+
+/// Whether the rest of a name only repeats types, and so does not make it another intrinsic.
+fn are_suffixes(stem: &str, rest: &str) -> bool {
+    let is_harmless =
+        |word: &str| word.contains(|c: char| c.is_ascii_digit()) || matches!(word, "inline" | "with" | "probability");
+    stem == "dbg" || rest.split('.').nth(1).is_none_or(is_harmless)
+}
+
+/// [`table::look_up`] explains the letters.
+fn matches_pattern(table: &Types, types: &[TypeId], pattern: &[u8]) -> bool {
+    let fixed = pattern.strip_suffix(b"*").unwrap_or(pattern);
+    if types.len() < fixed.len() || types.len() > fixed.len() && fixed == pattern {
+        return false;
+    }
+    let main = fixed.iter().position(u8::is_ascii_uppercase).map_or(TypeId::VOID, |index| types[index]);
+    let same_lanes = |ty| table.lanes(ty) == table.lanes(main);
+    let pair = |ty: TypeId| match table[ty].shape {
+        Shape::Struct { fields, .. } if let [first, second] = table.fields(fields) => {
+            Some(second.ty).filter(|_| first.ty == main)
+        }
+        _ => None,
+    };
+    fixed.iter().zip(types).all(|(letter, &ty)| match letter {
+        b'I' => ty == main && table.lane(ty).is_int(),
+        b'F' => ty == main && table.lane(ty).is_float(),
+        b'T' => ty == main && table[ty].align != 0,
+        b'i' => table.lane(ty).is_int() && same_lanes(ty),
+        b'e' => ty == table.lane(main),
+        b'o' => pair(ty).is_some_and(|flag| table.lane(flag) == TypeId::I1 && same_lanes(flag)),
+        b'2' => main.is_scalar() && pair(ty).is_some_and(|second| second == main || second == TypeId::I32),
+        b'n' => ty.is_int(),
+        b'p' => ty == TypeId::PTR,
+        _ => ty == TypeId::VOID,
+    })
+}
+
+impl Translator<'_> {
+    #[inline]
+    pub fn intrinsic(&mut self, intrinsic: &Intrinsic, result: TypeId, args: &[Operand]) -> Result<Values> {
+        let name = || excerpt(intrinsic.name.as_bytes());
+        let Some((&declared, params)) = intrinsic.types.split_first() else {
+            return self.parts(&Operand { ty: result, value: Val::Undef });
+        };
+        if declared != result || !args.iter().map(|arg| &arg.ty).eq(params) {
+            refuse!("this call does not match the declaration of `@{}`", name());
+        }
+        match intrinsic.action {
+            Action::Drop => Ok(Values::new()),
+            Action::Unknown => refuse!("unsupported intrinsic `@{}`", name()),
+            Action::Mistyped => refuse!("unsupported types for the intrinsic `@{}`", name()),
+            _ => self.working_intrinsic(intrinsic, result, args),
+        }
+    }
+
+    fn working_intrinsic(&mut self, intrinsic: &Intrinsic, result: TypeId, args: &[Operand]) -> Result<Values> {
+        let constant = |t: &mut Self, value: i64| t.parts(&Operand { ty: result, value: Val::Int(value) });
+        match intrinsic.action {
+            Action::Identity | Action::Expect => {
+                self.has_hints |= intrinsic.action == Action::Expect;
+                self.parts(&args[0])
+            }
+            Action::Constant(value) => constant(self, value.into()),
+            Action::IsConstant => constant(self, self.body.number(&args[0]).is_some().into()),
+            // "Unknown" is zero if the least size is asked for, and all ones if the greatest.
+            Action::ObjectSize => constant(self, if self.is_set(&args[1])? { 0 } else { -1 }),
+            Action::Effect(op) => {
+                if op == Op::VaStart && !self.traits.contains(Traits::VARIADIC) {
+                    refuse!("`va_start` in a function that is not variadic");
+                }
+                let operands = args[..op.arity()].iter().map(|arg| self.scalar(arg)).collect::<Result<Values>>()?;
+                Ok(one(self.emit(Inst::new(op, result.held_in(), &operands))))
+            }
+            Action::Memory(op) => {
+                let (destination, mut source) = (self.scalar(&args[0])?, self.scalar(&args[1])?);
+                if op == Op::MemSet {
+                    source = self.int_resize(source, args[1].ty.bits(), 8, false);
+                }
+                let operands = [destination, source, self.int64(&args[2], false)?];
+                let flags = if self.is_set(&args[3])? { Flags::VOLATILE } else { Flags::empty() };
+                Ok(one(self.emit(Inst::new(op, Type::Void, &operands).with_flags(flags))))
+            }
+            Action::VaCopy => {
+                let operands = [self.scalar(&args[0])?, self.scalar(&args[1])?, self.int(Type::I64, VA_LIST_SIZE)];
+                Ok(one(self.emit(Inst::new(Op::MemCopy, Type::Void, &operands))))
+            }
+            Action::PtrMask => {
+                // As an offset from the pointer, so that the result points into the same object.
+                let (pointer, mask) = (self.scalar(&args[0])?, self.int64(&args[1], false)?);
+                let address = self.as_integer(pointer);
+                let masked = self.binary(Op::And, address, mask);
+                let change = self.binary(Op::Sub, masked, address);
+                Ok(one(self.binary(Op::PtrAdd, pointer, change)))
+            }
+            Action::LoadRelative => {
+                let (table, offset) = (self.scalar(&args[0])?, self.int64(&args[1], true)?);
+                let entry = self.binary(Op::PtrAdd, table, offset);
+                let distance = self.load(Type::I32, entry, 0, Flags::empty());
+                let (start, distance) = (self.as_integer(table), self.cast(Op::SExt, Type::I64, distance));
+                let address = self.binary(Op::Add, start, distance);
+                Ok(one(self.bitcast(Type::Ptr, address)))
+            }
+            Action::Reduce(op) => {
+                let (mut lanes, bits) = (Values::new(), result.bits());
+                args.iter().try_for_each(|arg| self.append_parts(arg, &mut lanes))?;
+                let combine =
+                    |a, b| if result.is_int() { self.wrapping(op, bits, a, b) } else { self.binary(op, a, b) };
+                Ok(lanes.into_iter().reduce(combine).into_iter().collect())
+            }
+            action if self.types.lane(args[0].ty).is_int() => self.integer_intrinsic(action, result, args),
+            action => self.float_intrinsic(action, intrinsic.library, result, args),
+        }
+    }
+
+    /// An argument that LLVM requires to be a constant.
+    fn immediate(&self, arg: &Operand) -> Result<u128> {
+        match self.body.number(arg) {
+            Some(value) => Ok(value),
+            None => refuse!("an argument of this intrinsic must be a constant"),
+        }
+    }
+
+    fn is_set(&self, flag: &Operand) -> Result<bool> {
+        self.immediate(flag).map(|value| value != 0)
+    }
+}

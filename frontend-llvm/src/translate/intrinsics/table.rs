@@ -1,0 +1,174 @@
+//! The intrinsics that Rivus knows: for each name, what to do and which types it takes.
+
+use rivus_ir_cfg::{IntCond, Op};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Unknown,
+    /// Its declaration has types that the table does not allow.
+    Mistyped,
+    /// It is only a hint.
+    Drop,
+    /// It gives its first argument.
+    Identity,
+    Expect,
+    /// It gives this number, whatever its arguments.
+    Constant(i8),
+    IsConstant,
+    ObjectSize,
+    /// One operation that takes the arguments as they are.
+    Effect(Op),
+    /// The same for an operation on floats, lane by lane.
+    Float(Op),
+    /// A call to the C library. The name is the one for `double`.
+    Library(&'static str),
+    /// The same for a function that gives its second result through a pointer.
+    LibraryPair(&'static str),
+    SinCos,
+    MulAdd,
+    IsFpClass,
+    SaturatingConvert {
+        signed: bool,
+    },
+    Memory(Op),
+    VaCopy,
+    PtrMask,
+    LoadRelative,
+    /// The first operand if it compares so with the second, else the second.
+    Extreme(IntCond),
+    ThreeWayCompare {
+        signed: bool,
+    },
+    Abs,
+    Count(Op),
+    Bswap,
+    BitReverse,
+    FunnelShift {
+        left: bool,
+    },
+    Overflowing {
+        op: Op,
+        signed: bool,
+    },
+    Saturating {
+        op: Op,
+        signed: bool,
+    },
+    Reduce(Op),
+    ReduceExtreme(IntCond),
+}
+
+/// Looks up a name without `llvm.` and without its type suffixes.
+///
+/// The pattern has a letter for the result and one for each parameter. `I` and `F` are one and the same integer or float
+/// type, or vector of such; `i` and `f` are any, with as many lanes; `e` is a lane of `I` or `F`, `o` is `{ I, i1 }`, `2`
+/// is a pair that starts with `F`, `T` is any one type, `n` is a scalar integer, `p` a pointer, `v` void, and `*` allows
+/// anything from there on.
+pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
+    use Action::*;
+    let library = |names: &'static str| names.split(' ').find(|&known| known == name).map(Library);
+    Some(match name {
+        "assume"
+        | "codeview.annotation"
+        | "dbg"
+        | "donothing"
+        | "experimental.noalias.scope.decl"
+        | "fake.use"
+        | "invariant.end"
+        | "lifetime.end"
+        | "lifetime.start"
+        | "sideeffect"
+        | "va_end"
+        | "var.annotation" => (Drop, "v*"),
+        // The instruction cache of x86 follows stores by itself.
+        "clear_cache" => (Drop, "v*"),
+        "invariant.start" => (Constant(0), "p*"),
+        "allow.runtime.check" | "allow.ubsan.check" => (Constant(1), "n*"),
+        "annotation"
+        | "arithmetic.fence"
+        | "launder.invariant.group"
+        | "ptr.annotation"
+        | "ssa.copy"
+        | "strip.invariant.group"
+        | "threadlocal.address" => (Identity, "TT*"),
+        "expect" => (Expect, "III*"),
+        "is.constant" => (IsConstant, "nT"),
+        "objectsize" => (ObjectSize, "npn*"),
+
+        "trap" | "debugtrap" | "ubsantrap" => (Effect(Op::Trap), "v*"),
+        "prefetch" => (Effect(Op::Prefetch), "vp*"),
+        "stacksave" => (Effect(Op::StackSave), "p"),
+        "stackrestore" => (Effect(Op::StackRestore), "vp"),
+        "va_start" => (Effect(Op::VaStart), "vp"),
+        "va_copy" => (VaCopy, "vpp"),
+        "memcpy" => (Memory(Op::MemCopy), "vppnn"),
+        "memmove" => (Memory(Op::MemMove), "vppnn"),
+        "memset" => (Memory(Op::MemSet), "vpnnn"),
+        "ptrmask" => (PtrMask, "ppn"),
+        "load.relative" => (LoadRelative, "ppn"),
+
+        "smin" => (Extreme(IntCond::Slt), "III"),
+        "smax" => (Extreme(IntCond::Sgt), "III"),
+        "umin" => (Extreme(IntCond::Ult), "III"),
+        "umax" => (Extreme(IntCond::Ugt), "III"),
+        "scmp" | "ucmp" => (ThreeWayCompare { signed: name == "scmp" }, "iII"),
+        "abs" => (Abs, "IIn"),
+        "ctlz" => (Count(Op::Clz), "IIn"),
+        "cttz" => (Count(Op::Ctz), "IIn"),
+        "ctpop" => (Count(Op::Popcnt), "II"),
+        "bswap" => (Bswap, "II"),
+        "bitreverse" => (BitReverse, "II"),
+        "fshl" | "fshr" => (FunnelShift { left: name == "fshl" }, "IIII"),
+        "sadd.with.overflow" | "uadd.with.overflow" => {
+            (Overflowing { op: Op::Add, signed: name.starts_with('s') }, "oII")
+        }
+        "ssub.with.overflow" | "usub.with.overflow" => {
+            (Overflowing { op: Op::Sub, signed: name.starts_with('s') }, "oII")
+        }
+        "smul.with.overflow" | "umul.with.overflow" => {
+            (Overflowing { op: Op::Mul, signed: name.starts_with('s') }, "oII")
+        }
+        "sadd.sat" | "uadd.sat" => (Saturating { op: Op::Add, signed: name.starts_with('s') }, "III"),
+        "ssub.sat" | "usub.sat" => (Saturating { op: Op::Sub, signed: name.starts_with('s') }, "III"),
+
+        "vector.reduce.add" => (Reduce(Op::Add), "eI"),
+        "vector.reduce.mul" => (Reduce(Op::Mul), "eI"),
+        "vector.reduce.and" => (Reduce(Op::And), "eI"),
+        "vector.reduce.or" => (Reduce(Op::Or), "eI"),
+        "vector.reduce.xor" => (Reduce(Op::Xor), "eI"),
+        "vector.reduce.fadd" => (Reduce(Op::FAdd), "eeF"),
+        "vector.reduce.fmul" => (Reduce(Op::FMul), "eeF"),
+        "vector.reduce.smin" => (ReduceExtreme(IntCond::Slt), "eI"),
+        "vector.reduce.smax" => (ReduceExtreme(IntCond::Sgt), "eI"),
+        "vector.reduce.umin" => (ReduceExtreme(IntCond::Ult), "eI"),
+        "vector.reduce.umax" => (ReduceExtreme(IntCond::Ugt), "eI"),
+
+        "fabs" => (Float(Op::FAbs), "FF"),
+        "sqrt" => (Float(Op::FSqrt), "FF"),
+        "floor" => (Float(Op::FFloor), "FF"),
+        "ceil" => (Float(Op::FCeil), "FF"),
+        "trunc" => (Float(Op::FTrunc), "FF"),
+        "copysign" => (Float(Op::FCopysign), "FFF"),
+        "fmuladd" => (MulAdd, "FFFF"),
+        "is.fpclass" => (IsFpClass, "iFn"),
+        "fptosi.sat" | "fptoui.sat" => (SaturatingConvert { signed: name == "fptosi.sat" }, "iF"),
+        "minnum" => (Library("fmin"), "FFF"),
+        "maxnum" => (Library("fmax"), "FFF"),
+        "minimum" => (Library("fminimum"), "FFF"),
+        "maximum" => (Library("fmaximum"), "FFF"),
+        "minimumnum" => (Library("fminimum_num"), "FFF"),
+        "maximumnum" => (Library("fmaximum_num"), "FFF"),
+        "powi" => (Library("__powi"), "FFn"),
+        "ldexp" => (Library("ldexp"), "FFi"),
+        "fma" => (Library("fma"), "FFFF"),
+        "frexp" => (LibraryPair("frexp"), "2F"),
+        "modf" => (LibraryPair("modf"), "2F"),
+        "sincos" => (SinCos, "2F"),
+        _ if let Some(action) = library("pow atan2") => (action, "FFF"),
+        _ if let Some(action) = library("lround llround lrint llrint") => (action, "iF"),
+        _ => {
+            let names = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 rint nearbyint round roundeven";
+            (library(names)?, "FF")
+        }
+    })
+}
