@@ -25,23 +25,32 @@ enum Tree {
 /// The second form: instructions for a stack machine.
 struct Code(Vec<String>);
 
+const PIPELINE: &str = "callees-first(inline{limit=3},fold),prune";
+
 fn main() -> Result<(), PassError> {
+    println!("{}", compile(std::env::args().nth(1).as_deref().unwrap_or(PIPELINE))?);
+    Ok(())
+}
+
+#[test]
+fn calls_are_inlined_and_folded() {
+    assert!(compile(PIPELINE).unwrap().ends_with("\n\nmain: read; push 7; add"));
+}
+
+/// The schedule, and then the code.
+fn compile(pipeline: &str) -> Result<String, PassError> {
     let add = |left, right| Tree::Add(Box::new(left), Box::new(right));
     let mut program = Program::new(Symbols { names: vec!["main", "two", "five"] });
     program.insert(0, "main", add(Tree::Input, add(Tree::Call(1), Tree::Call(2))));
     program.insert(1, "two", add(Tree::Number(1), Tree::Number(1)));
     program.insert(2, "five", add(Tree::Call(1), Tree::Number(3)));
 
-    let pipeline = std::env::args().nth(1).unwrap_or("callees-first(inline{limit=3},fold),prune".to_owned());
     let schedule = registry().schedule(&pipeline.parse()?, "tree", "code")?;
-    println!("{}", schedule.explain());
     schedule.run(&mut program, &RunOptions { verify_each: true, ..RunOptions::default() })?;
 
     let (symbols, functions) = program.into_parts::<Code>();
-    for (index, Code(code)) in functions {
-        println!("{}: {}", symbols.names[index], code.join("; "));
-    }
-    Ok(())
+    let line = |(index, Code(code)): (usize, Code)| format!("\n{}: {}", symbols.names[index], code.join("; "));
+    Ok(schedule.explain() + &functions.into_iter().map(line).collect::<String>())
 }
 
 fn registry() -> Registry<Symbols> {
@@ -54,7 +63,9 @@ fn registry() -> Registry<Symbols> {
         .pass("inline", "Replaces calls by their callees.", Inline::default)
         .requires_of_callees::<Size>()
         .requires_module_analysis::<CallCounts>();
-    registry.module_pass_fn("prune", "Removes functions that nothing calls.", prune);
+    registry
+        .module_pass_fn("prune", "Removes functions that nothing calls.", prune)
+        .requires_module_analysis::<CallCounts>();
     registry.conversion_fn("generate", "Makes stack code.", |tree: Tree, cx| Ok(Code(generate(&tree, cx.shared()))));
     registry
 }

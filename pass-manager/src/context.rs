@@ -9,7 +9,7 @@ use crate::declaration::Effects;
 use crate::form::{Body, typed};
 use crate::module::RecheckModule;
 use crate::program::Settings;
-use crate::run::Callees;
+use crate::run::{Callees, Probe};
 use crate::{Analysis, Changed, Form, ModuleAnalysis, Registry, Remark, targets};
 
 /// What stays fixed while a batch runs.
@@ -18,6 +18,8 @@ pub(crate) struct Environment<'a, M> {
     pub shared: &'a M,
     pub settings: &'a Settings,
     pub module_cache: &'a Cache<RecheckModule<M>>,
+    /// There is none outside batches.
+    pub probe: Option<&'a Probe<'a>>,
 }
 
 /// The surroundings of one function, for a pass, conversion or analysis that runs on it.

@@ -69,6 +69,8 @@ impl fmt::Display for RunError {
 pub struct Failure {
     /// The name of the pass.
     pub pass: &'static str,
+    /// Its place in the schedule, as [`Schedule::split_at`](crate::Schedule::split_at) takes it.
+    pub step: Option<usize>,
     /// The index and the name of the function, unless the failure is the module's.
     pub unit: Option<(usize, String)>,
     /// How it failed.
@@ -86,6 +88,8 @@ pub enum FailureKind {
     Panic,
     /// A check found fault with what it left behind.
     Verification,
+    /// No pass is at fault, and none is named: the verifier refused the function as it came in.
+    InvalidInput,
 }
 
 impl fmt::Display for Failure {
@@ -94,6 +98,10 @@ impl fmt::Display for Failure {
             FailureKind::Error => "failed on",
             FailureKind::Panic => "panicked on",
             FailureKind::Verification => "broke",
+            FailureKind::InvalidInput => {
+                let name = self.unit.as_ref().map_or("", |(_, name)| name);
+                return write!(f, "function `{name}` is invalid before any pass: {}", self.cause);
+            }
         };
         match &self.unit {
             Some((_, name)) => write!(f, "pass `{}` {verb} function `{name}`: {}", self.pass, self.cause),
@@ -122,8 +130,8 @@ impl Fault {
         Fault(self.0, format!("in function `{name}`: {}", self.1).into())
     }
 
-    pub(crate) fn of(self, pass: &'static str, unit: Option<(usize, &str)>) -> Failure {
-        Failure { pass, unit: unit.map(|(index, name)| (index, name.to_owned())), kind: self.0, cause: self.1 }
+    pub(crate) fn of(self, pass: &'static str, step: Option<usize>, unit: Option<(usize, &str)>) -> Failure {
+        Failure { pass, step, unit: unit.map(|(index, name)| (index, name.to_owned())), kind: self.0, cause: self.1 }
     }
 }
 

@@ -69,7 +69,7 @@ impl<'a, M: 'static, F: Form> ModuleView<'a, M, F> {
     pub fn analysis<A: Analysis<M, Form = F>>(&mut self, index: usize) -> Option<Arc<A::Output>> {
         let Program { shared, settings, units, cache: module_cache } = &mut *self.program;
         let Unit { name, body, cache, .. } = units.get_mut(index)?.as_mut()?;
-        let environment = &Environment { registry: self.registry, shared, settings, module_cache };
+        let environment = &Environment { registry: self.registry, shared, settings, module_cache, probe: None };
         let pass = self.pass;
         let mut cx = Context { environment, pass, index, name, cache, callees: None, part: None, part_removed: false };
         Some(cx.analysis::<A>(typed(&**body)))

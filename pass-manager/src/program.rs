@@ -26,6 +26,18 @@ pub(crate) struct Unit<M> {
     pub route: SmallVec<[&'static str; 4]>,
 }
 
+impl<M> Unit<M> {
+    pub fn new(name: &str, body: impl Form) -> Self {
+        Unit {
+            name: name.into(),
+            body: Box::new(body),
+            cache: Cache::default(),
+            optimize: true,
+            route: SmallVec::new(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Settings(Vec<Box<dyn Any + Send + Sync>>);
 
@@ -46,8 +58,7 @@ impl<M> Program<M> {
         if self.units.len() <= index {
             self.units.resize_with(index + 1, || None);
         }
-        let (name, body) = (name.into(), Box::new(unit));
-        self.units[index] = Some(Unit { name, body, cache: Cache::default(), optimize: true, route: SmallVec::new() });
+        self.units[index] = Some(Unit::new(name, unit));
     }
 
     /// Gives passes an immutable value, such as the target's features, which they find by its type.

@@ -10,7 +10,7 @@ use crate::form::{Body, FormEntry, typed};
 use crate::instance::{ModuleInstance, OfConversion, OfPass, Plain, UnitInstance};
 use crate::{
     Analysis, AnyForm, Context, Conversion, Declare, Form, FormHooks, ModuleAnalysis, ModuleContext, ModulePass,
-    ModuleView, Pass, PassError, PassOptions, PassResult, Program,
+    ModuleView, Pass, PassError, PassOptions, PassResult, Program, ScheduleError,
 };
 
 /// Everything that a pipeline can name, for programs whose shared data is an `M`.
@@ -160,10 +160,17 @@ impl<M: Sync + 'static> Registry<M> {
         self.pipelines.push(NamedPipeline { name, about, text: text.into() });
     }
 
-    /// Enables or disables all passes called `name`, and says whether there are any.
-    pub fn set_enabled(&mut self, name: &str, enabled: bool) -> bool {
-        let named = self.entries.iter_mut().filter(|entry| entry.name == name);
-        named.map(|entry| entry.declaration.disabled = !enabled).count() > 0
+    /// Leaves all passes called `name` out of every schedule from now on.
+    pub fn disable(&mut self, name: &str) -> Result<(), ScheduleError> {
+        self.check_name(name)?;
+        for entry in self.entries.iter_mut().filter(|entry| entry.name == name) {
+            if entry.declaration.mandatory {
+                let problem = "is mandatory, so it cannot be disabled".to_owned();
+                return Err(ScheduleError::Misuse { name: name.to_owned(), problem });
+            }
+            entry.declaration.disabled = true;
+        }
+        Ok(())
     }
 
     fn add<F: Form>(&mut self, name: &'static str, about: &'static str, kind: Kind<M>) -> Declare<'_, M> {

@@ -17,6 +17,10 @@ pub const SPAN: &str = "pass_manager::span";
 /// Fields: `when` (`before`, `after`, `start` or `diff`), `pass`, `function`, `form`, `text`.
 pub const IR: &str = "pass_manager::ir";
 
+/// `INFO` events that follow a function through every run, if [`RunOptions`](crate::RunOptions) asks for them.
+/// Fields: `pass` (empty at the start), `function`, `form`, and, only if the text has changed, `text` and `picture`.
+pub const SNAPSHOT: &str = "pass_manager::snapshot";
+
 /// A `DEBUG` event after each run. Fields: `changed`, and the sizes `before` and `after`.
 pub const RESULT: &str = "pass_manager::result";
 

@@ -66,7 +66,7 @@ impl<M: Sync + 'static> Runner<'_, M> {
         let name = group.name(registry);
         let span = tracing::info_span!(target: targets::SPAN, "batch", name, step = step.number).entered();
         let Program { shared, settings, units, cache } = &mut *self.program;
-        let environment = Environment { registry, shared, settings, module_cache: cache };
+        let environment = Environment { registry, shared, settings, module_cache: cache, probe: Some(&self.probe) };
         let step_count = self.schedule.step_count;
         let batch = Batch { environment, probe: &self.probe, steps, step_count, of_callees };
         let crew = Crew::new(&batch, &self.threads, span.clone());
@@ -74,7 +74,7 @@ impl<M: Sync + 'static> Runner<'_, M> {
             (Some(index), _) => crew.work(|worker| worker.run_unit(index, &mut units[index], None)),
             (None, Group::CalleesFirst) => match Fault::catch(|| Ok(call_graph(registry, units))) {
                 Ok(graph) => crew.callees_first(&graph, units),
-                Err(fault) => self.failures.push(fault.of(name, None)),
+                Err(fault) => self.failures.push(fault.of(name, None, None)),
             },
             (None, _) => crew.in_any_order(units),
         }
@@ -86,20 +86,23 @@ impl<M: Sync + 'static> Runner<'_, M> {
         );
         let changed = reports.iter().any(|report| report.changed);
         self.failures.extend(reports.into_iter().flat_map(|report| report.failures));
+        if changed && self.probe.options.verify_each && self.failures.is_empty() {
+            // One of its passes is to blame, but the module can only be looked at once they are all done.
+            self.on_module(name, None, |it| it.probe.check_module_analyses(registry, it.program))?;
+        }
         Some(changed)
     }
 }
 
 fn call_graph<M: 'static>(registry: &Registry<M>, units: &[Option<Unit<M>>]) -> CallGraph {
     let mut mentions = Vec::new();
-    let describe = |unit: &Unit<M>| {
+    let mut describe = |unit: &Unit<M>| {
         let form = registry.form_of(&*unit.body);
         mentions.clear();
         form.add_references(&*unit.body, &mut mentions);
         let defined = mentions.iter().filter(|&&index| units.get(index).is_some_and(Option::is_some));
         (form.size_of(&*unit.body), defined.map(|&index| index as u32).collect())
     };
-    let mut describe = describe;
     let (sizes, references): (Vec<_>, _) =
         units.iter().map(|unit| unit.as_ref().map(&mut describe).unwrap_or_default()).unzip();
     CallGraph::new(references, &sizes)

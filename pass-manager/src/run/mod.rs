@@ -4,17 +4,18 @@
 mod batch;
 mod call_graph;
 mod callees;
+mod nested;
 mod probe;
 mod worker;
 
 pub(crate) use callees::Callees;
+pub(crate) use probe::Probe;
 
 use crate::error::Fault;
 use crate::instance::ModuleInstance;
 use crate::registry::{Entry, Kind};
 use crate::schedule::{Action, Group, Run, Step};
 use crate::{Changed, Failure, PassOptions, Program, RunError, Schedule, targets};
-use probe::Probe;
 
 /// How to run a schedule. Nothing here but `bisect` affects the result.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +30,8 @@ pub struct RunOptions {
     pub print_after: Vec<String>,
     /// Whether [`targets::IR`] events give each function once, and then a diff for each run that changes its text.
     pub print_changed: bool,
+    /// Whether a [`targets::SNAPSHOT`] event gives each function at the start and after each run.
+    pub snapshots: bool,
     /// The names of the functions to print. None stands for all.
     pub only: Vec<String>,
     /// Skips the optional runs after this many. Runs are numbered from 1, on one thread so that numbers are stable.
@@ -36,14 +39,14 @@ pub struct RunOptions {
 }
 
 impl<M: Sync + 'static> Schedule<M> {
-    /// Runs the schedule on all of `program`.
+    /// Runs the schedule on all of `program`, and says whether a pass changed anything. Conversions do not count.
     ///
     /// A function on which a pass fails or panics is removed. The others go on up to the next step that needs the
     /// whole module, so that their failures are reported too.
     ///
     /// # Panics
     /// If a unit is not in the form that the schedule starts from.
-    pub fn run(&self, program: &mut Program<M>, options: &RunOptions) -> Result<(), RunError> {
+    pub fn run(&self, program: &mut Program<M>, options: &RunOptions) -> Result<bool, RunError> {
         self.run_on(program, None, options)
     }
 
@@ -52,12 +55,12 @@ impl<M: Sync + 'static> Schedule<M> {
     ///
     /// # Panics
     /// If there is no such unit, or it is not in the form that the schedule starts from.
-    pub fn run_function(&self, program: &mut Program<M>, index: usize, options: &RunOptions) -> Result<(), RunError> {
+    pub fn run_function(&self, program: &mut Program<M>, index: usize, options: &RunOptions) -> Result<bool, RunError> {
         assert!(program.unit(index).is_some(), "there is no unit {index}");
         self.run_on(program, Some(index), options)
     }
 
-    fn run_on(&self, program: &mut Program<M>, only: Option<usize>, options: &RunOptions) -> Result<(), RunError> {
+    fn run_on(&self, program: &mut Program<M>, only: Option<usize>, options: &RunOptions) -> Result<bool, RunError> {
         let selected = |program: &Program<M>| only.map_or(0..program.units.len(), |index| index..index + 1);
         for unit in program.units[selected(program)].iter().flatten() {
             assert!((*unit.body).type_id() == self.from, "`{}` is not in the schedule's first form", unit.name);
@@ -66,10 +69,10 @@ impl<M: Sync + 'static> Schedule<M> {
         let threads =
             batch::Threads::new(if serial || program.indices().nth(1).is_none() { 1 } else { options.threads });
         let probe = Probe::new(options);
-        probe.print_start(&self.registry, program, selected(program));
+        let failures = probe.start(&self.registry, program, selected(program));
 
-        let mut runner = Runner { schedule: self, program, only, threads, probe, failures: Vec::new() };
-        runner.steps(&self.steps);
+        let mut runner = Runner { schedule: self, program, only, threads, probe, failures };
+        let changed = runner.steps(&self.steps);
 
         let Runner { program, mut failures, .. } = runner;
         // The caller may change anything before the next run.
@@ -77,7 +80,7 @@ impl<M: Sync + 'static> Schedule<M> {
         let range = selected(program);
         program.units[range].iter_mut().flatten().for_each(|unit| unit.cache.clear());
         failures.sort_by_key(|failure| failure.unit.as_ref().map(|&(index, _)| index));
-        if failures.is_empty() { Ok(()) } else { Err(RunError { failures }) }
+        if failures.is_empty() { Ok(changed == Some(true)) } else { Err(RunError { failures }) }
     }
 }
 
@@ -121,7 +124,7 @@ impl<M: Sync + 'static> Runner<'_, M> {
         if self.only.is_some() || (run.optional && !self.probe.allows(entry.name, None)) {
             return Some(false);
         }
-        self.on_module(entry.name, |it| it.module_pass(step, run, entry, &mut *make()))
+        self.on_module(entry.name, Some(step.number), |it| it.module_pass(step, run, entry, &mut *make()))
     }
 
     fn module_analysis(&mut self, entry: usize) -> Option<()> {
@@ -129,18 +132,23 @@ impl<M: Sync + 'static> Runner<'_, M> {
         let Entry { name, kind: Kind::ModuleAnalysis(_, compute), .. } = &registry.entries[entry] else {
             return Some(());
         };
-        self.on_module(name, |it| {
+        self.on_module(name, None, |it| {
             compute(registry, it.program);
             Ok(())
         })
     }
 
     /// Does `work` that needs the whole module, unless a function has been lost.
-    fn on_module<T>(&mut self, pass: &'static str, work: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Option<T> {
+    fn on_module<T>(
+        &mut self,
+        pass: &'static str,
+        step: Option<usize>,
+        work: impl FnOnce(&mut Self) -> Result<T, Fault>,
+    ) -> Option<T> {
         if !self.failures.is_empty() {
             return None;
         }
-        Fault::catch(|| work(self)).map_err(|fault| self.failures.push(fault.of(pass, None))).ok()
+        Fault::catch(|| work(self)).map_err(|fault| self.failures.push(fault.of(pass, step, None))).ok()
     }
 
     fn module_pass(

@@ -10,9 +10,9 @@ use crate::context::Environment;
 use crate::error::Fault;
 use crate::form::Body;
 use crate::program::Unit;
-use crate::{Changed, Context, Program, Registry, RunOptions, targets};
+use crate::{Changed, Context, Failure, FailureKind, PassError, Program, Registry, RunOptions, targets};
 
-pub(super) struct Probe<'a> {
+pub(crate) struct Probe<'a> {
     pub options: &'a RunOptions,
     /// Whether `before` and `after` have anything to do.
     pub is_watching: bool,
@@ -22,7 +22,7 @@ pub(super) struct Probe<'a> {
 
 /// A unit as it was before a run, as far as anyone will ask.
 #[derive(Default)]
-pub(super) struct Before {
+pub(crate) struct Before {
     size: usize,
     /// The form's name, and the unit's text.
     text: Option<(&'static str, String)>,
@@ -31,7 +31,10 @@ pub(super) struct Before {
 impl<'a> Probe<'a> {
     pub fn new(options: &'a RunOptions) -> Self {
         let measures = tracing::enabled!(target: targets::RESULT, Level::DEBUG);
-        let prints = options.print_changed || !options.print_before.is_empty() || !options.print_after.is_empty();
+        let prints = options.print_changed
+            || options.snapshots
+            || !options.print_before.is_empty()
+            || !options.print_after.is_empty();
         Probe { options, is_watching: measures || prints || options.verify_each, measures, optional_runs: 0.into() }
     }
 
@@ -61,19 +64,61 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Prints the units that later diffs start from.
-    pub fn print_start<M: 'static>(&self, registry: &Registry<M>, program: &mut Program<M>, units: Range<usize>) {
-        if self.options.print_changed {
-            let all = ["all".to_owned()];
-            for_each_unit(registry, program, "", units, |body, cx| self.print_if(&all, "start", body, cx));
+    /// Shows the units as they come in, and removes those that do not verify.
+    pub fn start<M: 'static>(
+        &self,
+        registry: &Registry<M>,
+        program: &mut Program<M>,
+        units: Range<usize>,
+    ) -> Vec<Failure> {
+        let mut failures = Vec::new();
+        if !self.is_watching {
+            return failures;
+        }
+        for_each_unit(registry, program, "", units, |body, cx| {
+            if let Err(cause) = self.verify(body, cx) {
+                let unit = Some((cx.index, cx.name.to_owned()));
+                return failures.push(Failure { pass: "", step: None, unit, kind: FailureKind::InvalidInput, cause });
+            }
+            if let Some((form, text)) = self.follows(cx.name).then(|| print(body, cx)).flatten() {
+                if self.options.print_changed {
+                    tracing::info!(target: targets::IR, when = "start", function = cx.name, form, text);
+                }
+                self.snapshot(body, cx, Some(&text));
+            }
+        });
+        failures.iter().flat_map(|failure| &failure.unit).for_each(|&(index, _)| program.units[index] = None);
+        failures
+    }
+
+    /// Whether each change to this function is shown.
+    fn follows(&self, function: &str) -> bool {
+        (self.options.print_changed || self.options.snapshots) && self.shows(function)
+    }
+
+    fn snapshot<M: 'static>(&self, body: &Body, cx: &Context<'_, M>, text: Option<&str>) {
+        if self.options.snapshots && self.shows(cx.name) {
+            let form = cx.environment.registry.form_of(body);
+            let picture = text.and(form.draw.as_ref()).map(|draw| draw(body, cx.shared(), cx.index));
+            tracing::info!(target: targets::SNAPSHOT, pass = cx.pass, function = cx.name, form = form.name, text, picture);
+        }
+    }
+
+    fn verify<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Result<(), PassError> {
+        match &cx.environment.registry.form_of(body).verify {
+            Some(verify) if self.options.verify_each => verify(body, cx.shared(), cx.index),
+            _ => Ok(()),
         }
     }
 
     pub fn before<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Before {
         self.print_if(&self.options.print_before, "before", body, cx);
         let size = if self.measures { cx.environment.registry.form_of(body).size_of(body) } else { 0 };
-        let compares = self.options.verify_each || (self.options.print_changed && self.shows(cx.name));
-        Before { size, text: compares.then(|| print(body, cx)).flatten() }
+        Before { size, text: self.compares(cx.name).then(|| print(body, cx)).flatten() }
+    }
+
+    fn compares(&self, function: &str) -> bool {
+        self.options.verify_each || self.follows(function)
     }
 
     pub fn after<M: 'static>(
@@ -98,19 +143,19 @@ impl<'a> Probe<'a> {
         changed: Changed,
     ) -> Result<(), Fault> {
         self.print_if(&self.options.print_after, "after", body, cx);
-        if self.options.verify_each
-            && let Some(verify) = &cx.environment.registry.form_of(body).verify
-        {
-            verify(body, cx.shared(), cx.index).map_err(Fault::verification)?;
-        }
-        let after = before.text.as_ref().and_then(|_| print(body, cx));
+        self.verify(body, cx).map_err(Fault::verification)?;
+        let after = self.compares(cx.name).then(|| print(body, cx)).flatten();
         let differs = after != before.text;
-        if let (Some((old_form, old)), Some((form, new))) = (&before.text, &after)
+        self.snapshot(body, cx, after.as_ref().filter(|_| differs).map(|(_, text)| text.as_str()));
+        if let Some((form, new)) = &after
             && differs
             && self.options.print_changed
             && self.shows(cx.name)
         {
-            let (when, text) = if old_form == form { ("diff", &diff(old, new)) } else { ("after", new) };
+            let (when, text) = match &before.text {
+                Some((old_form, old)) if old_form == form => ("diff", &diff(old, new)),
+                _ => ("after", new),
+            };
             tracing::info!(target: targets::IR, when, pass = cx.pass, function = cx.name, form, text = text.as_str());
         }
         if !self.options.verify_each {
@@ -212,7 +257,7 @@ fn for_each_unit<M>(
     mut visit: impl FnMut(&Body, &mut Context<'_, M>),
 ) {
     let Program { shared, settings, units, cache: module_cache } = program;
-    let environment = &Environment { registry, shared, settings, module_cache };
+    let environment = &Environment { registry, shared, settings, module_cache, probe: None };
     for index in range {
         let Some(Unit { name, body, cache, .. }) = &mut units[index] else { continue };
         let mut cx = Context { environment, pass, index, name, cache, callees: None, part: None, part_removed: false };

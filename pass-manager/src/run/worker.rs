@@ -45,8 +45,8 @@ struct Passes<'a, M> {
     batch: &'a Batch<'a, M>,
     /// By step number, each made when first needed.
     instances: Vec<Option<Box<dyn UnitInstance<M>>>>,
-    /// The name of the pass to blame for a fault.
-    current: &'static str,
+    /// The name and the step of the pass to blame for a fault.
+    current: (&'static str, Option<usize>),
     report: Report,
 }
 
@@ -75,7 +75,7 @@ impl<'a, M: 'static> Worker<'a, M> {
     pub fn new(batch: &'a Batch<'a, M>) -> Self {
         let instances = (0..batch.step_count).map(|_| None).collect();
         Worker {
-            passes: Passes { batch, instances, current: "", report: Report::default() },
+            passes: Passes { batch, instances, current: ("", None), report: Report::default() },
             search: RefCell::default(),
         }
     }
@@ -99,7 +99,8 @@ impl<'a, M: 'static> Worker<'a, M> {
             Ok(())
         });
         if let Err(fault) = outcome {
-            passes.report.failures.push(fault.of(passes.current, Some((index, &unit.name))));
+            let (pass, step) = passes.current;
+            passes.report.failures.push(fault.of(pass, step, Some((index, &unit.name))));
             *slot = None;
             // Their scratch state may be half way through the lost function.
             passes.instances.fill_with(|| None);
@@ -113,7 +114,7 @@ impl<'a, M: 'static> Worker<'a, M> {
                 let Some(instance) = &mut instances[step.number] else { return };
                 let finalized = Fault::catch(|| Ok(instance.finalize(batch.environment.shared)?));
                 let name = batch.environment.registry.entries[run.entry].name;
-                report.failures.extend(finalized.err().map(|fault| fault.of(name, None)));
+                report.failures.extend(finalized.err().map(|fault| fault.of(name, Some(step.number), None)));
             });
         }
         report
@@ -151,7 +152,7 @@ impl<M: 'static> Passes<'_, M> {
     fn parts(&mut self, level: usize, steps: &[Step], outer: &mut Target<'_, M>) -> Result<bool, Fault> {
         let environment = &self.batch.environment;
         let level = &environment.registry.levels[level];
-        self.current = level.name;
+        self.current = (level.name, None);
         let (body, mut cx) = outer.open(environment, level.name);
         let parts = (level.parts)(&**body, &mut cx);
         let mut changed = false;
@@ -165,7 +166,7 @@ impl<M: 'static> Passes<'_, M> {
 
     fn compute(&mut self, entry: &Entry<M>, target: &mut Target<'_, M>) {
         if let Kind::Analysis(_, compute) = entry.kind {
-            self.current = entry.name;
+            self.current = (entry.name, None);
             let (body, mut cx) = target.open(&self.batch.environment, entry.name);
             compute(&**body, &mut cx);
         }
@@ -185,7 +186,7 @@ impl<M: 'static> Passes<'_, M> {
         if run.optional && !(target.unit.optimize && probe.allows(entry.name, Some(&target.unit.name))) {
             return Ok(false);
         }
-        self.current = entry.name;
+        self.current = (entry.name, Some(step));
         let instance = match &mut self.instances[step] {
             Some(instance) => instance,
             vacant => {

@@ -42,6 +42,26 @@ impl<M: 'static> Schedule<M> {
         self.write_out(&self.steps)
     }
 
+    /// What runs before the pass at `step`, the name of the form that the pass takes, and the pass itself.
+    /// `None` if there is no pass there, or it takes any form.
+    pub fn split_at(&self, step: usize) -> Option<(Pipeline, &'static str, Item)> {
+        let mut pipeline = self.to_pipeline();
+        let (mut steps, mut items) = (&self.steps, &mut pipeline.items);
+        loop {
+            let index = steps.iter().rposition(|it| it.number <= step)?;
+            items.truncate(index + 1);
+            match &steps[index].action {
+                Action::Group(_, inner) => (steps, items) = (inner, &mut items[index].group.as_mut()?.items),
+                Action::Run(run) if steps[index].number == step => {
+                    let form = self.registry.form_by_id(self.registry.entries[run.entry].form?)?.name;
+                    let pass = items.pop()?;
+                    return Some((pipeline, form, pass));
+                }
+                Action::Run(_) => return None,
+            }
+        }
+    }
+
     fn write_out(&self, steps: &[Step]) -> Pipeline {
         let item = |step: &Step| match &step.action {
             Action::Run(run) => {

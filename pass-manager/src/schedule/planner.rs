@@ -48,8 +48,9 @@ pub(super) struct State {
 
 /// Why planning cannot go on where it is.
 pub(super) enum Stop {
-    /// This entry is needed, but cannot run inside the open batch. The batch is planned again with it in front.
-    Hoist(usize),
+    /// The named pass needs this entry, which cannot run inside the open batch. The batch is planned again with the
+    /// entry in front.
+    Hoist(usize, &'static str),
     Error(ScheduleError),
 }
 
@@ -90,7 +91,7 @@ impl<'r, M: 'static> Planner<'r, M> {
         match fill(&mut planner).and_then(|()| planner.convert(to, Reason::FinalForm)) {
             Ok(()) => {}
             Err(Stop::Error(error)) => return Err(error),
-            Err(Stop::Hoist(_)) => unreachable!("anything can run outside all batches"),
+            Err(Stop::Hoist(..)) => unreachable!("anything can run outside all batches"),
         }
 
         let mut steps = nesting::nest(registry, &planner.relations, planner.steps);
@@ -110,7 +111,7 @@ impl<'r, M: 'static> Planner<'r, M> {
         self.check(entry, options)?;
         if let Some(&batch) = self.batches.iter().find(|&&batch| !self.fits(entry, batch)) {
             return Err(match reason {
-                Reason::RequiredBy(_) | Reason::ScheduledBefore(_) => Stop::Hoist(entry),
+                Reason::RequiredBy(user) | Reason::ScheduledBefore(user) => Stop::Hoist(entry, user),
                 _ => self.misplaced(name, batch),
             });
         }

@@ -108,9 +108,9 @@ impl<M: 'static> Planner<'_, M> {
             _ => None,
         };
         let (start, length, pinned) = (self.state.clone(), self.steps.len(), self.pinned.len());
-        let mut hoisted = Vec::new();
+        let (mut hoisted, mut user) = (Vec::new(), batch.name(self.registry));
         loop {
-            self.satisfy(&hoisted, form, batch.name(self.registry))?;
+            self.satisfy(&hoisted, form, user)?;
             self.pinned.extend(hoisted.iter().filter(|&&entry| self.registry.entries[entry].kind.key().is_some()));
             self.batches.push(batch);
             let planned = self.inside(|it| it.batch_contents(batch, contents, depth));
@@ -121,10 +121,13 @@ impl<M: 'static> Planner<'_, M> {
                     self.close(batch, steps);
                     return Ok(());
                 }
-                Err(Stop::Hoist(entry)) if hoisted.contains(&entry) => {
+                Err(Stop::Hoist(entry, _)) if hoisted.contains(&entry) => {
                     return Err(self.misplaced(self.entry(entry).name, batch));
                 }
-                Err(Stop::Hoist(entry)) => hoisted.push(entry),
+                Err(Stop::Hoist(entry, by)) => {
+                    hoisted.push(entry);
+                    user = by;
+                }
                 Err(error) => return Err(error),
             }
             self.state = start.clone();

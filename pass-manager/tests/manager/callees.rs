@@ -1,0 +1,114 @@
+//! Callees-first batches.
+
+use proptest::prelude::*;
+use rivus_pass_manager::{Analysis, Changed, Program, RunOptions};
+
+use crate::properties::seeded;
+use crate::support::*;
+
+struct Value;
+
+impl Analysis<Log> for Value {
+    type Form = Low;
+    type Output = i64;
+    const NAME: &'static str = "value";
+
+    fn compute(low: &Low, _: &mut Context<'_>) -> i64 {
+        low.value
+    }
+}
+
+fn with_inliner() -> Registry {
+    let mut registry = registry();
+    let inline = |low: &mut Low, cx: &mut Context<'_>| {
+        low.value += low.calls.iter().filter_map(|&callee| cx.callee_analysis::<Value>(callee)).sum::<i64>();
+        Ok(Changed::Yes)
+    };
+    registry.pass_fn("inline", "", inline).requires_of_callees::<Value>();
+    pass(&mut registry, "add");
+    high_pass(&mut registry, "high-add");
+    registry
+}
+
+/// Each function has a value, which is its size too, and its callees.
+fn graph(functions: impl IntoIterator<Item = (i64, Vec<usize>)>) -> Program<Log> {
+    let mut program = program(0);
+    for (index, (value, calls)) in functions.into_iter().enumerate() {
+        program.insert(index, &index.to_string(), Low { value, calls });
+    }
+    program
+}
+
+fn values(registry: &Registry, pipeline: &str, mut program: Program<Log>, threads: usize) -> Vec<i64> {
+    let schedule = registry.schedule(&pipeline.parse().unwrap(), "low", "low").unwrap();
+    schedule.run(&mut program, &RunOptions { threads, ..serial() }).unwrap();
+    program.into_parts::<Low>().1.iter().map(|(_, low)| low.value).collect()
+}
+
+#[test]
+fn a_callee_has_been_through_the_whole_batch() {
+    let chain = || graph([(0, vec![1, 9]), (0, vec![2]), (0, vec![])]);
+    for pipeline in ["inline,add", "callees-first(inline,high-add)"] {
+        assert_eq!(values(&with_inliner(), pipeline, chain(), 1), [3, 2, 1]);
+    }
+    assert_eq!(values(&with_inliner(), "callees-first(inline),add", chain(), 1), [1, 1, 1]);
+    assert_eq!(run(&with_inliner(), "function(inline)"), "`inline` cannot run inside `function`");
+}
+
+#[test]
+fn a_cycle_is_cut_where_it_enters_its_largest_member() {
+    assert_eq!(
+        values(&with_inliner(), "inline", graph([(1, vec![1]), (100, vec![2]), (10, vec![0])]), 1),
+        [1, 111, 11]
+    );
+}
+
+#[test]
+fn a_long_chain_needs_no_deep_stack() {
+    let length = 100_000;
+    for (threads, last_calls) in [(1, vec![]), (2, vec![0])] {
+        let chain = (1..length).map(|next| (1, vec![next])).chain([(1, last_calls)]);
+        assert_eq!(values(&with_inliner(), "inline", graph(chain), threads)[0], length as i64);
+    }
+}
+
+/// By function: the functions that it reaches by one or more calls.
+fn closure(calls: &[Vec<usize>]) -> Vec<Vec<bool>> {
+    let count = calls.len();
+    let mut reaches: Vec<Vec<_>> =
+        calls.iter().map(|calls| (0..count).map(|to| calls.contains(&to)).collect()).collect();
+    for via in 0..count {
+        for from in 0..count {
+            reaches[from] =
+                (0..count).map(|to| reaches[from][to] || (reaches[from][via] && reaches[via][to])).collect();
+        }
+    }
+    reaches
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn what_a_function_sees_is_decided_by_the_call_graph_alone(
+        functions in prop::collection::vec((0..9i64, prop::collection::vec(0..14usize, 0..4)), 1..13),
+    ) {
+        let count = functions.len();
+        let reaches = closure(&functions.iter().map(|(_, calls)| calls.clone()).collect::<Vec<_>>());
+        let mut registry = registry();
+        let look = move |low: &mut Low, cx: &mut Context<'_>| {
+            let own = cx.index();
+            for other in (0..count).rev() {
+                let (below, beside) = (cx.callee::<Low>(other), cx.callee_in_cycle::<Low>(other));
+                let is_below = reaches[own][other] && !reaches[other][own];
+                assert!(if low.calls.contains(&other) { below.is_some() == is_below } else { below.is_none() || is_below });
+                assert!(beside.is_none() || (other != own && reaches[own][other] && reaches[other][own]));
+                low.value = (low.value * 31 + below.or(beside).map_or(0, |seen| seen.value + 1)) % 1_000_003;
+            }
+            Ok(Changed::Yes)
+        };
+        registry.pass_fn("look", "", look).callees_first();
+        let on = |threads| values(&registry, "look", graph(functions.clone()), threads);
+        prop_assert_eq!(on(1), on(4));
+    }
+}
