@@ -10,13 +10,13 @@ use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::PackedOption;
 
 /// Which reachable blocks lie on every path to which.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dominators {
     nodes: Vec<Node>,
     preorder: Vec<Block>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Node {
     parent: PackedOption<Block>,
     depth: u32,

@@ -13,7 +13,7 @@ pub struct EdgeRef {
 }
 
 /// The edges of a graph that starts at [`Block::ENTRY`]. Edges of unreachable blocks are nobody's predecessors.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FlowGraph {
     successor_starts: Vec<u32>,
     successors: Vec<Block>,

@@ -49,7 +49,7 @@ impl Emit for Builder<'_> {
 
     #[inline]
     fn emit(&mut self, inst: Inst) -> Value {
-        let value = self.function.dfg.push(Inst { loc: self.loc, ..inst });
+        let value = self.function.dfg.push(inst.at(self.loc));
         self.function.blocks[self.block].insts.push(value);
         value
     }

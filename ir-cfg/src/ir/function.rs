@@ -1,7 +1,7 @@
 //! A function as a control-flow graph in SSA form, with block parameters.
 
 use crate::analysis::EdgeRef;
-use crate::{Block, Dfg, Edge, Signature, Symbol, Terminator, Type, Value, Values};
+use crate::{Block, Dfg, Edge, Op, Signature, Symbol, Terminator, Type, Value, Values};
 use cranelift_entity::PrimaryMap;
 use std::sync::Arc;
 
@@ -92,6 +92,12 @@ impl Function {
             block.insts.iter().for_each(|&inst| self.dfg.args(inst).iter().copied().for_each(&mut visit));
             block.terminator.for_each_use(&mut visit);
         }
+    }
+
+    /// Visits the symbol of each use of an address, with repeats.
+    pub fn for_each_reference(&self, mut visit: impl FnMut(Symbol)) {
+        self.insts().filter_map(|inst| self.dfg[inst].symbol_of(Op::ThreadAddr)).for_each(&mut visit);
+        self.for_each_use(|value| self.dfg[value].symbol_of(Op::SymbolAddr).into_iter().for_each(&mut visit));
     }
 
     /// Replaces each use of a value by an instruction, a terminator or an edge.

@@ -110,6 +110,13 @@ impl Inst {
         Inst { imm, ..self }
     }
 
+    /// The same from this place in the source.
+    #[inline]
+    #[must_use]
+    pub fn at(self, loc: SourceLoc) -> Inst {
+        Inst { loc, ..self }
+    }
+
     /// The effects of the operation, adjusted by the flags.
     #[inline]
     pub fn effects(&self) -> Effects {
@@ -140,6 +147,12 @@ impl Inst {
     #[inline]
     pub fn symbol(&self) -> Symbol {
         Symbol::from_u32(self.entity())
+    }
+
+    /// [`Inst::symbol`], if the operation is `op`.
+    #[inline]
+    pub fn symbol_of(&self, op: Op) -> Option<Symbol> {
+        (self.op == op).then(|| self.symbol())
     }
 
     /// The slot of a `slotaddr`.

@@ -167,11 +167,7 @@ impl Lambda {
 
     /// Visits the symbol of each use of an address: the lambda's context variables, with repeats.
     pub fn for_each_reference(&self, mut visit: impl FnMut(Symbol)) {
-        let mut note = |value: Value, op: Op| {
-            if self.dfg[value].op == op {
-                visit(self.dfg[value].symbol());
-            }
-        };
+        let mut note = |value: Value, op: Op| self.dfg[value].symbol_of(op).into_iter().for_each(&mut visit);
         for node in self.nodes_within(Region::BODY) {
             if let NodeKind::Simple(value) = node {
                 note(value, Op::ThreadAddr);

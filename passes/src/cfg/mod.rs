@@ -1,0 +1,5 @@
+//! Passes on the CFG.
+
+pub(crate) mod clean;
+pub(crate) mod if_convert;
+pub(crate) mod sroa;

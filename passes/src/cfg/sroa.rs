@@ -1,0 +1,172 @@
+//! Turns stack slots into SSA values and block parameters.
+//!
+//! [`SlotPlan`] says which slots can go. The rest is the construction of Cytron, Ferrante, Rosen, Wegman and Zadeck
+//! (1991): a parameter wherever writes of a variable meet, which is their iterated dominance frontier, and then one
+//! walk down the dominator tree that gives each read the latest write. Most variables are written before anything reads
+//! them, in a block that dominates all the reads, and these need no parameter outside that block's subtree.
+
+use crate::analysis::{Dominance, Flow, kept_control_flow};
+use crate::slots::{Access, SlotPlan};
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use rivus_ir_cfg::analysis::{Dominators, FlowGraph};
+use rivus_ir_cfg::{Block, Function, Slot, Substitution, Symbols, Value};
+use rivus_pass_manager::{Changed, Context, Pass, PassResult};
+use smallvec::SmallVec;
+
+/// The pass `sroa` on the CFG.
+#[derive(Default)]
+pub(crate) struct Sroa {
+    plan: SlotPlan,
+    substitution: Substitution,
+    usages: SecondaryMap<Slot, Usage>,
+    /// For each block, the joins where its dominance ends.
+    frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>>,
+    /// For each block, the variables that its new parameters stand for.
+    merged: SecondaryMap<Block, SmallVec<[Slot; 4]>>,
+}
+
+#[derive(Clone, Default)]
+struct Usage {
+    /// The blocks that write it.
+    writers: SmallVec<[Block; 4]>,
+    /// A block that dominates every read and writes the variable first, or else the entry.
+    /// `None` until a read needs a value from another block.
+    scope: PackedOption<Block>,
+}
+
+impl Pass<Symbols> for Sroa {
+    type Form = Function;
+
+    fn run(&mut self, function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
+        if function.dfg.slots.is_empty() {
+            return Ok(Changed::Nothing);
+        }
+        let graph = cx.analysis::<Flow>(function);
+        self.plan.clear();
+        for data in graph.order().iter().map(|&block| &function.blocks[block]) {
+            data.insts.iter().for_each(|&inst| self.plan.note_inst(&function.dfg, inst));
+            data.terminator.for_each_use(|value| self.plan.note_escape(&function.dfg, value));
+        }
+        let replaced = self.plan.decide(&mut function.dfg);
+        if replaced == 0 {
+            return Ok(Changed::Nothing);
+        }
+        cx.count("slots", replaced);
+
+        let dominators = cx.analysis::<Dominance>(function);
+        self.substitution.clear();
+        self.split(function, &graph);
+        self.find_usages(function, &dominators);
+        self.add_params(function, &graph, &dominators);
+        self.rename(function, &dominators);
+        function.remove_dead_values(&graph);
+        Ok(if graph.order().len() == graph.block_count() { kept_control_flow(true) } else { Changed::Yes })
+    }
+}
+
+impl Sroa {
+    fn split(&mut self, function: &mut Function, graph: &FlowGraph) {
+        if !self.plan.splits_any() {
+            return;
+        }
+        let mut before = Vec::new();
+        for &block in graph.order() {
+            let insts = &mut function.blocks[block].insts;
+            before.append(insts);
+            before.drain(..).for_each(|inst| self.plan.split(&mut function.dfg, inst, &mut self.substitution, insts));
+        }
+    }
+
+    fn find_usages(&mut self, function: &Function, dominators: &Dominators) {
+        self.usages.clear();
+        for &block in dominators.preorder() {
+            for &inst in &function.blocks[block].insts {
+                match self.plan.access(&function.dfg, inst) {
+                    Some(Access::Write(slot, _)) if self.usages[slot].writers.last() != Some(&block) => {
+                        self.usages[slot].writers.push(block);
+                    }
+                    Some(Access::Read(slot)) if self.usages[slot].writers.last() != Some(&block) => {
+                        let usage = &mut self.usages[slot];
+                        let scope = usage.scope.expand().or(usage.writers.first().copied());
+                        let scope = scope.filter(|&scope| dominators.dominates(scope, block));
+                        usage.scope = scope.unwrap_or(Block::ENTRY).into();
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn add_params(&mut self, function: &mut Function, graph: &FlowGraph, dominators: &Dominators) {
+        self.find_frontiers(graph, dominators);
+        self.merged.clear();
+        for (slot, usage) in self.usages.iter_mut() {
+            let Some(scope) = usage.scope.expand() else { continue };
+            while let Some(writer) = usage.writers.pop() {
+                for &join in &self.frontiers[writer] {
+                    if join != scope && dominators.dominates(scope, join) && self.merged[join].last() != Some(&slot) {
+                        self.merged[join].push(slot);
+                        function.add_param(join, self.plan.type_of(slot));
+                        usage.writers.push(join);
+                    }
+                }
+            }
+        }
+    }
+
+    fn find_frontiers(&mut self, graph: &FlowGraph, dominators: &Dominators) {
+        self.frontiers.clear();
+        for &join in graph.order() {
+            for edge in graph.predecessors(join) {
+                let mut runner = Some(edge.from);
+                while let Some(block) = runner.filter(|_| runner != dominators.parent(join)) {
+                    if self.frontiers[block].last() == Some(&join) {
+                        break;
+                    }
+                    self.frontiers[block].push(join);
+                    runner = dominators.parent(block);
+                }
+            }
+        }
+    }
+
+    fn rename(&mut self, function: &mut Function, dominators: &Dominators) {
+        let Function { dfg, blocks, .. } = function;
+        let mut latest: SecondaryMap<Slot, Value> = SecondaryMap::with_default(Value::NONE);
+        latest.resize(dfg.slots.len());
+        // What each write hid, and the depth in the tree at which it happened.
+        let mut hidden: Vec<(u32, Slot, Value)> = Vec::new();
+        for &block in dominators.preorder() {
+            let depth = dominators.depth(block);
+            while let Some((_, slot, value)) = hidden.pop_if(|(written_at, ..)| *written_at >= depth) {
+                latest[slot] = value;
+            }
+            let data = &mut blocks[block];
+            for (&slot, &param) in self.merged[block].iter().rev().zip(data.params.iter().rev()) {
+                hidden.push((depth, slot, std::mem::replace(&mut latest[slot], param)));
+            }
+            data.insts.retain(|&inst| {
+                match self.plan.access(dfg, inst) {
+                    Some(Access::Read(slot)) => {
+                        self.substitution.replace(inst, self.plan.or_undef(latest[slot], slot, dfg))
+                    }
+                    Some(Access::Write(slot, value)) => {
+                        let value = self.substitution.resolve(value);
+                        hidden.push((depth, slot, std::mem::replace(&mut latest[slot], value)));
+                    }
+                    None => {
+                        self.substitution.apply(dfg, inst);
+                        return true;
+                    }
+                }
+                false
+            });
+            data.terminator.map_uses(|value| self.substitution.resolve(value));
+            for edge in data.terminator.edges_mut() {
+                edge.args
+                    .extend(self.merged[edge.target].iter().map(|&slot| self.plan.or_undef(latest[slot], slot, dfg)));
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Tells the pass manager about the two IRs, and how to get from one to the other.
+
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::{Function, Symbols};
+use rivus_ir_rvsdg::{Lambda, Threading};
+use rivus_pass_manager::{Context, Conversion, PassError, PassOptions, Registry};
+
+pub(crate) fn register(registry: &mut Registry<Symbols>) {
+    registry
+        .form::<Function>("cfg")
+        .print(|function, symbols, _| rivus_ir_cfg::text::print_function(function, symbols))
+        .verify(|function, symbols, _| Ok(rivus_ir_cfg::verify::verify_function(function, symbols)?))
+        .size(Function::size)
+        .references(|function, out| function.for_each_reference(|symbol| out.push(symbol.index())));
+    registry
+        .form::<Lambda>("rvsdg")
+        .verify(|lambda, symbols, _| Ok(rivus_ir_rvsdg::verify::verify_lambda(lambda, symbols)?))
+        .size(Lambda::size)
+        .references(|lambda, out| lambda.for_each_reference(|symbol| out.push(symbol.index())));
+
+    registry.conversion_fn("to-rvsdg", "Structures a CFG into regions.", |function: Function, _| {
+        Ok(Lambda::from_cfg(&function))
+    });
+    registry.conversion("to-cfg", "Flattens regions into a CFG; with `thread`, threads jumps on the way.", || {
+        ToCfg(Threading::Off)
+    });
+}
+
+struct ToCfg(Threading);
+
+impl Conversion<Symbols> for ToCfg {
+    type From = Lambda;
+    type To = Function;
+
+    fn configure(&mut self, options: &mut PassOptions<'_>) -> Result<(), PassError> {
+        self.0 = if options.get("thread", false)? { Threading::On } else { Threading::Off };
+        Ok(())
+    }
+
+    fn run(&mut self, lambda: Lambda, _: &mut Context<'_, Symbols>) -> Result<Function, PassError> {
+        Ok(lambda.to_cfg(self.0))
+    }
+}
