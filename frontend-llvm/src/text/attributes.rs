@@ -95,7 +95,13 @@ fn string_attribute(at: &mut Cursor) -> Result<Traits> {
     let key = at.raw_string()?;
     let value = if at.eat(b'=') { at.raw_string()? } else { b"" };
     match key {
-        b"target-features" if value.split(|&byte| byte == b',').any(|feature| feature == b"+avx") => Ok(Traits::AVX),
+        b"target-features" => {
+            let has = |wanted: &[u8]| value.split(|&byte| byte == b',').any(|feature| feature == wanted);
+            if has(b"-sse2") || has(b"-x87") || has(b"+soft-float") {
+                return Err(start.fault("unsupported target features: the calling convention needs SSE2 and x87"));
+            }
+            Ok(if has(b"+avx") { Traits::AVX } else { Traits::empty() })
+        }
         b"fentry-call"
         | b"function-instrument"
         | b"instrument-function-entry"

@@ -4,6 +4,7 @@ use super::cursor::Cursor;
 use super::{Parser, expect_end};
 use crate::error::Result;
 use crate::records::{NONE, Span};
+use memchr::memchr3_iter;
 use rustc_hash::FxHashMap;
 
 /// Where the value of each numbered node starts.
@@ -12,6 +13,8 @@ pub struct Metadata {
     /// By number, as long as the numbers have no large gaps.
     dense: Vec<u32>,
     sparse: FxHashMap<u64, u32>,
+    /// The highest number that a node mentions, and where. A file that is cut short lacks that node.
+    last_mention: Option<(u64, u32)>,
 }
 
 impl Metadata {
@@ -36,6 +39,7 @@ impl Metadata {
             }
             None => {}
         }
+        self.note_mentions(at);
         // Debug information is most of a file that has it, so one line that ends in a bracket is taken on trust.
         let mut after = at;
         if matches!(after.skip_line().trim_ascii_end().last(), Some(b'}' | b')')) && after.is_at_end() {
@@ -44,6 +48,29 @@ impl Metadata {
         at.eat_word(b"distinct");
         skip_node(&mut at)?;
         expect_end(&at)
+    }
+
+    /// Checks that the nodes are complete, once all are declared.
+    pub fn finish(&self, text: Cursor) -> Result<()> {
+        match self.last_mention {
+            Some((number, position)) if self.position(number).is_none() => Err(text.revisit(position).undefined()),
+            _ => Ok(()),
+        }
+    }
+
+    fn note_mentions(&mut self, at: Cursor) {
+        let (text, mut in_string) = (at.rest(), false);
+        for index in memchr3_iter(b'!', b'"', b';', text) {
+            match text[index] {
+                b'"' => in_string = !in_string,
+                _ if in_string => {}
+                b';' => return,
+                _ => {
+                    let mention = at.peek_digits(index + 1).map(|(number, _)| (number, at.position() + index as u32));
+                    self.last_mention = self.last_mention.max(mention);
+                }
+            }
+        }
     }
 
     #[inline]

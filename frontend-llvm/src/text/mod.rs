@@ -14,7 +14,7 @@ mod scope;
 mod target;
 mod types;
 
-use crate::error::{FirstFault, Result, refuse};
+use crate::error::{Fault, FirstFault, Result, refuse};
 use crate::records::{Body, Operand, Types};
 use crate::translate::{Globals, Translation, Workspace};
 use body::LocalNames;
@@ -56,7 +56,7 @@ pub fn read_module(text: &[u8]) -> Result<Module> {
     }
     faults.note(globals.finish_declarations());
 
-    let bodies = Bodies { definitions, globals: &globals, next: 0.into(), first_fault: faults.position().into() };
+    let bodies = Bodies { definitions, globals: &globals, next: 0.into(), stop_at: faults.position().into() };
     let threads = if text.len() < PARALLEL_SIZE { 1 } else { rayon::current_num_threads() };
     let results = if threads == 1 {
         vec![bodies.read_some(parser)]
@@ -64,7 +64,11 @@ pub fn read_module(text: &[u8]) -> Result<Module> {
         let parsers: Vec<_> = (0..threads).map(|_| parser.fork()).collect();
         parsers.into_par_iter().map(|parser| bodies.read_some(parser)).collect()
     };
-    let functions: Vec<_> = results.into_iter().filter_map(|result| faults.note(result)).collect();
+    // Threads may find faults in later functions too, which one thread would not have reached.
+    let first_failed = bodies.stop_at.into_inner();
+    let counts = |result: &Outcome| result.as_ref().err().is_none_or(|(function, _)| *function == first_failed);
+    let results = results.into_iter().filter(counts).map(|result| result.map_err(|(_, fault)| fault));
+    let functions: Vec<_> = results.filter_map(|result| faults.note(result)).collect();
     faults.into_result()?;
     Ok(globals.into_module(functions.into_iter().flatten()))
 }
@@ -74,21 +78,26 @@ struct Bodies<'a, 't> {
     definitions: Vec<(Item<'t>, Symbol)>,
     globals: &'a Globals,
     next: AtomicUsize,
-    first_fault: AtomicU32,
+    /// Where the first known fault, or the function that has it, starts.
+    stop_at: AtomicU32,
 }
+
+/// One thread's functions, or the start of the one that failed and its fault.
+type Outcome = std::result::Result<Vec<Translation>, (u32, Fault)>;
 
 impl<'t> Bodies<'_, 't> {
     /// Parses and translates functions until none is left that starts before a known fault.
-    fn read_some(&self, mut parser: Parser<'t>) -> Result<Vec<Translation>> {
+    fn read_some(&self, mut parser: Parser<'t>) -> Outcome {
         let mut workspace = Workspace::default();
         let mut functions = Vec::new();
         while let Some((item, symbol)) = self.definitions.get(self.next.fetch_add(1, Relaxed))
-            && item.start.position() < self.first_fault.load(Relaxed)
+            && item.start.position() < self.stop_at.load(Relaxed)
         {
             let function = parser
                 .read(item, |parser| parser.function(*symbol))
                 .and_then(|result| workspace.translate(self.globals, &parser.types, &parser.body, *symbol, result))
-                .inspect_err(|fault| _ = self.first_fault.fetch_min(fault.position(), Relaxed))?;
+                .map_err(|fault| (item.start.position(), fault))
+                .inspect_err(|(start, _)| _ = self.stop_at.fetch_min(*start, Relaxed))?;
             functions.push(function);
         }
         Ok(functions)

@@ -83,6 +83,7 @@ impl<'t> Scope<'t> {
                 }
             }
         }
+        faults.note(scope.metadata.finish(scope.text));
         Ok(scope)
     }
 }

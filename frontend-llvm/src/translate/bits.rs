@@ -1,10 +1,10 @@
-//! Values as strings of bits, which is how vectors are cast and packed, and how wide integers are computed.
+//! Values as strings of bits, which is how vectors are cast and packed.
 
 use super::Translator;
 use super::integers::container;
-use crate::error::{Result, refuse};
-use crate::records::{LIMB_BITS, Operand, TypeId, Val};
-use rivus_ir_cfg::{Emit, IntCond, Op, Value, Values};
+use crate::error::Result;
+use crate::records::{LIMB_BITS, Operand, TypeId};
+use rivus_ir_cfg::{Emit, Op, Value, Values};
 
 /// Integers of one width, lowest first. The last may be narrower. Outside them, all bits are zero.
 pub struct Bits {
@@ -15,6 +15,11 @@ pub struct Bits {
 
 impl Translator<'_> {
     /// The bits of a scalar, a vector or a wide integer.
+    pub fn bits(&mut self, operand: &Operand) -> Result<Bits> {
+        self.parts(operand).map(|parts| self.bits_of(operand.ty, parts))
+    }
+
+    /// The same, from its parts.
     pub fn bits_of(&mut self, ty: TypeId, mut parts: Values) -> Bits {
         let lane = self.types.lane(ty);
         if lane.is_scalar() && !lane.is_int() {
@@ -55,68 +60,5 @@ impl Translator<'_> {
             field = Some(field.map_or(piece, |lower| self.binary(Op::Or, lower, piece)));
         }
         field.unwrap_or_else(|| self.int_constant(width, 0))
-    }
-
-    /// Sets every bit of `parts` from `first` on if `bits` is negative. They are zero before.
-    pub fn fill_with_sign(&mut self, bits: &Bits, parts: &mut [Value], ty: TypeId, first: u32) {
-        let sign = self.bit_field(bits, i64::from(bits.len) - 1, 1);
-        for (part, limb) in parts.iter_mut().zip(self.types.members(ty)) {
-            let (width, below) = (limb.ty.bits(), first.saturating_sub(limb.first_part * LIMB_BITS));
-            if below < width {
-                let (ones, zero) = (self.int_constant(width, u128::MAX << below), self.int_constant(width, 0));
-                let fill = self.select(sign, ones, zero);
-                *part = self.binary(Op::Or, *part, fill);
-            }
-        }
-    }
-
-    /// What bit-fields and simple arithmetic need of integers of more than 128 bits.
-    pub fn wide_binary(&mut self, op: Op, [left, right]: &[Operand; 2]) -> Result<Values> {
-        let (mut parts, others) = (self.parts(left)?, self.parts(right)?);
-        match op {
-            Op::And | Op::Or | Op::Xor => {
-                parts.iter_mut().zip(others).for_each(|(part, other)| *part = self.binary(op, *part, other));
-            }
-            Op::Add | Op::Sub => {
-                let mut carry = self.dfg_mut().bool(false);
-                for ((part, other), limb) in parts.iter_mut().zip(others).zip(self.types.members(left.ty)) {
-                    let width = limb.ty.bits();
-                    let carried = self.int_resize(carry, 1, width, false);
-                    let (partial, first) = self.overflowing(op, false, width, *part, other);
-                    let (total, second) = self.overflowing(op, false, width, partial, carried);
-                    (*part, carry) = (total, self.binary(Op::Or, first, second));
-                }
-            }
-            Op::Shl | Op::LShr | Op::AShr if matches!(right.value, Val::Aggregate(_) | Val::Zero) => {
-                let bits = self.bits_of(left.ty, parts);
-                let count = self.dfg().const_bits(others[0]).unwrap_or(0).min(bits.len.into()) as u32;
-                parts = self.parts_from(&bits, if op == Op::Shl { -i64::from(count) } else { count.into() }, left.ty);
-                if op == Op::AShr {
-                    self.fill_with_sign(&bits, &mut parts, left.ty, bits.len - count);
-                }
-            }
-            _ => refuse!("unsupported `{op}` of integers wider than 128 bits"),
-        }
-        Ok(parts)
-    }
-
-    /// The highest limb that differs decides.
-    pub fn wide_compare(&mut self, cond: IntCond, [left, right]: &[Operand; 2]) -> Result<Value> {
-        let (lefts, rights) = (self.parts(left)?, self.parts(right)?);
-        let unsigned = match cond {
-            IntCond::Slt => IntCond::Ult,
-            IntCond::Sle => IntCond::Ule,
-            IntCond::Sgt => IntCond::Ugt,
-            IntCond::Sge => IntCond::Uge,
-            _ => cond,
-        };
-        let mut answer = self.icmp(unsigned, lefts[0], rights[0]);
-        for (index, limb) in self.types.members(left.ty).enumerate().skip(1) {
-            let cond = if index + 1 == lefts.len() { cond } else { unsigned };
-            let here = self.int_compare(cond, limb.ty.bits(), lefts[index], rights[index]);
-            let ties = self.icmp(IntCond::Eq, lefts[index], rights[index]);
-            answer = self.select(ties, answer, here);
-        }
-        Ok(answer)
     }
 }

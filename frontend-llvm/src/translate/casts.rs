@@ -3,7 +3,7 @@
 use super::Translator;
 use super::integers::container;
 use crate::error::{Result, refuse};
-use crate::records::{Cast, Operand, TypeId, Types};
+use crate::records::{Cast, Operand, Shape, TypeId, Types};
 use rivus_ir_cfg::{Emit, Flags, Op, SlotData, Type, Value, Values};
 
 /// Refuses a cast that LLVM does not have.
@@ -42,13 +42,11 @@ impl Translator<'_> {
         } else if from.is_scalar() && to.is_scalar() {
             self.lanewise(result, [operand], |t, [value]| t.convert(cast, value, from, to))
         } else if matches!(cast, Cast::Trunc | Cast::ZExt | Cast::SExt) {
-            let parts = self.parts(operand)?;
-            let bits = self.bits_of(from, parts);
-            let mut parts = self.parts_from(&bits, 0, to);
-            if cast == Cast::SExt {
-                self.fill_with_sign(&bits, &mut parts, to, bits.len);
-            }
-            Ok(parts)
+            let bits = self.bits(operand)?;
+            Ok(match self.types[to].shape {
+                Shape::WideInt { bits: len } => self.limbs(&bits, 0, len, cast == Cast::SExt).pieces,
+                _ => self.parts_from(&bits, 0, to),
+            })
         } else {
             refuse!("unsupported conversion of an integer wider than 128 bits");
         }

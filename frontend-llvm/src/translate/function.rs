@@ -169,9 +169,7 @@ impl Translator<'_> {
     /// Hands the current block the instructions that were emitted for it.
     #[inline]
     pub fn flush(&mut self) {
-        let insts = &mut self.function.blocks[self.block].insts;
-        insts.reserve_exact(self.work.pending.len());
-        insts.append(&mut self.work.pending);
+        self.function.blocks[self.block].insts.append(&mut self.work.pending);
     }
 }
 

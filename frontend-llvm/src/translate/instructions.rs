@@ -54,7 +54,8 @@ impl Translator<'_> {
             }
             Opcode::Icmp(cond) => {
                 require_type(types, types.is_wide_int(lane), "integers or pointers", operands[0].ty)?;
-                self.wide_compare(cond, exactly(operands)).map(one)
+                let (left, right) = (self.bits(&operands[0])?, self.bits(&operands[1])?);
+                Ok(one(self.wide_compare(cond, &left, &right)))
             }
             Opcode::FloatBinary(_) | Opcode::FNeg | Opcode::Fcmp(_) if !lane.is_float() => {
                 Err(super::wrong_type(types, "a floating-point type", operands[0].ty))

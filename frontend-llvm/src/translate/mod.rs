@@ -20,6 +20,7 @@ mod intrinsics;
 mod memory;
 mod phis;
 mod values;
+mod wide;
 
 pub use function::{Translation, Workspace};
 pub use globals::{Globals, Variable};

@@ -6,11 +6,11 @@ mod table;
 
 pub use table::Action;
 
-use super::Translator;
 use super::values::one;
+use super::{Translator, exactly};
 use crate::error::{Result, excerpt, refuse};
 use crate::records::{Operand, Prototype, Shape, Traits, TypeId, Types, Val};
-use rivus_ir_cfg::{Emit, Flags, Inst, Op, Signature, Symbol, SymbolData, Symbols, Type, Values};
+use rivus_ir_cfg::{Emit, Flags, Inst, Op, Signature, Symbol, SymbolData, Symbols, Type, Value, Values};
 
 /// The size of a System V `va_list`.
 const VA_LIST_SIZE: i64 = 24;
@@ -39,7 +39,11 @@ impl Intrinsic {
             Some(_) => Action::Mistyped,
             None => Action::Unknown,
         };
-        let library_name = types.get(1).and_then(|&first| float::library_name(action, table.lane(first)));
+        let library_name = match action {
+            Action::SetJump => Some("_setjmp".into()),
+            Action::LongJump => Some("_longjmp".into()),
+            _ => types.get(1).and_then(|&first| float::library_name(action, table.lane(first))),
+        };
         Intrinsic { action, name: name.into(), types, library_name, library: None }
     }
 
@@ -74,6 +78,7 @@ fn matches_pattern(table: &Types, types: &[TypeId], pattern: &[u8]) -> bool {
     };
     fixed.iter().zip(types).all(|(letter, &ty)| match letter {
         b'I' => ty == main && table.lane(ty).is_int(),
+        b'W' => ty == main && (table.lane(ty).is_int() || table.is_wide_int(ty)),
         b'F' => ty == main && table.lane(ty).is_float(),
         b'T' => ty == main && table[ty].align != 0,
         b'i' => table.lane(ty).is_int() && same_lanes(ty),
@@ -135,6 +140,13 @@ impl Translator<'_> {
                 let operands = [self.scalar(&args[0])?, self.scalar(&args[1])?, self.int(Type::I64, VA_LIST_SIZE)];
                 Ok(one(self.emit(Inst::new(Op::MemCopy, Type::Void, &operands))))
             }
+            Action::SetJump | Action::LongJump => {
+                let (buffer, library) = (self.scalar(&args[0])?, intrinsic.library.expect("its name is known"));
+                Ok(self.nonlocal_jump(library, buffer, result))
+            }
+            Action::Overflowing { op, signed } if self.types.is_wide_int(args[0].ty) => {
+                self.wide_overflowing(op, signed, exactly(args))
+            }
             Action::PtrMask => {
                 // As an offset from the pointer, so that the result points into the same object.
                 let (pointer, mask) = (self.scalar(&args[0])?, self.int64(&args[1], false)?);
@@ -161,6 +173,22 @@ impl Translator<'_> {
             action if self.types.lane(args[0].ty).is_int() => self.integer_intrinsic(action, result, args),
             action => self.float_intrinsic(action, intrinsic.library, result, args),
         }
+    }
+
+    /// `__builtin_setjmp`, which has a result, or `__builtin_longjmp`. Their buffer is too small for the C library's
+    /// state, so the word that LLVM keeps for itself points to a `jmp_buf` in the frame.
+    fn nonlocal_jump(&mut self, library: Symbol, buffer: Value, result: TypeId) -> Values {
+        const OWN_WORD: i32 = 8;
+        const JMP_BUF_ROOM: u32 = 256;
+        let function = self.symbol_address(library);
+        if result == TypeId::VOID {
+            let operands = [function, self.load(Type::Ptr, buffer, OWN_WORD, Flags::empty()), self.int(Type::I32, 1)];
+            return self.call_library(&operands, &[], Flags::empty());
+        }
+        let state = self.temporary(JMP_BUF_ROOM);
+        self.store(buffer, OWN_WORD, state, Flags::empty());
+        let jumped = self.call_library(&[function, state], &[Type::I32], Flags::RETURNS_TWICE)[0];
+        one(self.int_resize(jumped, 32, result.bits(), false))
     }
 
     /// An argument that LLVM requires to be a constant.

@@ -32,6 +32,9 @@ pub enum Action {
     },
     Memory(Op),
     VaCopy,
+    SetJump,
+    LongJump,
+
     PtrMask,
     LoadRelative,
     /// The first operand if it compares so with the second, else the second.
@@ -60,10 +63,16 @@ pub enum Action {
 
 /// Looks up a name without `llvm.` and without its type suffixes.
 ///
-/// The pattern has a letter for the result and one for each parameter. `I` and `F` are one and the same integer or float
-/// type, or vector of such; `i` and `f` are any, with as many lanes; `e` is a lane of `I` or `F`, `o` is `{ I, i1 }`, `2`
-/// is a pair that starts with `F`, `T` is any one type, `n` is a scalar integer, `p` a pointer, `v` void, and `*` allows
-/// anything from there on.
+/// The pattern has a letter for the result and one for each parameter. Capitals stand for one and the same type.
+///
+/// | letter | type |
+/// |---|---|
+/// | `I`, `F` | an integer of up to 128 bits or a float, or a vector of such |
+/// | `W`, `T` | as `I`, or a wider integer; any type |
+/// | `i`, `e` | any integer with as many lanes as that type; one of its lanes |
+/// | `o`, `2` | that type paired with `i1`; paired with itself or with `i32` |
+/// | `n`, `p`, `v` | a scalar integer; a pointer; void |
+/// | `*` | anything, from there on |
 pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
     use Action::*;
     let library = |names: &'static str| names.split(' ').find(|&known| known == name).map(Library);
@@ -82,6 +91,7 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         | "var.annotation" => (Drop, "v*"),
         // The instruction cache of x86 follows stores by itself.
         "clear_cache" => (Drop, "v*"),
+        "x86.sse2.pause" => (Drop, "v"),
         "invariant.start" => (Constant(0), "p*"),
         "allow.runtime.check" | "allow.ubsan.check" => (Constant(1), "n*"),
         "annotation"
@@ -95,12 +105,14 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "is.constant" => (IsConstant, "nT"),
         "objectsize" => (ObjectSize, "npn*"),
 
-        "trap" | "debugtrap" | "ubsantrap" => (Effect(Op::Trap), "v*"),
+        "trap" | "ubsantrap" => (Effect(Op::Trap), "v*"),
         "prefetch" => (Effect(Op::Prefetch), "vp*"),
         "stacksave" => (Effect(Op::StackSave), "p"),
         "stackrestore" => (Effect(Op::StackRestore), "vp"),
         "va_start" => (Effect(Op::VaStart), "vp"),
         "va_copy" => (VaCopy, "vpp"),
+        "eh.sjlj.setjmp" => (SetJump, "np"),
+        "eh.sjlj.longjmp" => (LongJump, "vp"),
         "memcpy" => (Memory(Op::MemCopy), "vppnn"),
         "memmove" => (Memory(Op::MemMove), "vppnn"),
         "memset" => (Memory(Op::MemSet), "vpnnn"),
@@ -120,13 +132,13 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "bitreverse" => (BitReverse, "II"),
         "fshl" | "fshr" => (FunnelShift { left: name == "fshl" }, "IIII"),
         "sadd.with.overflow" | "uadd.with.overflow" => {
-            (Overflowing { op: Op::Add, signed: name.starts_with('s') }, "oII")
+            (Overflowing { op: Op::Add, signed: name.starts_with('s') }, "oWW")
         }
         "ssub.with.overflow" | "usub.with.overflow" => {
-            (Overflowing { op: Op::Sub, signed: name.starts_with('s') }, "oII")
+            (Overflowing { op: Op::Sub, signed: name.starts_with('s') }, "oWW")
         }
         "smul.with.overflow" | "umul.with.overflow" => {
-            (Overflowing { op: Op::Mul, signed: name.starts_with('s') }, "oII")
+            (Overflowing { op: Op::Mul, signed: name.starts_with('s') }, "oWW")
         }
         "sadd.sat" | "uadd.sat" => (Saturating { op: Op::Add, signed: name.starts_with('s') }, "III"),
         "ssub.sat" | "usub.sat" => (Saturating { op: Op::Sub, signed: name.starts_with('s') }, "III"),
