@@ -14,6 +14,7 @@ pub(crate) fn register(registry: &mut Registry<Symbols>) {
         .references(|function, out| function.for_each_reference(|symbol| out.push(symbol.index())));
     registry
         .form::<Lambda>("rvsdg")
+        .print(|lambda, symbols, _| rivus_ir_rvsdg::text::print_lambda(lambda, symbols))
         .verify(|lambda, symbols, _| Ok(rivus_ir_rvsdg::verify::verify_lambda(lambda, symbols)?))
         .size(Lambda::size)
         .references(|lambda, out| lambda.for_each_reference(|symbol| out.push(symbol.index())));

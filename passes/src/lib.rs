@@ -1,30 +1,57 @@
 //! Analyses, transformations and standard pipelines of the Rivus compiler.
+//!
+//! [`register`] adds everything to a pass manager's registry, and [`pipeline`] gives the text of each level.
 
 pub mod analysis;
 mod cfg;
 mod forms;
+mod prune;
+mod rvsdg;
+mod simplify;
 mod slots;
 
+use analysis::{Dominance, Flow, ReferenceCounts};
 use rivus_ir_cfg::Symbols;
 use rivus_pass_manager::Registry;
 
 /// Adds both IRs, the conversions between them and every pass.
 pub fn register(registry: &mut Registry<Symbols>) {
     forms::register(registry);
+
     registry.pass("sroa", "Turns stack slots into SSA values.", cfg::sroa::Sroa::default);
+    registry
+        .pass_fn("fold", "Folds constants, applies algebraic rules and merges equal values.", cfg::fold::fold)
+        .requires_analysis::<Flow>()
+        .requires_analysis::<Dominance>();
     registry.pass(
         "clean",
         "Removes needless branches, blocks, parameters and instructions.",
         cfg::clean::Clean::default,
     );
-    registry.pass_fn("if-convert", "Turns short branches into selects.", cfg::if_convert::if_convert);
+    registry
+        .pass_fn("if-convert", "Turns short branches into selects.", cfg::if_convert::if_convert)
+        .requires_analysis::<Flow>();
+
+    registry
+        .pass("inline", "Replaces calls by their callees where that pays.", rvsdg::inline::Inline::default)
+        .requires_of_callees::<rvsdg::inline::Summarize>()
+        .requires_module_analysis::<ReferenceCounts>();
+    registry.pass("sroa", "Turns stack slots into value edges.", rvsdg::sroa::Sroa::default);
+    registry.pass_fn("cne", "Simplifies nodes, merges common ones and forwards loads.", rvsdg::cne::cne);
+    registry.pass("dne", "Removes dead nodes and variables.", rvsdg::dne::Dne::default);
+    registry.pass("hoist", "Moves invariant nodes out of loops.", rvsdg::hoist::Hoist::default);
+
+    registry.module_pass_fn("prune", "Removes functions and data that nothing uses.", prune::prune);
 }
 
 /// The text of the standard mid-end for an optimisation level. Levels above 2 are 2.
 pub fn pipeline(level: u8) -> &'static str {
     match level {
         0 => "",
-        1 => "sroa,clean,if-convert,clean",
-        _ => "sroa,clean,rvsdg(),if-convert,clean",
+        1 => "sroa,fold,clean,if-convert,clean,prune",
+        _ => {
+            "sroa,clean,rvsdg(callees-first(cne,inline,cne,dne,sroa,cne,dne),prune,hoist,to-cfg{thread}),\
+             clean,if-convert,clean,fold,clean"
+        }
     }
 }

@@ -70,6 +70,11 @@ impl Symbols {
         self.table.iter()
     }
 
+    /// The constructors and destructors.
+    pub fn initializers(&self) -> impl Iterator<Item = Symbol> {
+        self.constructors.iter().chain(&self.destructors).map(|initializer| initializer.function)
+    }
+
     /// The number of symbols.
     pub fn len(&self) -> usize {
         self.table.len()
@@ -198,6 +203,12 @@ impl SymbolData {
         }
     }
 
+    /// Drops the contents of a symbol that nothing names. A function's code is the caller's to drop.
+    pub fn remove(&mut self) {
+        *self =
+            SymbolData { linkage: Linkage::Internal, ..SymbolData::new(&self.name, SymbolKind::Data(Data::default())) };
+    }
+
     /// Whether it is a slot left behind by a symbol that was removed as dead.
     pub fn is_removed(&self) -> bool {
         self.linkage == Linkage::Internal && !self.defined
@@ -240,6 +251,18 @@ pub enum SymbolKind {
         /// Bytes past its start.
         offset: i64,
     },
+}
+
+impl SymbolKind {
+    /// The symbols that data or an alias names, with repeats.
+    pub fn references(&self) -> impl Iterator<Item = Symbol> {
+        let (relocations, target) = match self {
+            SymbolKind::Function { .. } => (&[][..], None),
+            SymbolKind::Data(data) => (&data.relocations[..], None),
+            SymbolKind::Alias { target, .. } => (&[][..], Some(*target)),
+        };
+        relocations.iter().map(|relocation| relocation.symbol).chain(target)
+    }
 }
 
 bitflags::bitflags! {

@@ -55,13 +55,8 @@ impl Module {
 
     /// The symbols that a lambda or delta names, in order: its context variables.
     pub fn context(&self, symbol: Symbol) -> Vec<Symbol> {
-        let mut context = Vec::new();
-        match (&self.symbols[symbol].kind, &self.lambdas[symbol]) {
-            (SymbolKind::Data(data), _) => context.extend(data.relocations.iter().map(|relocation| relocation.symbol)),
-            (SymbolKind::Alias { target, .. }, _) => context.push(*target),
-            (SymbolKind::Function { .. }, Some(lambda)) => lambda.for_each_reference(|named| context.push(named)),
-            (SymbolKind::Function { .. }, None) => {}
-        }
+        let mut context: Vec<Symbol> = self.symbols[symbol].kind.references().collect();
+        self.lambdas[symbol].iter().for_each(|lambda| lambda.for_each_reference(|named| context.push(named)));
         context.sort_unstable();
         context.dedup();
         context

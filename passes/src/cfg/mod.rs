@@ -1,5 +1,6 @@
 //! Passes on the CFG.
 
 pub(crate) mod clean;
+pub(crate) mod fold;
 pub(crate) mod if_convert;
 pub(crate) mod sroa;

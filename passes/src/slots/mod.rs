@@ -31,6 +31,12 @@ pub(crate) enum Access {
     Write(Slot, Value),
 }
 
+impl Access {
+    pub fn written(self) -> Option<Slot> {
+        if let Access::Write(slot, _) = self { Some(slot) } else { None }
+    }
+}
+
 /// A byte of a slot.
 #[derive(Clone, Copy)]
 struct Place {

@@ -1,0 +1,277 @@
+//! Moves what a loop computes again and again to just before it. Inner loops go first, so a node can leave several.
+//!
+//! No routing is stored, so hoisting is only a move. A node *may* leave if its operands come from outside and running it
+//! early does no harm: it is pure, or it runs in every first iteration before anything can stop that, or it is a load
+//! that cannot fault; and no write in the loop may change what it reads. It *does* leave if it runs often enough and a
+//! register can be spared for it, the dearest first. The option `all` hoists everything that may leave.
+
+use crate::analysis::{Location, Write};
+use crate::simplify::WRITE_BUDGET;
+use cranelift_entity::SecondaryMap;
+use rivus_ir_cfg::{Dfg, Effects, Op, Symbols, Value};
+use rivus_ir_rvsdg::{Lambda, Node, NodeKind, Region, Test, Theta, descend};
+use rivus_pass_manager::{Context, Pass, PassError, PassOptions, PassResult, Remark};
+
+/// In a loop of more nodes, no one node runs often enough to deserve a register throughout.
+const LARGEST_LOOP: usize = 1000;
+
+/// The registers that values which live through a loop may take, and how many of them survive a call.
+const REGISTERS: usize = 11;
+const REGISTERS_OVER_CALLS: usize = 5;
+
+/// The least share of the iterations in which a node must run.
+const LEAST_SHARE: f32 = 0.2;
+
+/// The pass `hoist`.
+#[derive(Default)]
+pub(crate) struct Hoist {
+    all: bool,
+    roles: SecondaryMap<Value, (u32, Role)>,
+    /// Counts the loops, so that `roles` need not be cleared between them.
+    visit: u32,
+    /// The invariant nodes of the current loop, in order.
+    candidates: Vec<Candidate>,
+    writes: Vec<Write>,
+    pressure: usize,
+    calls_often: bool,
+}
+
+/// What a value is to the current loop.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Role {
+    /// It comes from outside, and no use in the loop has been seen.
+    #[default]
+    Outside,
+    /// It comes from outside and holds a register.
+    Used,
+    Varying,
+    /// The candidate of this index.
+    Invariant(u32),
+}
+
+struct Candidate {
+    value: Value,
+    /// What an iteration saves if it goes, with the candidates that it needs.
+    gain: f32,
+    /// Whether something that stays uses it.
+    is_used: bool,
+    leaves: bool,
+}
+
+impl Pass<Symbols> for Hoist {
+    type Form = Lambda;
+
+    fn configure(&mut self, options: &mut PassOptions<'_>) -> Result<(), PassError> {
+        self.all = options.get("all", false)?;
+        Ok(())
+    }
+
+    fn run(&mut self, lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
+        self.roles.clear();
+        self.visit = 0;
+        let hoisted = if lambda.thetas.is_empty() { 0 } else { self.region(lambda, Region::BODY, cx) };
+        if hoisted > 0 {
+            lambda.thread_states();
+            cx.count("nodes", hoisted);
+        }
+        Ok((hoisted > 0).into())
+    }
+}
+
+impl Hoist {
+    /// Hoists from the loops in a region, and returns the number of moves.
+    fn region(&mut self, lambda: &mut Lambda, region: Region, cx: &Context<'_, Symbols>) -> usize {
+        let (mut moves, mut index) = (0, 0);
+        while let Some(&Node { kind, .. }) = lambda.regions[region].nodes.get(index) {
+            let inner: smallvec::SmallVec<[Region; 2]> = lambda.subregions(kind).collect();
+            moves += inner.into_iter().map(|inner| descend(|| self.region(lambda, inner, cx))).sum::<usize>();
+            // Nothing may come between a loop with several entries and the node that gives its selector.
+            if let NodeKind::Theta(theta) = kind
+                && lambda.thetas[theta].entry.is_none()
+            {
+                let leaving = self.take_from(lambda, theta, cx);
+                let count = leaving.len();
+                lambda.regions[region].nodes.splice(index..index, leaving);
+                (moves, index) = (moves + count, index + count);
+            }
+            index += 1;
+        }
+        moves
+    }
+
+    /// Removes the nodes that are to leave a loop, and returns them.
+    fn take_from(&mut self, lambda: &mut Lambda, theta: Theta, cx: &Context<'_, Symbols>) -> Vec<Node> {
+        let data = &lambda.thetas[theta];
+        if !self.find_writes(lambda, data.body) {
+            cx.remark(Remark::Missed, format_args!("nothing leaves a loop of over {LARGEST_LOOP} nodes"));
+            return Vec::new();
+        }
+        self.visit += 1;
+        self.candidates.clear();
+        (self.pressure, self.calls_often) = (data.vars.len(), false);
+        data.vars.iter().for_each(|var| self.set_role(var.param, Role::Varying));
+        self.classify(lambda, data.body, 1.0, true, cx.shared());
+        lambda.for_each_operand(NodeKind::Theta(theta), |operand| self.note_inner_use(operand));
+        self.choose(&lambda.dfg, cx);
+
+        let leaving = self.candidates.iter().filter(|candidate| candidate.leaves);
+        let leaving: Vec<Node> = leaving.map(|candidate| NodeKind::Simple(candidate.value).into()).collect();
+        let mut work = if leaving.is_empty() { Vec::new() } else { vec![data.body] };
+        while let Some(region) = work.pop() {
+            work.extend(lambda.regions[region].nodes.iter().flat_map(|node| lambda.subregions(node.kind)));
+            lambda.regions[region].nodes.retain(|node| match node.kind {
+                NodeKind::Simple(value) => self.candidate(value).is_none_or(|index| !self.candidates[index].leaves),
+                _ => true,
+            });
+        }
+        leaving
+    }
+
+    /// Returns whether the loop is small enough to hoist from.
+    fn find_writes(&mut self, lambda: &Lambda, body: Region) -> bool {
+        self.writes.clear();
+        for (count, node) in lambda.nodes_within(body).enumerate() {
+            if count > LARGEST_LOOP && !self.all {
+                return false;
+            } else if let NodeKind::Simple(value) = node {
+                self.writes.extend(Write::by(&lambda.dfg, &lambda.dfg[value]));
+            }
+        }
+        if self.writes.len() > WRITE_BUDGET {
+            self.writes = vec![Write::Anywhere];
+        }
+        true
+    }
+
+    /// Sorts the nodes of a region that runs in this share of the iterations. `certain` says that it runs in the first.
+    fn classify(&mut self, lambda: &Lambda, region: Region, share: f32, mut certain: bool, symbols: &Symbols) {
+        let dfg = &lambda.dfg;
+        for node in &lambda.regions[region].nodes {
+            match node.kind {
+                NodeKind::Simple(value) => {
+                    if (share >= LEAST_SHARE || self.all) && self.may_leave(dfg, value, certain, symbols) {
+                        let needed = dfg.args(value).iter().filter_map(|&operand| self.candidate(operand));
+                        let gain =
+                            share * cost(dfg, value) + needed.map(|index| self.candidates[index].gain).sum::<f32>();
+                        self.set_role(value, Role::Invariant(self.candidates.len() as u32));
+                        self.candidates.push(Candidate { value, gain, is_used: false, leaves: false });
+                        continue;
+                    }
+                    self.set_role(value, Role::Varying);
+                    self.calls_often |= dfg[value].op == Op::Call && share >= LEAST_SHARE;
+                    certain &= !dfg[value].effects().contains(Effects::OBSERVABLE);
+                }
+                NodeKind::Gamma(gamma) => {
+                    let data = &lambda.gammas[gamma];
+                    // An empty arm tends to be the way out of the loop, or round the other arm of a selector's test.
+                    let weight = |arm: &rivus_ir_rvsdg::Arm| {
+                        let inner = &lambda.regions[arm.region];
+                        let is_aside = inner.diverges || inner.nodes.is_empty() && inner.selector.is_some();
+                        arm.weight.0 as f32
+                            * if is_aside && !matches!(data.test, Test::Selector(_)) { 0.25 } else { 1.0 }
+                    };
+                    let total: f32 = data.arms.iter().map(weight).sum();
+                    for arm in &data.arms {
+                        descend(|| self.classify(lambda, arm.region, share * weight(arm) / total, false, symbols));
+                    }
+                }
+                NodeKind::Theta(theta) => {
+                    let data = &lambda.thetas[theta];
+                    data.vars.iter().for_each(|var| self.set_role(var.param, Role::Varying));
+                    descend(|| self.classify(lambda, data.body, share, false, symbols));
+                }
+            }
+            lambda.for_each_operand(node.kind, |operand| self.note_use(dfg, operand));
+            lambda.outputs(node.kind).iter().for_each(|&output| self.set_role(output, Role::Varying));
+            certain &= matches!(node.kind, NodeKind::Simple(_)) || node.output.is_none();
+        }
+    }
+
+    fn may_leave(&self, dfg: &Dfg, value: Value, certain: bool, symbols: &Symbols) -> bool {
+        let inst = &dfg[value];
+        if dfg.args(value).iter().any(|&operand| self.role(operand) == Role::Varying) {
+            return false;
+        }
+        match inst.op {
+            Op::Call | Op::Result => false,
+            Op::Load if inst.flags.is_plain() => {
+                let location = Location::read_by(dfg, inst);
+                let is_safe = certain || location.is_always_readable(dfg, symbols);
+                is_safe
+                    && (location.is_constant(symbols)
+                        || !self.writes.iter().any(|write| write.may_change(&location, symbols)))
+            }
+            _ => inst.effects().is_empty() || inst.effects() == Effects::MAY_FAIL && certain,
+        }
+    }
+
+    fn choose(&mut self, dfg: &Dfg, cx: &Context<'_, Symbols>) {
+        // A comparison is best made next to its branch, and an address next to its access; their operands may go.
+        for index in (0..self.candidates.len()).rev() {
+            let Candidate { value, is_used, .. } = self.candidates[index];
+            if is_used && cost(dfg, value) == 0.0 && !self.all {
+                self.candidates[index].is_used = false;
+                dfg.args(value).iter().for_each(|&operand| self.note_use(dfg, operand));
+            }
+        }
+        let mut wanted: Vec<usize> =
+            (0..self.candidates.len()).filter(|&index| self.candidates[index].is_used).collect();
+        wanted.sort_by(|&a, &b| self.candidates[b].gain.total_cmp(&self.candidates[a].gain));
+        let spare = if self.calls_often { REGISTERS_OVER_CALLS } else { REGISTERS }.saturating_sub(self.pressure);
+        for (rank, index) in wanted.into_iter().enumerate() {
+            let candidate = &mut self.candidates[index];
+            // Without a register it costs a reload, which is still better than a long computation.
+            candidate.leaves = self.all || rank < spare || candidate.gain > 1.5;
+            let op = dfg[candidate.value].op;
+            match candidate.leaves {
+                true => cx.remark(Remark::Passed, format_args!("`{op}` leaves its loop")),
+                false => cx.remark(Remark::Missed, format_args!("`{op}` stays in its loop: no register is spare")),
+            }
+        }
+        for index in (0..self.candidates.len()).rev() {
+            if self.candidates[index].leaves {
+                for needed in dfg.args(self.candidates[index].value) {
+                    self.candidate(*needed).into_iter().for_each(|needed| self.candidates[needed].leaves = true);
+                }
+            }
+        }
+    }
+
+    /// Notes a use by something that stays in the loop.
+    fn note_use(&mut self, dfg: &Dfg, value: Value) {
+        if self.role(value) == Role::Outside && !dfg[value].op.is_leaf() && !dfg.ty(value).is_float() {
+            self.set_role(value, Role::Used);
+            self.pressure += 1;
+        }
+        self.note_inner_use(value);
+    }
+
+    fn note_inner_use(&mut self, value: Value) {
+        self.candidate(value).into_iter().for_each(|index| self.candidates[index].is_used = true);
+    }
+
+    fn candidate(&self, value: Value) -> Option<usize> {
+        if let Role::Invariant(index) = self.role(value) { Some(index as usize) } else { None }
+    }
+
+    fn role(&self, value: Value) -> Role {
+        let (visit, role) = self.roles[value];
+        if visit == self.visit { role } else { Role::Outside }
+    }
+
+    fn set_role(&mut self, value: Value, role: Role) {
+        self.roles[value] = (self.visit, role);
+    }
+}
+
+/// Roughly the cycles that a node takes. Nothing, for one that becomes part of its user.
+fn cost(dfg: &Dfg, value: Value) -> f32 {
+    let inst = &dfg[value];
+    match inst.op {
+        Op::Trunc | Op::Bitcast | Op::Freeze | Op::Icmp | Op::Fcmp => 0.0,
+        Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::FDiv | Op::FRem | Op::FSqrt => 12.0,
+        Op::Mul | Op::SMulHi | Op::UMulHi => 2.0,
+        _ if inst.ty.is_float() && inst.op != Op::Load => 3.0,
+        _ => 1.0,
+    }
+}

@@ -1,0 +1,269 @@
+//! Whether a call can be inlined, and whether it pays. Sizes are estimates of machine instructions.
+
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::{AbiParam, Attributes, Flags, Op, Passing, SymbolData, Symbols, Value};
+use rivus_ir_rvsdg::{Lambda, NodeKind, Region, Test, descend};
+use rivus_pass_manager::{Analysis, Context};
+use smallvec::SmallVec;
+use std::fmt;
+
+pub(super) const DEFAULT_THRESHOLD: u32 = 40;
+
+/// The largest function that moves into its only caller. That adds no code, but large functions allocate worse.
+const LARGEST_MOVED: u32 = 1500;
+
+/// A caller with this many values takes in only what does not make it grow.
+const LARGEST_CALLER: usize = 60_000;
+
+/// The most stack that an inlined call may add to its caller's frame, which may be recursive.
+const LARGEST_FRAME: u64 = 1024;
+
+/// How often a region runs, compared with its function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Heat {
+    Cold,
+    Normal,
+    InLoop,
+}
+
+impl Heat {
+    /// The regions of a node in a region of this heat, and theirs.
+    pub fn within(self, lambda: &Lambda, node: NodeKind) -> SmallVec<[(Region, Heat); 2]> {
+        match node {
+            NodeKind::Simple(_) => SmallVec::new(),
+            NodeKind::Theta(theta) => {
+                [(lambda.thetas[theta].body, if self == Heat::Cold { self } else { Heat::InLoop })]
+                    .into_iter()
+                    .collect()
+            }
+            NodeKind::Gamma(gamma) => {
+                let arms = &lambda.gammas[gamma].arms;
+                let heaviest = arms.iter().map(|arm| arm.weight.0).max().unwrap_or(0);
+                let heat = |arm: &rivus_ir_rvsdg::Arm| {
+                    let region = &lambda.regions[arm.region];
+                    let is_dead_end =
+                        region.diverges && region.nodes.iter().all(|node| matches!(node.kind, NodeKind::Simple(_)));
+                    if is_dead_end || arm.weight.0 < heaviest / 100 { Heat::Cold } else { self }
+                };
+                arms.iter().map(|arm| (arm.region, heat(arm))).collect()
+            }
+        }
+    }
+}
+
+/// Why a call stays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    Because(&'static str),
+    Cost { growth: u32, limit: u32 },
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Refusal::Because(reason) => f.write_str(reason),
+            Refusal::Cost { growth, limit } => {
+                write!(f, "it would add {growth} instructions, and the limit here is {limit}")
+            }
+        }
+    }
+}
+
+/// A call, and all that decides about it.
+pub(super) struct Site<'a> {
+    pub caller: &'a Lambda,
+    pub call: Value,
+    pub heat: Heat,
+    pub callee: &'a Lambda,
+    pub declaration: &'a SymbolData,
+    pub summary: &'a Summary,
+    /// Whether the callee can be dropped afterwards.
+    pub is_last_use: bool,
+}
+
+impl Site<'_> {
+    pub fn judge(&self, threshold: u32) -> Result<(), Refusal> {
+        let (dfg, attributes) = (&self.caller.dfg, self.declaration.attributes());
+        self.obstacle().map_or(Ok(()), |reason| Err(Refusal::Because(reason)))?;
+        if attributes.contains(Attributes::ALWAYS_INLINE) {
+            return Ok(());
+        }
+        if self.summary.frame > LARGEST_FRAME {
+            return Err(Refusal::Because("its frame is large"));
+        }
+
+        let arguments = &dfg.args(self.call)[1..];
+        let savings = arguments.iter().zip(&self.summary.savings).map(|(&argument, savings)| match dfg[argument].op {
+            Op::Const | Op::SymbolAddr => savings.if_constant,
+            Op::SlotAddr => savings.if_slot,
+            _ => 0,
+        });
+        let growth = self
+            .summary
+            .size
+            .saturating_sub(call_size(arguments.len()) + savings.sum::<u32>().min(self.summary.size * 3 / 4));
+        let is_cold = self.heat == Heat::Cold
+            || attributes.contains(Attributes::COLD)
+            || dfg[self.call].flags.contains(Flags::COLD);
+        let hinted = if attributes.contains(Attributes::INLINE_HINT) { threshold * 2 } else { threshold };
+        let limit = match self.heat {
+            _ if dfg.len() > LARGEST_CALLER => 0,
+            _ if is_cold => threshold / 8,
+            _ if self.is_last_use => LARGEST_MOVED,
+            Heat::InLoop => hinted * 3 / 2,
+            _ => hinted,
+        };
+        if growth <= limit { Ok(()) } else { Err(Refusal::Cost { growth, limit }) }
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        let call = &self.caller.dfg[self.call];
+        let (passed, expected) = (self.caller.dfg.signature(call), &self.callee.signature);
+        let shape = |param: &AbiParam| {
+            (param.ty, Some(param.passing).filter(|passing| matches!(passing, Passing::ByValue { .. })))
+        };
+        let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(shape).eq(b.iter().map(shape));
+        if !self.declaration.is_definitive() {
+            Some("the linker may replace it")
+        } else if self.declaration.attributes().contains(Attributes::NO_INLINE) || call.flags.contains(Flags::NO_INLINE)
+        {
+            Some("it is marked `no_inline`")
+        } else if call.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE) {
+            Some("the call must stay a call")
+        } else if !agree(&passed.params, &expected.params) || !agree(&passed.results, &expected.results) {
+            Some("the call does not match its signature")
+        } else {
+            self.summary.obstacle
+        }
+    }
+}
+
+fn call_size(arguments: usize) -> u32 {
+    3 + arguments as u32
+}
+
+/// What callers need to know of a lambda.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Summary {
+    size: u32,
+    /// The bytes of its stack slots.
+    frame: u64,
+    /// Why it can never be inlined.
+    obstacle: Option<&'static str>,
+    savings: Vec<Savings>,
+}
+
+/// How much of a lambda is likely to fold away, given what is known of one argument.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Savings {
+    if_constant: u32,
+    /// Accesses through it become values if the slot is then promoted.
+    if_slot: u32,
+}
+
+/// Asks for the [`Summary`].
+pub(crate) struct Summarize;
+
+impl Analysis<Symbols> for Summarize {
+    type Form = Lambda;
+    type Output = Summary;
+    const NAME: &'static str = "inline-summary";
+
+    fn compute(lambda: &Lambda, _: &mut Context<'_, Symbols>) -> Summary {
+        let summary = Summary { savings: vec![Savings::default(); lambda.params.len()], ..Summary::default() };
+        let mut gauge = Gauge {
+            lambda,
+            summary,
+            origins: vec![None; lambda.dfg.len()],
+            slots: vec![false; lambda.dfg.slots.len()],
+        };
+        (0..).zip(&lambda.params).for_each(|(index, param)| gauge.origins[param.index()] = Some(index));
+        gauge.summary.size = gauge.region(Region::BODY);
+        lambda.results.iter().for_each(|&result| gauge.note_operand(result));
+        if lambda.regions[Region::BODY].diverges {
+            gauge.summary.obstacle = Some("it never returns");
+        }
+        gauge.summary
+    }
+}
+
+struct Gauge<'a> {
+    lambda: &'a Lambda,
+    summary: Summary,
+    /// For each value that depends on one parameter and constants alone, that parameter.
+    origins: Vec<Option<u32>>,
+    slots: Vec<bool>,
+}
+
+impl Gauge<'_> {
+    fn region(&mut self, region: Region) -> u32 {
+        self.lambda.regions[region].nodes.iter().map(|node| self.node(node.kind)).fold(0, u32::saturating_add)
+    }
+
+    fn node(&mut self, node: NodeKind) -> u32 {
+        let lambda = self.lambda;
+        lambda.for_each_operand(node, |operand| self.note_operand(operand));
+        match node {
+            NodeKind::Simple(value) => self.simple(value),
+            NodeKind::Theta(theta) => 2 + descend(|| self.region(lambda.thetas[theta].body)),
+            NodeKind::Gamma(gamma) => {
+                let data = &lambda.gammas[gamma];
+                let inside: u32 = descend(|| data.arms.iter().map(|arm| self.region(arm.region)).sum());
+                let arms = data.arms.len() as u32;
+                let test = match data.test {
+                    Test::Selector(_) => 0,
+                    Test::Bool(_) => 1,
+                    Test::Switch(..) => arms + 2,
+                    Test::Goto(..) => self.forbid("it has a computed goto"),
+                };
+                if let Some(param) = data.test.value().and_then(|tested| self.origins[tested.index()]) {
+                    self.summary.savings[param as usize].if_constant += test + inside - inside / arms;
+                }
+                test + inside
+            }
+        }
+    }
+
+    fn simple(&mut self, value: Value) -> u32 {
+        let dfg = &self.lambda.dfg;
+        let (inst, operands) = (&dfg[value], dfg.args(value));
+        let size = match inst.op {
+            Op::Trunc | Op::Bitcast | Op::Freeze | Op::Result => 0,
+            Op::VaStart => self.forbid("it reads variable arguments"),
+            Op::Alloca | Op::StackSave | Op::StackRestore => self.forbid("it moves the stack pointer"),
+            Op::Call if inst.flags.contains(Flags::RETURNS_TWICE) => {
+                self.forbid("it calls something that returns twice")
+            }
+            Op::Call if inst.flags.contains(Flags::MUST_TAIL) => self.forbid("it makes a guaranteed tail call"),
+            Op::Call | Op::MemCopy | Op::MemMove | Op::MemSet => call_size(operands.len() - 1),
+            _ => 1,
+        };
+        let mut variable = operands.iter().filter(|&&operand| !dfg[operand].op.is_leaf());
+        if let Some(param) = variable.next().and_then(|first| self.origins[first.index()]) {
+            let savings = &mut self.summary.savings[param as usize];
+            if matches!(inst.op, Op::Load | Op::Store) {
+                savings.if_slot += 2;
+            } else if inst.effects().is_empty() && variable.next().is_none() {
+                savings.if_constant += size;
+                self.origins[value.index()] = Some(param);
+            }
+        }
+        size
+    }
+
+    fn note_operand(&mut self, operand: Value) {
+        let inst = &self.lambda.dfg[operand];
+        match inst.op {
+            Op::SlotAddr if !std::mem::replace(&mut self.slots[inst.slot().index()], true) => {
+                self.summary.frame += u64::from(self.lambda.dfg.slots[inst.slot()].size);
+            }
+            Op::LabelAddr => _ = self.forbid("it takes the address of a label"),
+            _ => {}
+        }
+    }
+
+    fn forbid(&mut self, reason: &'static str) -> u32 {
+        self.summary.obstacle = Some(reason);
+        0
+    }
+}

@@ -1,0 +1,7 @@
+//! Passes on the RVSDG.
+
+pub(crate) mod cne;
+pub(crate) mod dne;
+pub(crate) mod hoist;
+pub(crate) mod inline;
+pub(crate) mod sroa;

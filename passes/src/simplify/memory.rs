@@ -1,0 +1,43 @@
+//! What is known to be in memory on the way to the current instruction.
+//!
+//! Each load and store leaves a note of the value at its location, and each write joins a list. A note holds if no
+//! later write of the list may change it. So this is the alias query that lets a load pass the writes on its state
+//! chain, with a budget, and a write costs nothing until a load asks.
+
+use super::scoped_map::{ScopedMap, Scopes};
+use crate::analysis::{Base, Location, Write};
+use rivus_ir_cfg::{Symbols, Value};
+
+/// The most writes that a query passes.
+pub(crate) const WRITE_BUDGET: usize = 24;
+
+pub(super) struct Memory {
+    /// For a base, offset and size: the value there, and the number of writes that came before it.
+    notes: ScopedMap<(Base, i64, u32), (Value, u32)>,
+    pub writes: Vec<Write>,
+}
+
+impl Memory {
+    pub fn with_capacity(capacity: usize) -> Memory {
+        Memory { notes: ScopedMap::with_capacity(capacity), writes: Vec::new() }
+    }
+
+    /// The value at a location, which may be of another type of that size.
+    #[inline]
+    pub fn contents(&self, location: &Location, scopes: &Scopes, symbols: &Symbols) -> Option<Value> {
+        let (value, written_before) = self.notes.get(&(location.base, location.offset, location.size), scopes)?;
+        let since = &self.writes[written_before as usize..];
+        let unchanged =
+            || since.len() <= WRITE_BUDGET && !since.iter().any(|write| write.may_change(location, symbols));
+        (location.is_constant(symbols) || unchanged()).then_some(value)
+    }
+
+    #[inline]
+    pub fn note(&mut self, location: &Location, value: Value, scopes: &Scopes) {
+        self.notes.insert((location.base, location.offset, location.size), (value, self.writes.len() as u32), scopes);
+    }
+
+    pub fn restore(&mut self, scopes: &Scopes) {
+        self.notes.restore(scopes);
+    }
+}

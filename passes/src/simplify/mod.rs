@@ -1,0 +1,238 @@
+//! Folding, algebraic rewrites, value numbering and load forwarding in one step per instruction, for both IRs.
+//!
+//! A pass walks its IR so that definitions come before uses, opens a scope wherever what follows is not always run, and
+//! [visits](Simplifier::visit) each instruction. What a rule builds is simplified as it is made, so one walk is enough.
+
+mod memory;
+mod rules;
+mod scoped_map;
+
+pub(crate) use memory::WRITE_BUDGET;
+
+use crate::analysis::{Location, Write};
+use cranelift_entity::SecondaryMap;
+use memory::Memory;
+use rivus_ir_cfg::{Dfg, Emit, Flags, Inst, IntCond, Op, SourceLoc, Substitution, Symbols, Type, Value};
+use scoped_map::{Scope, ScopedMap, Scopes};
+
+pub(crate) struct Simplifier<'a> {
+    pub dfg: &'a mut Dfg,
+    pub substitution: Substitution,
+    /// The instructions that stay or are new, in order, until the pass takes them.
+    pub placed: Vec<Value>,
+    pub changed: bool,
+    symbols: &'a Symbols,
+    scopes: Scopes,
+    /// The scope that defines each value.
+    homes: SecondaryMap<Value, Scope>,
+    computed: ScopedMap<Expression, Value>,
+    /// The constant that a tested value is known to be, and the scope in which that holds.
+    assumed: SecondaryMap<Value, Option<(Value, Scope)>>,
+    memory: Memory,
+    loc: SourceLoc,
+}
+
+/// What two instructions must share to give the same value, packed for hashing.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Expression(u64, u64);
+
+impl Expression {
+    #[inline]
+    fn of(inst: &Inst) -> Expression {
+        let [first, second, third] = inst.args.map(|arg| u64::from(arg.as_bits()));
+        // An operation with three operands has no immediate, and any other's fits in one half or the other.
+        let rest = if inst.op.arity() == 3 { third } else { inst.imm >> 32 | inst.imm & 0xffff_ffff };
+        Expression(first << 32 | second, rest << 32 | (inst.op as u64) << 8 | inst.ty as u64)
+    }
+}
+
+/// An open scope.
+pub(crate) struct Entered {
+    outer: Scope,
+    writes: usize,
+}
+
+/// Instructions.
+impl<'a> Simplifier<'a> {
+    /// Starts on a function of about `size` instructions.
+    pub fn new(dfg: &'a mut Dfg, symbols: &'a Symbols, size: usize) -> Simplifier<'a> {
+        let (mut homes, mut assumed) = (SecondaryMap::new(), SecondaryMap::new());
+        homes.resize(dfg.len());
+        assumed.resize(dfg.len());
+        Simplifier {
+            dfg,
+            substitution: Substitution::default(),
+            placed: Vec::new(),
+            changed: false,
+            symbols,
+            scopes: Scopes::new(),
+            homes,
+            computed: ScopedMap::with_capacity(size / 2),
+            assumed,
+            memory: Memory::with_capacity(size / 3),
+            loc: SourceLoc::NONE,
+        }
+    }
+
+    /// Places an instruction, or else replaces it by a simpler or earlier value.
+    #[inline]
+    pub fn visit(&mut self, value: Value) {
+        for index in 0..self.dfg.args(value).len() {
+            self.dfg.args_mut(value)[index] = self.resolve(self.dfg.args(value)[index]);
+        }
+        self.loc = self.dfg[value].loc;
+        let simplified = self.simplify(value);
+        if simplified != value {
+            self.replace(value, simplified);
+        }
+    }
+
+    /// What stands for a value here.
+    #[inline]
+    pub fn resolve(&mut self, value: Value) -> Value {
+        let resolved = self.substitution.resolve(value);
+        match self.assumed[resolved] {
+            Some((constant, scope)) if self.scopes.is_open(scope) => {
+                self.changed = true;
+                constant
+            }
+            _ => resolved,
+        }
+    }
+
+    pub fn replace(&mut self, old: Value, new: Value) {
+        self.substitution.replace(old, new);
+        self.changed = true;
+    }
+
+    /// Returns `value` if it is placed, or what stands for it.
+    fn simplify(&mut self, value: Value) -> Value {
+        let mut inst = self.dfg[value];
+        if rules::canonicalize(self.dfg, &mut inst) {
+            (self.dfg[value], self.changed) = (inst, true);
+        }
+        if let Some(simpler) = rules::rewrite(self, &inst).or_else(|| self.number(value, &inst)) {
+            return simpler;
+        }
+        self.define(value);
+        self.placed.push(value);
+        value
+    }
+
+    /// Finds an earlier value that makes an instruction needless, or else remembers it.
+    #[inline]
+    fn number(&mut self, value: Value, inst: &Inst) -> Option<Value> {
+        if inst.op == Op::Load && inst.flags.is_plain() {
+            let location = Location::read_by(self.dfg, inst);
+            let known = self.memory.contents(&location, &self.scopes, self.symbols);
+            if known.is_none() {
+                self.memory.note(&location, value, &self.scopes);
+            }
+            return known.map(|known| self.bitcast(inst.ty, known));
+        }
+        if let Some(write) = Write::by(self.dfg, inst) {
+            self.memory.writes.push(write);
+            if let (Op::Store, Write::To(location)) = (inst.op, write) {
+                self.memory.note(&location, inst.args[1], &self.scopes);
+            }
+            return None;
+        }
+        // Each freeze may choose its own value, so merging two is allowed; a result must stay with its call.
+        if inst.effects().is_ordered() || matches!(inst.op, Op::Call | Op::Result) {
+            return None;
+        }
+        let Some(earlier) = self.computed.get_or_insert(Expression::of(inst), value, &self.scopes) else {
+            return self.known_inverse(inst);
+        };
+        self.dfg[earlier].flags &= inst.flags | !Flags::POISONING;
+        Some(self.resolve(earlier))
+    }
+
+    /// The outcome of a comparison whose opposite has been tested.
+    fn known_inverse(&mut self, inst: &Inst) -> Option<Value> {
+        if inst.op != Op::Icmp {
+            return None;
+        }
+        let opposite =
+            self.computed.get(&Expression::of(&inst.with_imm(inst.int_cond().inverse() as u64)), &self.scopes)?;
+        let opposite = self.resolve(opposite);
+        let outcome = self.dfg.const_bits(opposite)? == 0;
+        let outcome = self.dfg.bool(outcome);
+        // The comparison itself is not placed, so later ones must not be led to it.
+        self.computed.insert(Expression::of(inst), outcome, &self.scopes);
+        Some(outcome)
+    }
+}
+
+/// Scopes, and what is known in them.
+impl Simplifier<'_> {
+    pub fn enter(&mut self) -> Entered {
+        Entered { outer: self.scopes.enter(), writes: self.memory.writes.len() }
+    }
+
+    /// Closes a scope, and gives the writes that were made in it.
+    pub fn leave(&mut self, entered: Entered) -> std::vec::Drain<'_, Write> {
+        self.memory.restore(&self.scopes);
+        self.scopes.leave(entered.outer);
+        self.memory.writes.drain(entered.writes..)
+    }
+
+    /// Says that a parameter or variable is defined in the current scope.
+    #[inline]
+    pub fn define(&mut self, value: Value) {
+        self.homes[value] = self.scopes.current();
+    }
+
+    pub fn is_in_scope(&self, value: Value) -> bool {
+        self.scopes.is_open(self.homes[value])
+    }
+
+    /// Says that these writes may have happened. Too many count as one that goes anywhere.
+    pub fn add_writes(&mut self, writes: &[Write]) {
+        let is_hopeless = writes.len() > WRITE_BUDGET || writes.contains(&Write::Anywhere);
+        self.memory.writes.extend_from_slice(if is_hopeless { &[Write::Anywhere] } else { writes });
+    }
+
+    /// Says that a tested value has these bits in the current scope.
+    pub fn assume(&mut self, tested: Value, bits: u128) {
+        let inst = self.dfg[tested];
+        if inst.op.is_leaf() {
+            return;
+        }
+        self.assumed[tested] = Some((self.dfg.constant(inst.ty, bits), self.scopes.current()));
+        if inst.ty == Type::Bool && inst.op == Op::Icmp {
+            let holds = if bits == 0 { inst.int_cond().inverse() } else { inst.int_cond() };
+            let [left, right, _] = inst.args;
+            if holds == IntCond::Eq && self.dfg[right].op == Op::Const && self.resolve(left) == left {
+                self.assumed[left] = Some((right, self.scopes.current()));
+            }
+        }
+    }
+
+    /// Resolves a condition and strips a negation from it. Returns whether it did.
+    pub fn condition(&mut self, cond: &mut Value) -> bool {
+        *cond = self.resolve(*cond);
+        let negated = rules::negated(self.dfg, *cond);
+        if let Some(plain) = negated {
+            (*cond, self.changed) = (self.resolve(plain), true);
+        }
+        negated.is_some()
+    }
+}
+
+impl Emit for Simplifier<'_> {
+    #[inline]
+    fn dfg(&self) -> &Dfg {
+        self.dfg
+    }
+
+    #[inline]
+    fn dfg_mut(&mut self) -> &mut Dfg {
+        self.dfg
+    }
+
+    fn emit(&mut self, inst: Inst) -> Value {
+        let value = self.dfg.push(inst.at(self.loc));
+        self.simplify(value)
+    }
+}

@@ -1,0 +1,88 @@
+//! A hash map whose entries last only as long as the scope that made them.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
+
+/// A region of the RVSDG, or a subtree of the dominator tree.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Scope(u32);
+entity_impl!(Scope);
+
+/// The scopes of one walk. The first is open throughout.
+pub(crate) struct Scopes {
+    open: PrimaryMap<Scope, bool>,
+    current: Scope,
+}
+
+impl Scopes {
+    pub fn new() -> Scopes {
+        Scopes { open: [true].into_iter().collect(), current: Scope::default() }
+    }
+
+    pub fn current(&self) -> Scope {
+        self.current
+    }
+
+    #[inline]
+    pub fn is_open(&self, scope: Scope) -> bool {
+        self.open[scope]
+    }
+
+    /// Opens a scope, and returns the one around it.
+    pub fn enter(&mut self) -> Scope {
+        std::mem::replace(&mut self.current, self.open.push(true))
+    }
+
+    pub fn leave(&mut self, outer: Scope) {
+        self.open[self.current] = false;
+        self.current = outer;
+    }
+}
+
+/// Entries of closed scopes stay in the table and are ignored, so closing a scope costs nearly nothing.
+pub(crate) struct ScopedMap<K, V> {
+    entries: FxHashMap<K, (V, Scope)>,
+    /// Entries of outer scopes, each after the scope that hid it.
+    hidden: Vec<(Scope, K, (V, Scope))>,
+}
+
+impl<K: Copy + Eq + Hash, V: Copy> ScopedMap<K, V> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        ScopedMap { entries: FxHashMap::with_capacity_and_hasher(capacity, Default::default()), hidden: Vec::new() }
+    }
+
+    #[inline]
+    pub fn get(&self, key: &K, scopes: &Scopes) -> Option<V> {
+        self.entries.get(key).filter(|(_, scope)| scopes.is_open(*scope)).map(|&(value, _)| value)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: K, value: V, scopes: &Scopes) {
+        if let Some(old) = self.entries.insert(key, (value, scopes.current))
+            && old.1 != scopes.current
+            && scopes.is_open(old.1)
+        {
+            self.hidden.push((scopes.current, key, old));
+        }
+    }
+
+    /// The visible entry for a key; if there is none, `value` becomes it.
+    #[inline]
+    pub fn get_or_insert(&mut self, key: K, value: V, scopes: &Scopes) -> Option<V> {
+        match self.entries.entry(key) {
+            Entry::Occupied(found) if scopes.is_open(found.get().1) => return Some(found.get().0),
+            entry => entry.insert_entry((value, scopes.current)),
+        };
+        None
+    }
+
+    /// Brings back what the current scope hid, just before it closes.
+    #[inline]
+    pub fn restore(&mut self, scopes: &Scopes) {
+        while let Some((_, key, entry)) = self.hidden.pop_if(|(hider, ..)| *hider == scopes.current) {
+            self.entries.insert(key, entry);
+        }
+    }
+}
