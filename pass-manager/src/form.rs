@@ -34,7 +34,6 @@ pub(crate) struct FormEntry<M> {
     pub name: &'static str,
     pub id: TypeId,
     pub print: Option<Inspect<M, String>>,
-    pub draw: Option<Inspect<M, String>>,
     pub verify: Option<Inspect<M, Result<(), PassError>>>,
     pub size: Option<Measure>,
     pub references: Option<References>,
@@ -42,7 +41,7 @@ pub(crate) struct FormEntry<M> {
 
 impl<M> FormEntry<M> {
     pub fn new(name: &'static str, id: TypeId) -> Self {
-        Self { name, id, print: None, draw: None, verify: None, size: None, references: None }
+        Self { name, id, print: None, verify: None, size: None, references: None }
     }
 
     pub fn size_of(&self, body: &Body) -> usize {
@@ -57,12 +56,11 @@ impl<M> FormEntry<M> {
 
 impl<M> Clone for FormEntry<M> {
     fn clone(&self) -> Self {
-        let Self { name, id, print, draw, verify, size, references } = self;
+        let Self { name, id, print, verify, size, references } = self;
         Self {
             name,
             id: *id,
             print: print.clone(),
-            draw: draw.clone(),
             verify: verify.clone(),
             size: size.clone(),
             references: references.clone(),
@@ -77,12 +75,6 @@ impl<M, F: Form> FormHooks<'_, M, F> {
     /// How to show a unit, given the shared data and the unit's index.
     pub fn print(self, print: impl Fn(&F, &M, usize) -> String + Send + Sync + 'static) -> Self {
         self.0.print = Some(Arc::new(move |body, shared, index| print(typed(body), shared, index)));
-        self
-    }
-
-    /// How to draw a unit for a [snapshot](crate::targets::SNAPSHOT), in whichever format the subscriber expects.
-    pub fn draw(self, draw: impl Fn(&F, &M, usize) -> String + Send + Sync + 'static) -> Self {
-        self.0.draw = Some(Arc::new(move |body, shared, index| draw(typed(body), shared, index)));
         self
     }
 

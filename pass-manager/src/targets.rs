@@ -18,7 +18,7 @@ pub const SPAN: &str = "pass_manager::span";
 pub const IR: &str = "pass_manager::ir";
 
 /// `INFO` events that follow a function through every run, if [`RunOptions`](crate::RunOptions) asks for them.
-/// Fields: `pass` (empty at the start), `function`, `form`, and, only if the text has changed, `text` and `picture`.
+/// Fields: `pass` (empty at the start), `function`, `form`, and, only if the text has changed, `text`.
 pub const SNAPSHOT: &str = "pass_manager::snapshot";
 
 /// A `DEBUG` event after each run. Fields: `changed`, and the sizes `before` and `after`.

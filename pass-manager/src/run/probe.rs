@@ -98,9 +98,8 @@ impl<'a> Probe<'a> {
 
     fn snapshot<M: 'static>(&self, body: &Body, cx: &Context<'_, M>, text: Option<&str>) {
         if self.options.snapshots && self.shows(cx.name) {
-            let form = cx.environment.registry.form_of(body);
-            let picture = text.and(form.draw.as_ref()).map(|draw| draw(body, cx.shared(), cx.index));
-            tracing::info!(target: targets::SNAPSHOT, pass = cx.pass, function = cx.name, form = form.name, text, picture);
+            let form = cx.environment.registry.form_of(body).name;
+            tracing::info!(target: targets::SNAPSHOT, pass = cx.pass, function = cx.name, form, text);
         }
     }
 
