@@ -1,0 +1,179 @@
+//! The command line's grammar. The comments here are its `--help`.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use rivus_pass_manager::Pipeline;
+
+use crate::{Cpu, Level};
+
+/// An optimising compiler for LLVM IR and its own IRs, to x86-64.
+#[derive(Parser)]
+#[command(name = "rivus", version, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile into memory and run; exit as the program does
+    Run(Run),
+    /// Compile to an object file, or print a stage of the compilation
+    Build(Build),
+    /// List passes, analyses and pipelines
+    Passes(Passes),
+    /// Shrink an input while a command still succeeds on it
+    Reduce(Reduce),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Interpret the mid-end's result, and report undefined behaviour
+    #[arg(long, conflicts_with = "libraries")]
+    pub interpret: bool,
+    /// Load a shared library for the program: a path, a file name, or NAME for libNAME.so
+    #[arg(short = 'l', long = "library", value_name = "LIB")]
+    pub libraries: Vec<String>,
+    #[command(flatten)]
+    pub compilation: Compilation,
+    /// The program's arguments
+    #[arg(last = true)]
+    pub args: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// Where to write; by default FILE's name with .o for an object, and standard output for text
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t, value_name = "KIND")]
+    pub emit: Emit,
+    #[command(flatten)]
+    pub compilation: Compilation,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// An ELF object
+    #[default]
+    Obj,
+    /// Assembly text
+    Asm,
+    /// The module after the mid-end, as control-flow graphs
+    Cfg,
+    /// The module after the mid-end, as an RVSDG
+    Rvsdg,
+    /// That RVSDG for Graphviz
+    Dot,
+    /// A page that follows functions through every pass
+    Html,
+}
+
+#[derive(Args)]
+pub struct Passes {
+    /// Draw the declared dependencies for Graphviz
+    #[arg(long)]
+    pub dot: bool,
+}
+
+#[derive(Args)]
+pub struct Reduce {
+    #[command(flatten)]
+    pub input: Input,
+    /// A shell command that succeeds on inputs of interest; the file is $1 or {}, or else its last argument
+    #[arg(long, value_name = "CMD")]
+    pub test: String,
+    /// Where to write the result; by default standard output
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// When to give up on one run of the command; by default ten times the first run, plus two seconds
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// A .riv, .ll or .c file, or - for standard input
+    pub file: PathBuf,
+    /// For C: look for headers here too
+    #[arg(short = 'I', value_name = "DIR")]
+    pub includes: Vec<String>,
+    /// For C: define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+}
+
+/// What `run` and `build` share.
+#[derive(Args)]
+pub struct Compilation {
+    #[command(flatten)]
+    pub input: Input,
+    /// The number of threads [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub recipe: Recipe,
+    #[command(flatten)]
+    pub debugging: Debugging,
+}
+
+/// All that decides what the passes do, and so all that a reproducer records.
+#[derive(Parser, Clone)]
+#[command(about = None, long_about = None)]
+pub struct Recipe {
+    /// The optimisation level [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", hide_possible_values = true)]
+    pub level: Option<Level>,
+    /// The instruction set [default: x86-64-v2 for objects, native for `run`]
+    #[arg(long)]
+    pub cpu: Option<Cpu>,
+    /// Replace the level's optional mid-end, as in 'sroa,rvsdg(inline,hoist)'
+    #[arg(long, value_name = "PIPELINE")]
+    pub passes: Option<Pipeline>,
+    /// Leave these passes out
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub disable: Vec<String>,
+    /// Check the IR after each pass, and all that the pass claims to preserve
+    #[arg(long, help_heading = "Debugging")]
+    pub verify_each: bool,
+    /// Skip optional pass runs after the Nth, and list all of them; -1 skips none
+    #[arg(long, value_name = "N", help_heading = "Debugging", allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(i64).range(-1..))]
+    pub bisect: Option<i64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Debugging")]
+pub struct Debugging {
+    /// Show the schedule, and why each step is in it
+    #[arg(long)]
+    pub explain_schedule: bool,
+    /// Print each function before these passes, or `all`
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_before: Vec<String>,
+    /// Print each function after these passes, or `all`
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_after: Vec<String>,
+    /// Print each function once, and then a diff for each pass that changes it
+    #[arg(long)]
+    pub print_changed: bool,
+    /// Limit printing, remarks and the HTML page to these functions
+    #[arg(long, value_name = "FUNCS", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Report the time of each pass and analysis
+    #[arg(long)]
+    pub time_passes: bool,
+    /// Report counters, sizes and memory, as `name value` lines
+    #[arg(long)]
+    pub stats: bool,
+    /// Report what these passes, or all, did and why they did not
+    #[arg(long, value_name = "PASSES", value_delimiter = ',', num_args = 0.., require_equals = true)]
+    pub remarks: Option<Vec<String>>,
+    /// Write a Chrome trace, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+}

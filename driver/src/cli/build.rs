@@ -1,0 +1,54 @@
+//! `rivus build`.
+
+use std::mem::ManuallyDrop;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rivus_ir_cfg::text::Kind;
+
+use super::args::{Build, Emit};
+use super::session::Session;
+use super::{Exit, write};
+use crate::compiler::Goal;
+use crate::html::Recorder;
+use crate::{Error, Registry};
+
+pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
+    let output = destination(&args)?;
+    let goal = match args.emit {
+        Emit::Obj | Emit::Asm | Emit::Html => Goal::Object,
+        Emit::Cfg => Goal::Ir(Kind::Cfg),
+        Emit::Rvsdg | Emit::Dot => Goal::Ir(Kind::Rvsdg),
+    };
+    let recorder = Recorder::default();
+    let layer = (args.emit == Emit::Html).then(|| recorder.layer());
+    let session = Session::start(args.compilation, registry, goal, layer)?;
+    let bytes = session.compile(|compiler, module| {
+        Ok(match args.emit {
+            // Freeing a large module takes time that the exit does not.
+            Emit::Obj => ManuallyDrop::new(compiler.compile(module, goal)?).object()?,
+            Emit::Asm => compiler.assembly(module)?.into(),
+            Emit::Cfg => rivus_ir_cfg::text::print_module(&compiler.optimize(module)?).into(),
+            Emit::Rvsdg => rivus_ir_rvsdg::text::print_module(&compiler.optimize_to_rvsdg(module)?).into(),
+            Emit::Dot => rivus_ir_rvsdg::dot::print_module(&compiler.optimize_to_rvsdg(module)?).into(),
+            Emit::Html => recorder.page(compiler, module, session.source.name())?.into(),
+        })
+    })?;
+    Ok(write(output.as_deref(), &bytes)?)
+}
+
+/// The file to write, or `None` for standard output.
+fn destination(args: &Build) -> Result<Option<PathBuf>, Error> {
+    let input = &args.compilation.input.file;
+    let identity = |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
+    match (&args.output, args.emit) {
+        (Some(output), _) if identity(output).is_some_and(|output| Some(output) == identity(input)) => {
+            Err(Error::Usage(format!("{} is both the input and the output", output.display())))
+        }
+        (None, Emit::Obj) if input == Path::new("-") => {
+            Err(Error::Usage("an object from standard input needs a name; give -o".to_owned()))
+        }
+        (None, Emit::Obj) => Ok(input.with_extension("o").file_name().map(PathBuf::from)),
+        (output, _) => Ok(output.clone()),
+    }
+}

@@ -1,0 +1,52 @@
+//! The `rivus` command, as a function, so that a program with passes of its own can be that command too.
+
+mod args;
+mod build;
+mod output;
+mod reduce;
+mod reproducer;
+mod run;
+mod session;
+
+pub(crate) use output::write;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::report::say;
+use crate::{Error, Registry};
+use args::{Cli, Command};
+
+/// Does what the process's arguments say, with the passes of `registry`. Bad input gives 1, and bad usage 2.
+///
+/// It is meant to be all that the process does: it sets up the global thread pool and `tracing` subscriber, and
+/// leaves its memory for the exit to reclaim.
+pub fn main(registry: Registry) -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Run(args) => run::run(args, registry),
+        Command::Build(args) => build::build(args, registry).map(|()| ExitCode::SUCCESS),
+        Command::Reduce(args) => reduce::reduce(&args).map(|()| ExitCode::SUCCESS),
+        Command::Passes(args) => {
+            let text = if args.dot { registry.dependency_graph() } else { registry.listing() };
+            write(None, text.as_bytes()).map(|()| ExitCode::SUCCESS).map_err(Exit::from)
+        }
+    };
+    done.unwrap_or_else(|Exit { status, message }| {
+        say(&message);
+        ExitCode::from(status)
+    })
+}
+
+/// An error, worded for standard error.
+struct Exit {
+    status: u8,
+    message: String,
+}
+
+impl From<Error> for Exit {
+    fn from(error: Error) -> Exit {
+        let status = if matches!(error, Error::Usage(_) | Error::Pipeline(_)) { 2 } else { 1 };
+        Exit { status, message: format!("error: {error}\n") }
+    }
+}

@@ -1,0 +1,147 @@
+//! What `run` and `build` do around the compilation itself: options, threads, reports and the wording of failures.
+
+use rivus_backend_x64::legalize::Unsupported;
+use rivus_ir_cfg::SourceLoc;
+use rivus_ir_cfg::text::Kind;
+use rivus_pass_manager::{Failure, RunOptions};
+
+use super::args::{Compilation, Debugging, Input, Recipe};
+use super::{Exit, reproducer};
+use crate::compiler::Goal;
+use crate::report::{BoxedLayer, Reports, Wanted, say};
+use crate::{Compiler, Error, Language, Module, Options, Registry, Source};
+
+pub struct Session {
+    pub compiler: Compiler,
+    pub source: Source,
+    pub goal: Goal,
+    pub recipe: Recipe,
+    explains: bool,
+    reports: Reports,
+}
+
+impl Session {
+    /// Checks the usage before it does any work. `layer` joins the subscriber.
+    pub fn start(
+        args: Compilation,
+        registry: Registry,
+        goal: Goal,
+        layer: Option<BoxedLayer>,
+    ) -> Result<Session, Error> {
+        let Compilation { input, jobs, mut recipe, debugging } = args;
+        let mut compiler = Compiler { registry, options: Options::default() };
+        let explains = debugging.explain_schedule;
+        let mut wanted = debugging.apply(&mut compiler)?;
+        recipe.apply(&mut compiler)?;
+        if recipe.passes.is_some() {
+            compiler.schedule(Kind::Cfg, goal)?;
+        }
+        if let Some(jobs) = jobs {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get());
+            let pool = if jobs.get() == 1 { pool.use_current_thread() } else { pool };
+            pool.build_global().map_err(|error| Error::Usage(format!("cannot start {jobs} threads: {error}")))?;
+        }
+
+        // Only Rivus text can be a reproducer, and opening that does not depend on the options.
+        let early = input.file.extension().is_none_or(|extension| extension != "c");
+        let source = early.then(|| input.open(&compiler.options)).transpose()?;
+        if let Some(recorded) = source.as_ref().map(reproducer::recipe_in).transpose()?.flatten() {
+            recipe = recipe.or(recorded);
+            recipe.apply(&mut compiler)?;
+        }
+        wanted.bisect = recipe.bisect.is_some();
+        let reports = Reports::start(wanted, &compiler.registry, layer)?;
+        let source = source.map_or_else(|| input.open(&compiler.options), Ok)?;
+        Ok(Session { compiler, source, goal, recipe, explains, reports })
+    }
+
+    /// Parses the input, has `work` compile it, and prints the reports.
+    pub fn compile<T>(&self, work: impl FnOnce(&Compiler, Module) -> Result<T, Error>) -> Result<T, Exit> {
+        let module = self.source.parse()?;
+        let is_function = |name: &str| module.symbols().find(name).is_some_and(|it| module.symbols()[it].defined);
+        if let Some(name) = self.compiler.options.run.only.iter().find(|name| !is_function(name)) {
+            return Err(Error::Usage(format!("--only: {} does not define `{name}`", self.source.name())).into());
+        }
+        if self.explains {
+            say(&self.compiler.schedule(module.kind(), self.goal)?.explain());
+        }
+        let result = work(&self.compiler, module);
+        let reported = self.reports.finish();
+        match result {
+            Ok(result) => Ok(reported.map(|()| result)?),
+            Err(Error::Passes(error)) => Err(Exit { status: 1, message: self.describe(&error.failures) }),
+            Err(Error::Output(cause)) => Err(self.input_error(cause).into()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn input_error(&self, cause: impl ToString) -> Error {
+        Error::Input { file: self.source.name().to_owned(), cause: cause.to_string() }
+    }
+
+    fn describe(&self, failures: &[Failure]) -> String {
+        let file = self.source.name();
+        let line = |failure: &Failure| match (failure.cause.downcast_ref::<Unsupported>(), &failure.unit) {
+            (Some(cause), Some((_, function))) => {
+                // Only the LLVM reader's locations are lines of the input.
+                let has_line = cause.loc != SourceLoc::NONE && self.source.language() == Language::Llvm;
+                let line = if has_line { format!(":{}", cause.loc.0) } else { String::new() };
+                format!("error: {file}{line}: {cause}, in function `{function}`\n")
+            }
+            _ => format!("error: {file}: {failure}\n"),
+        };
+        let mut message: String = failures.iter().map(line).collect();
+        if let Some(fault) = failures.iter().find(|failure| !failure.cause.is::<Unsupported>()) {
+            message += &match reproducer::write(self, fault) {
+                Ok(path) => format!("note: to see this again, run: rivus build {}\n", path.display()),
+                Err(error) => format!("note: no reproducer could be written: {error}\n"),
+            };
+        }
+        message
+    }
+}
+
+impl Input {
+    pub fn open(&self, options: &Options) -> Result<Source, Error> {
+        let includes = self.includes.iter().flat_map(|folder| ["-I", folder]);
+        let defines = self.defines.iter().flat_map(|definition| ["-D", definition]);
+        Source::open(&self.file, options, &includes.chain(defines).map(str::to_owned).collect::<Vec<_>>())
+    }
+}
+
+impl Recipe {
+    pub fn apply(&self, compiler: &mut Compiler) -> Result<(), Error> {
+        let options = &mut compiler.options;
+        (options.level, options.cpu, options.passes) = (self.level.unwrap_or_default(), self.cpu, self.passes.clone());
+        options.run.verify_each = self.verify_each;
+        options.run.bisect = self.bisect.map(|limit| limit.try_into().unwrap_or(usize::MAX));
+        Ok(self.disable.iter().try_for_each(|pass| compiler.registry.disable(pass))?)
+    }
+
+    /// This, with what it leaves open taken from `other`.
+    fn or(self, other: Recipe) -> Recipe {
+        Recipe {
+            level: self.level.or(other.level),
+            cpu: self.cpu.or(other.cpu),
+            passes: self.passes.or(other.passes),
+            disable: [self.disable, other.disable].concat(),
+            verify_each: self.verify_each || other.verify_each,
+            bisect: self.bisect.or(other.bisect),
+        }
+    }
+}
+
+impl Debugging {
+    fn apply(self, compiler: &mut Compiler) -> Result<Wanted, Error> {
+        let Debugging { print_before, print_after, print_changed, only, time_passes, stats, remarks, trace, .. } = self;
+        let printed = || print_before.iter().chain(&print_after);
+        let named = printed().filter(|pass| *pass != "all").chain(remarks.iter().flatten());
+        named.into_iter().try_for_each(|pass| compiler.registry.check_name(pass))?;
+
+        let ir = print_changed || printed().next().is_some();
+        let log = std::env::var("RIVUS_LOG").ok().filter(|filter| !filter.is_empty());
+        let wanted = Wanted { time: time_passes, stats, trace, ir, bisect: false, remarks, only: only.clone(), log };
+        compiler.options.run = RunOptions { print_before, print_after, print_changed, only, ..RunOptions::default() };
+        Ok(wanted)
+    }
+}

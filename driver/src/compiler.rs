@@ -1,0 +1,125 @@
+//! Puts the level's pipelines together and runs them.
+
+use rivus_backend_x64::output::{CompiledFunction, HostSymbols, Jit, write_assembly, write_object};
+use rivus_ir_cfg::Symbols;
+use rivus_ir_cfg::text::Kind;
+use rivus_pass_manager::{Pipeline, Program, Schedule, targets};
+
+use crate::{Error, Module, Options, phase};
+
+/// The passes that a compiler knows.
+pub type Registry = rivus_pass_manager::Registry<Symbols>;
+
+/// All of Rivus's own forms, passes and pipelines.
+pub fn registry() -> Registry {
+    let mut registry = Registry::new();
+    rivus_passes::register(&mut registry);
+    registry.pipeline("O1", "The mid-end of -O1.", rivus_passes::pipeline(1));
+    registry.pipeline("O2", "The mid-end of -O2.", rivus_passes::pipeline(2));
+    registry
+}
+
+/// Compiles modules. It keeps nothing from one to the next, and can be shared between threads.
+#[derive(Clone)]
+pub struct Compiler {
+    /// The passes. One that is added here can be named in [`Options::passes`], or can join the standard pipelines by
+    /// [declaring](rivus_pass_manager::Declare::before) what it comes before.
+    pub registry: Registry,
+    /// The settings.
+    pub options: Options,
+}
+
+impl Compiler {
+    /// A compiler with Rivus's own passes.
+    pub fn new(options: Options) -> Compiler {
+        Compiler { registry: registry(), options }
+    }
+
+    /// Runs the mid-end, and gives the result as control-flow graphs.
+    pub fn optimize(&self, module: impl Into<Module>) -> Result<rivus_ir_cfg::Module, Error> {
+        self.run(module.into(), Goal::Ir(Kind::Cfg)).map(Module::cfg_of)
+    }
+
+    /// Runs the mid-end, and gives the result as an RVSDG.
+    pub fn optimize_to_rvsdg(&self, module: impl Into<Module>) -> Result<rivus_ir_rvsdg::Module, Error> {
+        self.run(module.into(), Goal::Ir(Kind::Rvsdg)).map(Module::rvsdg_of)
+    }
+
+    /// Compiles to a position-independent ELF object.
+    pub fn object(&self, module: impl Into<Module>) -> Result<Vec<u8>, Error> {
+        self.compile(module.into(), Goal::Object)?.object()
+    }
+
+    /// Compiles to text for the GNU assembler.
+    pub fn assembly(&self, module: impl Into<Module>) -> Result<String, Error> {
+        let Compiled { symbols, functions } = self.compile(module.into(), Goal::Object)?;
+        let _phase = phase("disassemble");
+        Ok(write_assembly(&symbols, &functions)?)
+    }
+
+    /// Compiles into this process's memory. What the module only declares is looked up in `host`.
+    pub fn jit(&self, module: impl Into<Module>, host: &HostSymbols) -> Result<Jit, Error> {
+        let Compiled { symbols, functions } = self.compile(module.into(), Goal::Jit)?;
+        let _phase = phase("load");
+        Ok(Jit::load(&symbols, &functions, host)?)
+    }
+
+    /// The optional passes: [`Options::passes`], or else those of the level.
+    pub fn mid_end(&self) -> Result<Pipeline, Error> {
+        let standard = || rivus_passes::pipeline(self.options.level as u8).parse();
+        Ok(self.options.passes.clone().map_or_else(standard, Ok)?)
+    }
+
+    pub(crate) fn schedule(&self, from: Kind, goal: Goal) -> Result<Schedule<Symbols>, Error> {
+        let (pipeline, to) = match goal {
+            Goal::Ir(kind) => (self.mid_end()?, kind.name()),
+            Goal::Object | Goal::Jit => (self.mid_end()?.then("codegen".parse()?), "code"),
+        };
+        Ok(self.registry.schedule(&pipeline, from.name(), to)?)
+    }
+
+    pub(crate) fn compile(&self, module: Module, goal: Goal) -> Result<Compiled, Error> {
+        let (symbols, functions) = self.run(module, goal)?.into_parts();
+        Ok(Compiled { symbols, functions: functions.into_iter().map(|(_, function)| function).collect() })
+    }
+
+    pub(crate) fn run(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
+        let from = module.kind();
+        let schedule = self.schedule(from, goal)?;
+        let mut program = module.into_program();
+        count("functions", || program.indices().count());
+        schedule.run(&mut program, &self.options.run)?;
+
+        let skipped_rvsdg = |&index: &usize| from != Kind::Rvsdg && !program.route(index).contains(&Kind::Rvsdg.name());
+        count("functions.kept", || program.indices().count());
+        count("rvsdg.skipped", || program.indices().filter(skipped_rvsdg).count());
+        Ok(program)
+    }
+}
+
+fn count(counter: &str, amount: impl FnOnce() -> usize) {
+    tracing::debug!(target: targets::COUNTER, counter, amount = amount());
+}
+
+/// How far to take a module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// Through the mid-end.
+    Ir(Kind),
+    /// To code for a linker.
+    Object,
+    /// To code for this process.
+    Jit,
+}
+
+pub(crate) struct Compiled {
+    symbols: Symbols,
+    functions: Vec<CompiledFunction>,
+}
+
+impl Compiled {
+    pub fn object(&self) -> Result<Vec<u8>, Error> {
+        let _phase = phase("object");
+        Ok(write_object(&self.symbols, &self.functions)?)
+    }
+}

@@ -1,0 +1,151 @@
+//! From a file, a pipe or a C source to a module.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use rivus_ir_cfg::text::{Kind, ParseError, kind_of};
+
+use crate::{Error, Level, Module, Options, phase};
+
+/// Text that a module can be parsed from, any number of times.
+#[derive(Debug)]
+pub struct Source {
+    name: String,
+    language: Language,
+    text: Text,
+}
+
+/// The languages that Rivus reads itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// The text form of either of its IRs. The first line says which.
+    Rivus,
+    /// LLVM IR text.
+    Llvm,
+}
+
+#[derive(Debug)]
+enum Text {
+    /// Read only for as long as it is parsed, since it is larger than the module.
+    OnDisk(PathBuf),
+    InMemory(Vec<u8>),
+}
+
+/// The programs that can turn C into LLVM IR, best first. `RIVUS_CLANG` names another.
+const CLANGS: [&str; 2] = ["clang-22", "clang"];
+
+impl Source {
+    /// A text that is in memory already. Messages call it `name`.
+    pub fn new(name: &str, language: Language, text: impl Into<Vec<u8>>) -> Source {
+        Source { name: name.to_owned(), language, text: Text::InMemory(text.into()) }
+    }
+
+    /// The file at `path`, in the language that its extension names. C goes through clang, which is told the level
+    /// and the processor of `options`, and is given `clang_args` too.
+    ///
+    /// The path `-` is standard input. That, like any other pipe, is Rivus IR if it starts as such, else LLVM IR.
+    pub fn open(path: &Path, options: &Options, clang_args: &[String]) -> Result<Source, Error> {
+        if path == Path::new("-") {
+            return Source::from_pipe("<stdin>", io::stdin());
+        }
+        let name = path.display().to_string();
+        let metadata = path.metadata().map_err(Error::io(&name))?;
+        let language = match path.extension().and_then(|extension| extension.to_str()) {
+            _ if !metadata.is_file() => {
+                return Source::from_pipe(&name, std::fs::File::open(path).map_err(Error::io(&name))?);
+            }
+            Some("riv") => Language::Rivus,
+            Some("ll") => Language::Llvm,
+            Some("c") => {
+                let text = clang(path, options, clang_args)?;
+                return Ok(Source::new(&format!("{name} (as LLVM IR)"), Language::Llvm, text));
+            }
+            _ => {
+                let cause = "unsupported kind of file; expected .riv, .ll or .c".to_owned();
+                return Err(Error::Input { file: name, cause });
+            }
+        };
+        Ok(Source { name, language, text: Text::OnDisk(path.to_owned()) })
+    }
+
+    fn from_pipe(name: &str, mut pipe: impl Read) -> Result<Source, Error> {
+        let mut text = Vec::new();
+        pipe.read_to_end(&mut text).map_err(Error::io(name))?;
+        let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with(b";")).unwrap_or_default();
+        Ok(Source::new(name, if first.starts_with(b"rivus") { Language::Rivus } else { Language::Llvm }, text))
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The language that it is in.
+    pub fn language(&self) -> Language {
+        self.language
+    }
+
+    /// Its bytes.
+    pub fn text(&self) -> Result<Cow<'_, [u8]>, Error> {
+        match &self.text {
+            Text::OnDisk(path) => std::fs::read(path).map(Cow::Owned).map_err(Error::io(&self.name)),
+            Text::InMemory(text) => Ok(Cow::Borrowed(text)),
+        }
+    }
+
+    /// Parses it, on the current rayon pool.
+    pub fn parse(&self) -> Result<Module, Error> {
+        let _phase = phase("read");
+        let text = self.text()?;
+        let at = |line, column, cause| Error::Syntax { file: self.name.clone(), line, column, cause };
+        match self.language {
+            Language::Llvm => match rivus_frontend_llvm::parse(&text) {
+                Ok(module) => Ok(Module::Cfg(module)),
+                Err(error) => Err(at(error.line, error.column, error.cause)),
+            },
+            Language::Rivus => parse_rivus(&text).map_err(|error| at(error.line, error.column, error.message)),
+        }
+    }
+}
+
+fn parse_rivus(text: &[u8]) -> Result<Module, ParseError> {
+    let text = str::from_utf8(text).map_err(|error| {
+        let lines: Vec<_> = text[..error.valid_up_to()].split(|&byte| byte == b'\n').collect();
+        let column = lines.last().map_or(0, |line| line.len()) + 1;
+        ParseError { line: lines.len() as u32, column: column as u32, message: "the text is not UTF-8".to_owned() }
+    })?;
+    match kind_of(text)? {
+        Kind::Cfg => rivus_ir_cfg::text::parse_module(text).map(Module::Cfg),
+        Kind::Rvsdg => rivus_ir_rvsdg::text::parse_module(text).map(Module::Rvsdg),
+    }
+}
+
+/// The LLVM IR of a C file, before any LLVM pass has touched it. Clang reports on the source itself.
+fn clang(path: &Path, options: &Options, extra: &[String]) -> Result<Vec<u8>, Error> {
+    let _phase = phase("clang");
+    let chosen = std::env::var("RIVUS_CLANG").ok();
+    let candidates = chosen.as_deref().map_or(CLANGS.to_vec(), |chosen| vec![chosen]);
+    let failed = |cause| Error::Input { file: path.display().to_string(), cause };
+    for &program in &candidates {
+        let mut clang = Command::new(program);
+        clang.args(match options.level {
+            Level::O0 => ["-O0", "-Xclang", "-disable-O0-optnone"],
+            Level::O1 | Level::O2 => ["-O2", "-Xclang", "-disable-llvm-passes"],
+        });
+        clang.arg(format!("-march={}", options.cpu.unwrap_or_default()));
+        clang.args(["-fPIE", "-emit-llvm", "-S", "-o", "-"]).args(extra);
+        // Clang would take a relative path that starts with `-` or `@` for something else.
+        let is_plain = path.to_string_lossy().starts_with(|first: char| first != '-' && first != '@');
+        clang.arg(if is_plain { path.to_owned() } else { Path::new(".").join(path) });
+        match clang.stderr(Stdio::inherit()).output() {
+            Ok(output) if output.status.success() => return Ok(output.stdout),
+            Ok(output) => return Err(failed(format!("{program} failed ({})", output.status))),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(Error::io(program)(error)),
+        }
+    }
+    Err(failed(format!("C needs {}, which is not installed; RIVUS_CLANG can name another", candidates.join(" or "))))
+}

@@ -1,0 +1,66 @@
+//! What to compile for, and how.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use rivus_pass_manager::{Pipeline, RunOptions};
+
+/// The settings of a [`Compiler`](crate::Compiler).
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// How hard to optimise.
+    pub level: Level,
+    /// The instruction set. By default it is x86-64-v2 for objects, and the host's for the JIT.
+    pub cpu: Option<Cpu>,
+    /// Replaces the level's optional mid-end.
+    pub passes: Option<Pipeline>,
+    /// Threads, verification, printing and bisection.
+    pub run: RunOptions,
+}
+
+/// An optimisation level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Level {
+    /// No optimisation, and the backend on its cheapest settings.
+    #[value(name = "0")]
+    O0,
+    /// Passes on the CFG only.
+    #[value(name = "1")]
+    O1,
+    /// Everything, with the RVSDG.
+    #[default]
+    #[value(name = "2")]
+    O2,
+}
+
+/// A set of x86-64 instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Cpu {
+    /// SSE4.2 and POPCNT.
+    #[default]
+    #[value(name = "x86-64-v2")]
+    V2,
+    /// Also AVX2, BMI, FMA and LZCNT.
+    #[value(name = "x86-64-v3")]
+    V3,
+    /// What this machine has.
+    Native,
+}
+
+/// As after `-O`.
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        spell(self, f)
+    }
+}
+
+/// As after `--cpu`, or clang's `-march=`.
+impl fmt::Display for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        spell(self, f)
+    }
+}
+
+fn spell(value: &impl ValueEnum, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    f.write_str(value.to_possible_value().expect("no variant is hidden").get_name())
+}

@@ -1,0 +1,81 @@
+//! Edits of whole symbols.
+
+use cranelift_entity::SecondaryMap;
+use rivus_ir_cfg::{Data, Linkage, Module, Op, Symbol, SymbolKind};
+
+use super::Sites;
+
+fn all(module: &Module) -> Vec<Symbol> {
+    module.symbols.iter().filter(|(_, data)| !data.is_removed()).map(|(symbol, _)| symbol).collect()
+}
+
+/// Makes a function visible outside, so that it is still compiled when its callers have gone.
+pub fn export_functions(module: &mut Module, sites: &mut Sites) {
+    for symbol in all(module) {
+        if module.functions[symbol].is_some() && module.symbols[symbol].is_discardable() && sites.take() {
+            module.symbols[symbol].linkage = Linkage::External;
+        }
+    }
+}
+
+/// Turns a function into a declaration.
+pub fn drop_bodies(module: &mut Module, sites: &mut Sites) {
+    for symbol in all(module) {
+        if module.functions[symbol].is_some() && sites.take() {
+            module.functions[symbol] = None;
+            (module.symbols[symbol].defined, module.symbols[symbol].linkage) = (false, Linkage::External);
+        }
+    }
+    // Labels go with their functions.
+    for symbol in all(module) {
+        if let SymbolKind::Data(data) = &mut module.symbols[symbol].kind {
+            data.relocations.retain(|address| address.label.is_none() || module.functions[address.symbol].is_some());
+        }
+    }
+}
+
+pub fn drop_initializers(module: &mut Module, sites: &mut Sites) {
+    module.symbols.constructors.retain(|_| !sites.take());
+    module.symbols.destructors.retain(|_| !sites.take());
+}
+
+/// Fills a data object with zeros.
+pub fn clear_data(module: &mut Module, sites: &mut Sites) {
+    for symbol in all(module) {
+        if let SymbolKind::Data(Data { bytes, relocations, .. }) = &mut module.symbols[symbol].kind
+            && !(bytes.is_empty() && relocations.is_empty())
+            && sites.take()
+        {
+            bytes.clear();
+            relocations.clear();
+        }
+    }
+}
+
+/// Removes a declaration, data object or alias that nothing names.
+pub fn drop_unused(module: &mut Module, sites: &mut Sites) {
+    let mut used = SecondaryMap::<Symbol, bool>::new();
+    for function in module.functions() {
+        used[function.symbol] = true;
+        let mut note = |value| {
+            if matches!(function.dfg[value].op, Op::SymbolAddr | Op::ThreadAddr) {
+                used[function.dfg[value].symbol()] = true;
+            }
+        };
+        function.for_each_use(&mut note);
+        function.insts().for_each(note);
+    }
+    for symbol in all(module) {
+        match &module.symbols[symbol].kind {
+            SymbolKind::Data(data) => data.relocations.iter().for_each(|address| used[address.symbol] = true),
+            SymbolKind::Alias { target, .. } => used[*target] = true,
+            SymbolKind::Function { .. } => {}
+        }
+    }
+    module.symbols.constructors.iter().chain(&module.symbols.destructors).for_each(|it| used[it.function] = true);
+    for symbol in all(module) {
+        if !used[symbol] && sites.take() {
+            (module.symbols[symbol].defined, module.symbols[symbol].linkage) = (false, Linkage::Internal);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The command's reports. Each is a `tracing` layer over the spans and events that any subscriber can have.
+
+mod fields;
+mod log;
+mod messages;
+mod profile;
+mod trace;
+
+pub use fields::Fields;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use rivus_pass_manager::targets;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::Layer;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+
+use crate::{Error, PHASE, Registry};
+use messages::Messages;
+use profile::Profile;
+use trace::Trace;
+
+/// A layer that has its own filter.
+pub type BoxedLayer = Box<dyn Layer<tracing_subscriber::Registry> + Send + Sync>;
+
+/// What to report.
+#[derive(Default)]
+pub struct Wanted {
+    pub time: bool,
+    pub stats: bool,
+    pub trace: Option<PathBuf>,
+    pub ir: bool,
+    pub bisect: bool,
+    /// The passes whose remarks to show; none stands for all.
+    pub remarks: Option<Vec<String>>,
+    /// The functions whose remarks to show; none stands for all.
+    pub only: Vec<String>,
+    pub log: Option<String>,
+}
+
+/// The reports that are due when compilation ends.
+pub struct Reports {
+    time: bool,
+    stats: bool,
+    profile: Profile,
+    trace: Option<(PathBuf, Trace)>,
+}
+
+impl Reports {
+    /// Installs the process's subscriber, with `extra` among its layers. If nothing is wanted there is none, and
+    /// spans and events cost a load and a branch each.
+    pub fn start(wanted: Wanted, registry: &Registry, extra: Option<BoxedLayer>) -> Result<Reports, Error> {
+        let profile = Profile::default();
+        let trace = wanted.trace.map(|path| (path, Trace::new()));
+        let mut layers: Vec<BoxedLayer> = extra.into_iter().collect();
+        if wanted.time || wanted.stats {
+            let events = [(targets::COUNTER, wanted.stats), (targets::RESULT, wanted.stats)];
+            layers
+                .push(listening_to([(targets::SPAN, true), (PHASE, true)].into_iter().chain(events), profile.clone()));
+        }
+        if let Some((_, trace)) = &trace {
+            layers.push(listening_to([(targets::SPAN, true), (PHASE, true)], trace.clone()));
+        }
+        let messages =
+            [(targets::IR, wanted.ir), (targets::REMARK, wanted.remarks.is_some()), (targets::BISECT, wanted.bisect)];
+        if messages.iter().any(|&(_, on)| on) {
+            layers.push(listening_to(
+                messages,
+                Messages { passes: wanted.remarks.unwrap_or_default(), only: wanted.only },
+            ));
+        }
+        if let Some(filter) = &wanted.log {
+            layers.push(log::layer(filter, registry)?);
+        }
+        if !layers.is_empty() {
+            let subscriber = tracing_subscriber::registry().with(layers);
+            tracing::subscriber::set_global_default(subscriber).map_err(|error| Error::Usage(error.to_string()))?;
+        }
+        Ok(Reports { time: wanted.time, stats: wanted.stats, profile, trace })
+    }
+
+    /// Prints and writes the reports.
+    pub fn finish(&self) -> Result<(), Error> {
+        if self.time {
+            say(&self.profile.times());
+        }
+        if self.stats {
+            say(&self.profile.statistics());
+        }
+        self.trace.iter().try_for_each(|(path, trace)| crate::cli::write(Some(path), trace.to_json().as_bytes()))
+    }
+}
+
+/// `layer`, hearing only of the targets that are switched on.
+pub fn listening_to(
+    targets: impl IntoIterator<Item = (&'static str, bool)>,
+    layer: impl Layer<tracing_subscriber::Registry> + Send + Sync,
+) -> BoxedLayer {
+    let on = targets.into_iter().filter(|&(_, on)| on).map(|(target, _)| (target, LevelFilter::DEBUG));
+    layer.with_filter(Targets::new().with_targets(on)).boxed()
+}
+
+/// Writes to standard error in one piece, so that threads never interleave. If that is closed, nobody is left to tell.
+pub fn say(text: &str) {
+    let _ = std::io::stderr().lock().write_all(text.as_bytes());
+}
