@@ -4,9 +4,7 @@ use super::memory::fits_one_access;
 use super::{Translator, require_same, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Operand, TypeId, Update};
-use rivus_ir_cfg::{
-    AtomicOrdering, Edge, Emit, Flags, FloatCond, Inst, IntCond, Op, RmwOp, Terminator, Type, Value, Values,
-};
+use rivus_ir_cfg::{AtomicOrdering, Edge, Emit, Flags, Inst, IntCond, Op, RmwOp, Terminator, Type, Value, Values};
 
 impl Translator<'_> {
     pub fn atomic_load(&mut self, ty: TypeId, address: Value, flags: Flags) -> Result<Value> {
@@ -68,11 +66,7 @@ impl Translator<'_> {
         let old = self.bitcast(float, guess);
         let new = match update {
             Update::Float(op) => self.binary(op, old, operand),
-            Update::FloatExtreme(cond) => {
-                let (loses, is_nan) = (self.fcmp(cond, old, operand), self.fcmp(FloatCond::Uno, old, old));
-                let is_replaced = self.binary(Op::Or, loses, is_nan);
-                self.select(is_replaced, operand, old)
-            }
+            Update::FloatExtreme(cond) => self.float_extreme(cond, old, operand),
             Update::Int(_) => unreachable!("the machine has these"),
         };
         let new = self.bitcast(int, new);

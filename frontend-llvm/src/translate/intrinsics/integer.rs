@@ -14,12 +14,7 @@ impl Translator<'_> {
         let pair = || exactly::<2>(args).each_ref();
         match action {
             Action::Extreme(cond) => self.lanewise(ty, pair(), |t, [a, b]| t.extreme(cond, bits, a, b)),
-            Action::ReduceExtreme(cond) => Ok(self
-                .parts(&args[0])?
-                .into_iter()
-                .reduce(|a, b| self.extreme(cond, bits, a, b))
-                .into_iter()
-                .collect()),
+            Action::ReduceExtreme(cond) => self.reduce(args, |t, a, b| t.extreme(cond, bits, a, b)),
             Action::ThreeWayCompare { signed } => {
                 let conds = if signed { [IntCond::Sgt, IntCond::Slt] } else { [IntCond::Ugt, IntCond::Ult] };
                 let width = self.types.lane(result).bits();

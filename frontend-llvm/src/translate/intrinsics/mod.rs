@@ -3,6 +3,7 @@
 mod float;
 mod integer;
 mod table;
+mod vector;
 
 pub use table::Action;
 
@@ -163,13 +164,13 @@ impl Translator<'_> {
                 let address = self.binary(Op::Add, start, distance);
                 Ok(one(self.bitcast(Type::Ptr, address)))
             }
-            Action::Reduce(op) => {
-                let (mut lanes, bits) = (Values::new(), result.bits());
-                args.iter().try_for_each(|arg| self.append_parts(arg, &mut lanes))?;
-                let combine =
-                    |a, b| if result.is_int() { self.wrapping(op, bits, a, b) } else { self.binary(op, a, b) };
-                Ok(lanes.into_iter().reduce(combine).into_iter().collect())
-            }
+            Action::Reduce(op) if result.is_int() => self.reduce(args, |t, a, b| t.wrapping(op, result.bits(), a, b)),
+            Action::Reduce(op) => self.reduce(args, |t, a, b| t.binary(op, a, b)),
+            Action::ReduceFloatExtreme(cond) => self.reduce(args, |t, a, b| t.float_extreme(cond, a, b)),
+            Action::FirstSetLane => self.first_set_lane(result, &args[0]),
+            Action::MaskedLoad if args.last().is_some_and(|fallback| fallback.ty == result) => self.masked_load(args),
+            Action::MaskedLoad => refuse!("a masked load must end with a value of its own type"),
+            Action::MaskedStore => self.masked_store(args),
             action if self.types.lane(args[0].ty).is_int() => self.integer_intrinsic(action, result, args),
             action => self.float_intrinsic(action, intrinsic.library, result, args),
         }

@@ -1,6 +1,6 @@
 //! The intrinsics that Rivus knows: for each name, what to do and which types it takes.
 
-use rivus_ir_cfg::{IntCond, Op};
+use rivus_ir_cfg::{FloatCond, IntCond, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -59,6 +59,11 @@ pub enum Action {
     },
     Reduce(Op),
     ReduceExtreme(IntCond),
+    /// The next lane wins if the one so far compares so with it.
+    ReduceFloatExtreme(FloatCond),
+    FirstSetLane,
+    MaskedLoad,
+    MaskedStore,
 }
 
 /// Looks up a name without `llvm.` and without its type suffixes.
@@ -150,10 +155,15 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "vector.reduce.xor" => (Reduce(Op::Xor), "eI"),
         "vector.reduce.fadd" => (Reduce(Op::FAdd), "eeF"),
         "vector.reduce.fmul" => (Reduce(Op::FMul), "eeF"),
+        "vector.reduce.fmin" => (ReduceFloatExtreme(FloatCond::Ogt), "eF"),
+        "vector.reduce.fmax" => (ReduceFloatExtreme(FloatCond::Olt), "eF"),
         "vector.reduce.smin" => (ReduceExtreme(IntCond::Slt), "eI"),
         "vector.reduce.smax" => (ReduceExtreme(IntCond::Sgt), "eI"),
         "vector.reduce.umin" => (ReduceExtreme(IntCond::Ult), "eI"),
         "vector.reduce.umax" => (ReduceExtreme(IntCond::Ugt), "eI"),
+        "experimental.cttz.elts" => (FirstSetLane, "nIn"),
+        "masked.load" | "masked.gather" => (MaskedLoad, "T*"),
+        "masked.store" | "masked.scatter" => (MaskedStore, "vT*"),
 
         "fabs" => (Float(Op::FAbs), "FF"),
         "sqrt" => (Float(Op::FSqrt), "FF"),

@@ -1,0 +1,93 @@
+//! Each fault is reported with its place and cause.
+
+#[track_caller]
+fn check(text: &str, expected: &str) {
+    let error = rivus_frontend_llvm::parse(text.as_bytes()).map(drop).expect_err(text).to_string();
+    assert!(error.starts_with(expected), "`{error}` is not `{expected}`, for:\n{text}");
+}
+
+/// The body starts on line 2.
+#[track_caller]
+fn check_body(body: &str, expected: &str) {
+    check(
+        &format!("define i32 @f(i32 %x, i1 %c, ptr %p) {{\n{body}\n}}\ndeclare void @llvm.x86.sse.sfence()"),
+        expected,
+    );
+}
+
+#[test]
+fn malformed_modules() {
+    check("int main() {}", "1:1: expected LLVM IR, found `int`");
+    check("define void @f() {\n  ret void\n", "1:1: the input ends inside this function");
+    check("@a = global i32 0\n@a = global i32 1", "2:1: `@a` is defined twice");
+    check("@a = global ptr @b", "1:17: `@b` is not defined");
+    check("@a = global [2 x i8] [i8 1]", "1:27: expected `,`, found `]`");
+    check("@a = global [2 x i8] c\"abc\"", "1:22: a string of 3 bytes is not a `[2 x i8]`");
+    check("@a = global float 0.1", "1:19: expected a constant of type `float`, found `0.1`");
+    check("@a = global i8 0, align 3", "1:25: an alignment must be a power of two");
+    check("%t = type { i8, %t }", "1:1: a type contains itself");
+    check("%t = type opaque\n@a = global %t undef", "2:1: `%t` has no size");
+    check("@a = alias i8, ptr @b\n@b = alias i8, ptr @a", "1:1: this alias names itself");
+    check("@t = thread_local global i8 0\n@a = global ptr @t", "2:1: the address of a thread-local variable");
+    check("declare void @f() #3", "1:19: `#3` is not defined");
+    check("define void @f() {\n  ret i8 0\n}\n@a = global oops", "2:3: expected `void`, found `i8`");
+}
+
+#[test]
+fn malformed_code() {
+    check_body("%y = add i32 %x, %z\nret i32 %y", "2:18: `%z` is not defined");
+    check_body("%y = add i64 %x, 1\nret i32 0", "2:14: `%x` has type `i32`, but is used as `i64`");
+    check_body("%x = add i32 1, 1\nret i32 %x", "2:1: `%x` is defined twice");
+    check_body("%y = add i32 %x, 1", "3:1: expected a terminator to end the block, found `}`");
+    check_body("%y = frob i32 %x", "2:6: expected an instruction, found `frob`");
+    check_body("%y = fadd i32 %x, %x\nret i32 %y", "2:6: expected a floating-point type, found `i32`");
+    check_body("%y = zext i32 %x to i8\nret i32 0", "2:6: this cast cannot turn `i32` into `i8`");
+    check_body("%y = load i32, i32 %x\nret i32 %y", "2:6: expected a pointer, found `i32`");
+    check_body("%y = getelementptr { i8 }, ptr %p, i32 0, i32 1\nret i32 0", "2:6: an index into a struct");
+    check_body(
+        "switch i32 %x, label %a [ i32 1, label %a i32 1, label %a ]\na: ret i32 0",
+        "2:1: this switch has two cases",
+    );
+    check_body("a: br label %a", "2:4: nothing may branch to the entry block");
+    check_body("ret i32 0\n%y = fneg i32 %x\nret i32 0", "3:6: expected a floating-point type");
+}
+
+#[test]
+fn broken_ssa() {
+    let undominated = "the definition of an operand does not dominate this use";
+    let diamond = "e: br i1 %c, label %a, label %b\na: %y = add i32 %x, 1\nbr label %b\nb:";
+    check_body("%y = add i32 %y, 1\nret i32 %y", &format!("2:6: {undominated}"));
+    check_body(&format!("{diamond} ret i32 %y"), &format!("5:4: {undominated}"));
+    check_body(&format!("{diamond} %z = phi i32 [%y, %a], [%y, %e]\nret i32 %z"), &format!("5:9: {undominated}"));
+    check_body(
+        &format!("{diamond} %z = phi i32 [%y, %a]\nret i32 %z"),
+        "5:9: this phi has no value for the branch on line 2",
+    );
+    check_body(
+        &format!("{diamond} %z = phi i32 [0, %a], [0, %e], [0, %b]\nret i32 %z"),
+        "5:9: this phi lists a block that",
+    );
+    check_body(
+        &format!("{diamond} %z = phi i32 [0, %a], [0, %e], [1, %e]\nret i32 %z"),
+        "5:9: this phi has two values",
+    );
+}
+
+#[test]
+fn unsupported_constructs() {
+    check("target triple = \"aarch64-unknown-linux-gnu\"", "1:1: unsupported target `aarch64-unknown-linux-gnu`");
+    check("target triple = \"x86_64-pc-windows-msvc\"", "1:1: unsupported target");
+    check("target datalayout = \"E-m:e\"", "1:1: unsupported data layout: `E`");
+    check("module asm \"nop\"", "1:1: unsupported module-level assembly");
+    check("declare win64cc void @f()", "1:9: unsupported calling convention `win64cc`");
+    check("declare coldcc void @f()", "1:1: unsupported calling convention");
+    check("declare void @f(ptr nest)", "1:21: unsupported attribute `nest`");
+    check("attributes #0 = { nounwind naked }", "1:28: unsupported attribute `naked`");
+    check("attributes #0 = { novel }", "1:19: unsupported attribute `novel`");
+    check("@a = global ptr addrspace(256) null", "1:17: unsupported address space 256");
+    check("@f = ifunc void (), ptr @f", "1:6: unsupported kind of global `ifunc`");
+    check("define void @f() personality ptr @f { ret void }", "1:18: unsupported exception handling");
+    check_body("call void asm \"rdtsc\", \"\"()\nret i32 0", "2:1: unsupported inline assembly `rdtsc`");
+    check_body("call void @llvm.x86.sse.sfence()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.sse.sfence`");
+    check_body("%y = load [5000 x i8], ptr %p\nret i32 0", "2:11: unsupported value of type `[5000 x i8]`");
+}
