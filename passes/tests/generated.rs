@@ -10,7 +10,8 @@ use rivus_ir_cfg::text::print_module;
 use support::Optimizer;
 
 const CFG_PASSES: &[&str] = &["sroa", "fold", "clean", "if-convert", "prune"];
-const RVSDG_PASSES: &[&str] = &["inline", "sroa", "cne", "dne", "hoist", "prune"];
+const RVSDG_PASSES: &[&str] =
+    &["inline", "inline{threshold=1000}", "sroa", "cne", "dne", "hoist", "hoist{all}", "prune"];
 
 /// On a failure, leaves the input in a file for `rivus build` and `rivus reduce`.
 fn check(seed: u64, pipelines: impl IntoIterator<Item = String>) {

@@ -72,7 +72,8 @@ fn random_expressions_are_rewritten_rightly() {
                 _ => names[names.len() - 1].clone(),
             };
             let [a, b, left, right] = [1, 3, 0, 3].map(&mut operand);
-            let step = rng.choice(STEPS).unwrap().replace('A', &a).replace('B', &b).replace(" c", &format!(" c{index}"));
+            let step =
+                rng.choice(STEPS).unwrap().replace('A', &a).replace('B', &b).replace(" c", &format!(" c{index}"));
             lines.push(format!("c{index} = icmp COND {left}, {right}; v{index}: T = {step}"));
             names.push(format!("v{index}"));
         }
@@ -109,7 +110,9 @@ fn instantiate(pattern: &str, ty: Type, rng: &mut Rng) -> String {
         "COND" => rng.choice(IntCond::ALL).unwrap().name().into(),
         "FCOND" => rng.choice(FloatCond::ALL).unwrap().name().into(),
         _ if let Some(flag) = word.strip_suffix('?') => if rng.u32(0..3) > 0 { flag } else { "" }.into(),
-        _ if word.starts_with('(') => rng.choice(word[1..word.len() - 1].split('|').collect::<Vec<_>>()).unwrap().into(),
+        _ if word.starts_with('(') => {
+            rng.choice(word[1..word.len() - 1].split('|').collect::<Vec<_>>()).unwrap().into()
+        }
         _ => word.to_owned(),
     };
     let fill = |piece: &str| {
@@ -131,8 +134,17 @@ impl Rewrite {
     /// Gives nothing if the optimiser leaves the instance as it is.
     fn of(instance: &str, ty: Type, optimizer: &Optimizer) -> Option<Rewrite> {
         let (result, body) = instance.split_once(": ").unwrap();
-        let known = [("x", ty), ("y", ty), ("p", Type::Bool), ("q", Type::Bool), ("base", Type::Ptr), ("f", Type::F32), ("g", Type::F64)];
-        let used: Vec<_> = known.into_iter().filter(|(name, _)| body.split(SEPARATORS).any(|word| word == *name)).collect();
+        let known = [
+            ("x", ty),
+            ("y", ty),
+            ("p", Type::Bool),
+            ("q", Type::Bool),
+            ("base", Type::Ptr),
+            ("f", Type::F32),
+            ("g", Type::F64),
+        ];
+        let used: Vec<_> =
+            known.into_iter().filter(|(name, _)| body.split(SEPARATORS).any(|word| word == *name)).collect();
         let list = |item: fn(&(&str, Type)) -> String| used.iter().map(item).collect::<Vec<_>>().join(", ");
         let (types, params) = (list(|(_, ty)| ty.to_string()), list(|(name, ty)| format!("{name}: {ty}")));
         let body = body.replace(';', "\n");
@@ -150,7 +162,11 @@ impl Rewrite {
 
     fn check_all_values(&self) {
         self.check((0..self.combinations()).map(|mut all| {
-            let take = |ty: &Type| Datum::from(u128::from(std::mem::replace(&mut all, all >> ty.bits())) & ty.mask());
+            let take = |ty: &Type| {
+                let bits = u128::from(all) & ty.mask();
+                all >>= ty.bits();
+                Datum::from(bits)
+            };
             self.params.iter().map(take).collect()
         }));
     }

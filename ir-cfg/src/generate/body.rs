@@ -119,6 +119,9 @@ impl<'p> Body<'p> {
 
     /// Returns values that depend on the checksum.
     pub fn leave(&mut self) {
+        if self.plan.has(Features::TAIL_CALLS) && self.plan.rng.bool() && self.try_tail_call() {
+            return;
+        }
         let (sum, signature) = (self.variables[SUM], self.function.signature.clone());
         if signature.results.is_empty() {
             self.store_somewhere(sum);

@@ -1,6 +1,6 @@
 //! Calls. A function calls only finished ones that it can afford, or its own group with a lower depth.
 
-use super::body::Body;
+use super::body::{Body, SUM};
 use super::{Callee, MAX_RECURSION};
 use crate::{Edge, Emit, Flags, Inst, IntCond, Op, Signature, Terminator, Type, Value};
 use std::sync::Arc;
@@ -70,6 +70,21 @@ impl Body<'_> {
         for result in self.call(&Arc::new(signature), &operands, Flags::empty()) {
             self.keep(result);
         }
+    }
+
+    /// Leaves through a function of the same signature, if there is one that needs nothing of this one's frame.
+    pub fn try_tail_call(&mut self) -> bool {
+        let signature = self.function.signature.clone();
+        let needs_frame = signature.variadic || signature.params.iter().any(|param| param.ty == Type::Ptr);
+        let twin = self.plan.callees.iter().find(|callee| Arc::ptr_eq(&callee.signature, &signature));
+        let Some(&Callee { symbol, cost, .. }) = twin.filter(|_| !needs_frame) else { return false };
+        self.cost += cost;
+        self.store_somewhere(self.variables[SUM]);
+        let mut operands = vec![self.function.dfg.symbol_addr(symbol, 0)];
+        operands.extend(signature.params.iter().map(|param| self.expression(param.ty, 1)));
+        let results = self.call(&signature, &operands, Flags::MUST_TAIL);
+        self.terminate(Terminator::Return(results));
+        true
     }
 
     /// Makes variables of some of the variable arguments, reading them as System V's `va_arg` does.

@@ -1,4 +1,4 @@
-//! Objects and accesses. Every object is written in full before it is read, and every access is within bounds.
+//! Objects and accesses. Every byte is written before it is used, and every access is within bounds.
 
 use super::body::Body;
 use super::control::MAX_TRIPS;
@@ -69,8 +69,10 @@ impl Body<'_> {
     }
 
     pub fn memory_statement(&mut self) {
-        match self.plan.rng.u32(0..12) {
+        match self.plan.rng.u32(0..14) {
             0..=1 => self.block_statement(),
+            7 => self.sometimes_written_slot(),
+            8 => self.partly_written_copy(),
             2 if self.plan.has(Features::ATOMICS) => self.atomic_statement(),
             3 if self.plan.has(Features::ALLOCA) => self.alloca_statement(),
             4 => {
@@ -98,6 +100,39 @@ impl Body<'_> {
                 self.store_somewhere(value);
             }
         }
+    }
+
+    /// A slot that is written and used under one condition, and so is undefined on some paths in between.
+    fn sometimes_written_slot(&mut self) {
+        let (ty, cond) = (self.plan.int_type(), self.expression(Type::Bool, 1));
+        let cell = self.new_slot(ty.bytes());
+        self.only_if(cond, |body| {
+            let value = body.right_hand_side(ty);
+            body.store(cell, 0, value, Flags::empty());
+        });
+        self.call_statement();
+        let early = self.plan.rng.bool().then(|| self.load(ty, cell, 0, Flags::empty()));
+        self.only_if(cond, |body| {
+            let value = early.unwrap_or_else(|| body.load(ty, cell, 0, Flags::empty()));
+            body.keep(value);
+        });
+    }
+
+    /// A struct that is copied whole, as bytes or as one integer, though only one of its fields is written.
+    fn partly_written_copy(&mut self) {
+        let (whole, field) = (self.plan.pick(&[Type::I32, Type::I64]), self.plan.pick(&[Type::I8, Type::I16]));
+        let (original, copy) = (self.new_slot(whole.bytes()), self.new_slot(whole.bytes()));
+        let (offset, value) =
+            (self.plan.rng.u32(0..=whole.bytes() - field.bytes()) as i32, self.right_hand_side(field));
+        self.store(original, offset, value, Flags::empty());
+        if self.plan.rng.bool() {
+            self.block_operation(Op::MemCopy, copy, original, whole.bytes());
+        } else {
+            let bits = self.load(whole, original, 0, Flags::empty());
+            self.store(copy, 0, bits, Flags::empty());
+        }
+        let loaded = self.load(field, copy, offset, Flags::empty());
+        self.keep(loaded);
     }
 
     fn right_hand_side(&mut self, ty: Type) -> Value {

@@ -113,6 +113,8 @@ bitflags::bitflags! {
         const RECURSION = 1 << 10;
         /// Variadic functions.
         const VARIADICS = 1 << 11;
+        /// Guaranteed tail calls.
+        const TAIL_CALLS = 1 << 12;
     }
 }
 
@@ -236,11 +238,13 @@ impl Plan {
             }
             group.push(Callee { symbol, signature: signature.clone(), cost: 0, recursive });
         }
-        let mut cost = 0;
+        let (first, mut cost) = (self.callees.len(), 0);
         for member in &group {
             let size = self.pick(&[0, 1, 2, 4, 8, 25]);
             cost = cost.max(Body::define(self, member.symbol, size, if recursive { &group } else { &[] }));
+            self.callees.extend((!recursive).then(|| Callee { cost, ..member.clone() }));
         }
+        self.callees.truncate(first);
         let cost = if recursive { cost << (MAX_RECURSION + 1) } else { cost };
         self.callees.extend(group.into_iter().map(|member| Callee { cost, ..member }));
     }
