@@ -1,11 +1,11 @@
 //! Checks the rules of the RVSDG: types, scopes, state edges and the form of selectors.
 //! A lambda that passes converts to a valid CFG.
 
-use crate::{Gamma, Lambda, Module, Node, NodeKind, Region, Repeat, Selector, State, Test, Theta, Threading, descend};
+use crate::{Gamma, Lambda, Module, Node, NodeKind, Region, Repeat, Selector, State, Test, Theta, descend};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::verify::{
-    Fault, Place, VerifyError, verify_cases, verify_definition, verify_function, verify_inst, verify_operand,
-    verify_operands, verify_symbols,
+    Fault, Place, VerifyError, verify_cases, verify_definition, verify_inst, verify_operand, verify_operands,
+    verify_symbols,
 };
 use rivus_ir_cfg::{Case, Dfg, Flags, Label, Op, SymbolKind, Symbols, Type, Value, require};
 use rustc_hash::FxHashSet;
@@ -35,11 +35,8 @@ pub fn verify_lambda(lambda: &Lambda, symbols: &Symbols) -> Result<(), VerifyErr
         regions: vec![Progress::Unseen; lambda.regions.len()],
         states: vec![false; lambda.state_count as usize],
         labels: FxHashSet::default(),
-        has_tail_call: false,
     };
-    verifier.run().map_err(|cause| VerifyError::new(symbols, lambda.symbol, verifier.place, cause))?;
-    // Whether a call is the last thing on its path is a question about paths, which the CFG answers.
-    if verifier.has_tail_call { verify_function(&lambda.to_cfg(Threading::Off), symbols) } else { Ok(()) }
+    verifier.run().map_err(|cause| VerifyError::new(symbols, lambda.symbol, verifier.place, cause))
 }
 
 impl Region {
@@ -88,7 +85,6 @@ struct Verifier<'a> {
     /// Whether each state has been produced.
     states: Vec<bool>,
     labels: FxHashSet<Label>,
-    has_tail_call: bool,
 }
 
 impl Verifier<'_> {
@@ -164,7 +160,11 @@ impl Verifier<'_> {
         if inst.op == Op::Result {
             require!(self.homes[inst.args[0].index()] == Some(region), "a result must be in the region of its call");
         }
-        self.has_tail_call |= inst.flags.contains(Flags::MUST_TAIL);
+        if inst.flags.contains(Flags::MUST_TAIL) {
+            let [given, wanted] =
+                [dfg.signature(inst), &self.lambda.signature].map(|it| it.results.iter().map(|result| result.ty));
+            require!(given.eq(wanted), "a `must_tail` call must have the results of its caller");
+        }
         self.define(value, region)
     }
 

@@ -70,7 +70,9 @@ fn any_order_within_the_edges_means_the_same() {
         }
         verify_module(&shuffled).unwrap();
         assert_eq!(checksums(&shuffled), checksums(&module));
-        assert_eq!(checksums(&shuffled.into_cfg()), checksums(&module));
+        let back = shuffled.into_cfg();
+        cfg::verify::verify_module(&back).unwrap();
+        assert_eq!(checksums(&back), checksums(&module));
     });
 }
 

@@ -69,7 +69,7 @@ fn planted_faults_are_refused_at_their_line() {
         ("v2: i32 = 0", "v2: i32 = v2", 42, "not in scope"),
         ("repeat while false", "repeat while v1", 65, "the condition must be (bool)"),
         ("    [false]:\n        yield selector 2 | s0\n", "", 36, "a test of a bool has two arms"),
-        ("call @puts", "call must_tail @puts", 8, "must return the results of a `must_tail` call"),
+        ("trap | s0", "call must_tail () to @puts() | s0", 17, "must have the results of its caller"),
     ];
     for (right, wrong, line, cause) in faults {
         let error = parse_module(&EVERYTHING.replacen(right, wrong, 1)).expect_err(wrong);

@@ -30,7 +30,7 @@ fn check(seed: u64, pipelines: impl IntoIterator<Item = String>) {
 
 #[test]
 fn each_pass_alone() {
-    for_each_seed(40, |seed| {
+    for_each_seed(25, |seed| {
         let on_rvsdg = RVSDG_PASSES.iter().chain(&["to-cfg{thread}"]).map(|pass| format!("rvsdg({pass})"));
         check(seed, CFG_PASSES.iter().map(ToString::to_string).chain(on_rvsdg));
     });

@@ -120,7 +120,13 @@ pub trait Emit {
     fn call(&mut self, signature: &Arc<Signature>, operands: &[Value], flags: Flags) -> Values {
         let call = self.dfg_mut().call_inst(signature.clone(), operands).with_flags(flags);
         let call = self.emit(call);
-        match &signature.results[..] {
+        self.results_of(call)
+    }
+
+    /// The results of a call that has just been placed.
+    fn results_of(&mut self, call: Value) -> Values {
+        let results = self.dfg().signature(&self.dfg()[call]).results.clone();
+        match &results[..] {
             [_] => Values::from_slice(&[call]),
             results => (0..)
                 .zip(results)

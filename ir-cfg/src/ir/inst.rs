@@ -23,7 +23,8 @@ bitflags::bitflags! {
         const READ_NONE = 1 << 6;
         /// Calls: it may return again later, like `setjmp`.
         const RETURNS_TWICE = 1 << 7;
-        /// Calls: it must reuse the caller's frame. The function returns its results straight after it.
+        /// Calls: it must reuse the caller's frame, and so ends the caller. In a CFG the return of its results follows
+        /// at once; in an RVSDG, whatever follows does not run.
         const MUST_TAIL = 1 << 8;
         /// Calls: it must not be inlined.
         const NO_INLINE = 1 << 9;
@@ -122,6 +123,8 @@ impl Inst {
     pub fn effects(&self) -> Effects {
         if self.flags.difference(Flags::POISONING).is_empty() {
             self.op.effects()
+        } else if self.flags.contains(Flags::MUST_TAIL) {
+            Effects::all()
         } else if self.flags.contains(Flags::READ_NONE) {
             Effects::MAY_FAIL
         } else if self.flags.contains(Flags::READ_ONLY) {

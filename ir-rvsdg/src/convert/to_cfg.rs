@@ -8,7 +8,8 @@ use super::threading;
 use crate::{Gamma, Lambda, Node, NodeKind, Region, Repeat, Selector, Test, Theta, descend};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
-use rivus_ir_cfg::{Block, Edge, Function, Terminator, Value, Values, Weight};
+use rivus_ir_cfg::{Block, Builder, Edge, Emit, Flags, Function, Op, Terminator, Value, Values, Weight};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 /// Whether the way back also treats an ordinary test like a selector's, on the paths that already decide it.
@@ -31,7 +32,13 @@ impl Lambda {
         self.results.iter().for_each(|&result| survey.note_use(result));
 
         let Survey { last_uses, spans, .. } = survey;
-        let mut flattener = Flattener { lambda: self, output: Output::new(self, last_uses), spans, threading };
+        let mut flattener = Flattener {
+            lambda: self,
+            output: Output::new(self, last_uses),
+            spans,
+            threading,
+            call_blocks: FxHashMap::default(),
+        };
         flattener.output.function.blocks.reserve(self.gammas.len() * 2);
         let paths = flattener.region(Region::BODY, smallvec![Path::new(Origin::Open(Block::ENTRY))]);
         flattener.finish(paths);
@@ -108,6 +115,8 @@ struct Flattener<'l> {
     output: Output<'l>,
     spans: Spans,
     threading: Threading,
+    /// Where each call with several results has gone.
+    call_blocks: FxHashMap<Value, Block>,
 }
 
 /// The paths that enter each arm of a gamma.
@@ -139,9 +148,25 @@ impl Flattener<'_> {
 
     #[inline]
     fn simple(&mut self, value: Value, paths: &mut Paths) {
-        let block = self.output.meet(paths);
+        let inst = &self.lambda.dfg[value];
+        // A result belongs in the block of its call, even if a structural node stands between them.
+        let block = if inst.op == Op::Result { self.call_blocks[&inst.args[0]] } else { self.output.meet(paths) };
         let copy = self.output.importer.copy(value, &mut self.output.function.dfg);
         self.output.function.blocks[block].insts.push(copy);
+        if inst.flags.contains(Flags::MUST_TAIL) {
+            self.return_after(copy, block);
+            paths.clear();
+        } else if inst.op == Op::Call && self.lambda.dfg.signature(inst).results.len() > 1 {
+            self.call_blocks.insert(value, block);
+        }
+    }
+
+    /// Ends a block with the return of a tail call's results.
+    fn return_after(&mut self, call: Value, block: Block) {
+        let function = &mut self.output.function;
+        let mut builder = Builder { block, loc: function.dfg[call].loc, function };
+        let results = builder.results_of(call);
+        builder.terminate(Terminator::Return(results));
     }
 
     /// Where paths are about to meet only to work out and make a test, the length of that prelude and the gamma.

@@ -26,7 +26,7 @@ pub struct Lambda {
     pub thetas: PrimaryMap<Theta, ThetaData>,
     /// The number of states, which is the size that a side table needs.
     pub state_count: u32,
-    /// Whether its paths each have their own `return` in the CFG, as tail calls need, or else share one.
+    /// Whether its paths each have their own `return` in the CFG, or else share one.
     pub separate_returns: bool,
 }
 
