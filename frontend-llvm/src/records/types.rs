@@ -304,7 +304,7 @@ impl Types {
     }
 
     /// Refuses a type that values cannot have.
-    #[inline]
+    #[inline(always)]
     pub fn check_first_class(&self, ty: TypeId) -> Result<()> {
         if !ty.is_scalar() && self.check_sized(ty)?.parts > MAX_PARTS {
             refuse!("unsupported value of type `{}`, which has more than {MAX_PARTS} scalars", self.name(ty));

@@ -38,7 +38,7 @@ impl<'t> LocalNames<'t> {
     }
 
     /// The entry for a name, which is [`NONE`] if it is new.
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, name: Name<'t>) -> &mut u32 {
         match name {
             Name::Number(number) if (number as usize) < self.numbered.len() => &mut self.numbered[number as usize],
@@ -167,7 +167,7 @@ impl<'t> Parser<'t> {
     }
 
     /// Reads a name with a `%`, used at a type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn use_local(&mut self, ty: TypeId) -> Result<u32> {
         let position = self.at.position();
         let name = self.at.sigil(b'%')?.local_name()?;

@@ -10,14 +10,14 @@ use rivus_ir_cfg::{Flags, Symbol};
 
 impl Parser<'_> {
     /// A type and a value.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self) -> Result<Operand> {
         let ty = self.value_type()?;
         self.operand_of(ty)
     }
 
     /// A value whose type is known.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand_of(&mut self, ty: TypeId) -> Result<Operand> {
         let value = if self.at.peek() == b'%' { Val::Local(self.use_local(ty)?) } else { self.constant(ty)? };
         Ok(Operand { ty, value })

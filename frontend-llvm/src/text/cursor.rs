@@ -77,7 +77,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Steps over a token of this length, and the blanks after it.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, len: usize) {
         self.position += len;
         self.position += usize::from(self.peek() == b' ');
@@ -122,7 +122,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, punctuation: u8) -> bool {
         let found = self.peek() == punctuation;
         if found {
@@ -131,7 +131,7 @@ impl<'t> Cursor<'t> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, punctuation: u8) -> Result<()> {
         if self.eat(punctuation) { Ok(()) } else { Err(self.expected_token(&[punctuation])) }
     }
@@ -143,13 +143,13 @@ impl<'t> Cursor<'t> {
     }
 
     /// The keyword, number or unquoted name that starts here; empty if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn peek_word(&self) -> &'t [u8] {
         let rest = self.rest();
         &rest[..rest.iter().position(|&byte| !IN_WORD[usize::from(byte)]).unwrap_or(rest.len())]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self) -> &'t [u8] {
         let word = self.peek_word();
         self.advance(word.len());
@@ -183,7 +183,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// The value and length of the word `ahead` bytes on, if it is a decimal number of at most 18 digits.
-    #[inline]
+    #[inline(always)]
     pub fn peek_digits(&self, ahead: usize) -> Option<(u64, usize)> {
         let (mut value, mut len) = (0u64, 0);
         while let digit @ 0..=9 = self.peek_at(ahead + len).wrapping_sub(b'0') {
@@ -220,7 +220,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// A name in a function, with no sigil.
-    #[inline]
+    #[inline(always)]
     pub fn local_name(&mut self) -> Result<Name<'t>> {
         match self.peek_digits(0) {
             Some((number, len)) if number < u32::MAX.into() => {
@@ -245,7 +245,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Checks for a sigil and steps over it.
-    #[inline]
+    #[inline(always)]
     pub fn sigil(&mut self, sigil: u8) -> Result<&mut Self> {
         if self.peek() != sigil {
             return Err(self.expected_token(&[sigil]));

@@ -329,7 +329,7 @@ impl Parser<'_> {
     }
 
     /// Reads `atomic` and `volatile`, and says whether an ordering will follow.
-    #[inline]
+    #[inline(always)]
     fn access_flags(&mut self, flags: &mut Flags) -> bool {
         let atomic = self.at.eat_word(b"atomic");
         flags.set(Flags::VOLATILE, self.at.eat_word(b"volatile"));

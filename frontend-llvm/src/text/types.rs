@@ -39,7 +39,7 @@ impl Parser<'_> {
     }
 
     /// Any type but that of a function.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<TypeId> {
         let ty = self.base_type()?;
         if !self.is_at_type_suffix() {
@@ -59,7 +59,7 @@ impl Parser<'_> {
     }
 
     /// A type that a value can have.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_type(&mut self) -> Result<TypeId> {
         let position = self.at.position();
         let ty = self.ty()?;
@@ -87,7 +87,7 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn base_type(&mut self) -> Result<TypeId> {
         if self.at.eat_word(b"ptr") {
             Ok(TypeId::PTR)

@@ -308,7 +308,7 @@ loop:
   %go = icmp ne i32 %fewer, 0
   br i1 %go, label %loop, label %done
 done:
-  %factor = va_arg ptr %list, double
+  %factor = va_arg ptr %copy, double
   %whole = fptosi double %factor to i64
   %r = mul i64 %more, %whole
   call void @llvm.va_end.p0(ptr %list)
@@ -317,8 +317,19 @@ done:
 
 ; = 56
 define i64 @variadic() {
-  %1 = call i64 (i32, ...) @sum(i32 7, i64 1, i64 2, i64 3, double 2.0, i64 4, i64 5, i64 6, i64 7)
+  %1 = call i64 (i32, ...) @sum(i32 7, i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, double 2.0)
   ret i64 %1
+}
+
+; = 1030
+define i64 @va_arg_takes_the_last_register_then_the_stack() {
+  %list = alloca { i32, i32, ptr, ptr }
+  store { i32, i32, ptr, ptr } { i32 40, i32 176, ptr getelementptr (i8, ptr @table, i64 32), ptr getelementptr (i8, ptr @table, i64 -24) }, ptr %list
+  %saved = va_arg ptr %list, i64
+  %stacked = va_arg ptr %list, i64
+  %1 = mul i64 %saved, 100
+  %2 = add i64 %1, %stacked
+  ret i64 %2
 }
 
 define i64 @spoil(ptr byval(i64) align 8 %copy) {
