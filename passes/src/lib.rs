@@ -50,8 +50,8 @@ pub fn pipeline(level: u8) -> &'static str {
         0 => "",
         1 => "sroa,fold,clean,if-convert,clean,prune",
         _ => {
-            "sroa,clean,rvsdg(callees-first(cne,inline,cne,dne,sroa,cne,dne),prune,hoist,to-cfg{thread}),\
-             clean,if-convert,clean,fold,clean"
+            "sroa,clean,rvsdg(callees-first(inline,cne,dne,sroa,cne,dne),prune,hoist,to-cfg{thread}),\
+             if-convert,fold,clean"
         }
     }
 }
