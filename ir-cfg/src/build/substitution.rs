@@ -25,7 +25,7 @@ impl Substitution {
     pub fn replace(&mut self, old: Value, new: Value) {
         debug_assert_ne!(old, self.resolve(new));
         if old.index() >= self.replacements.len() {
-            self.replacements.resize(old.index() + 64, Value::NONE);
+            self.replacements.resize((old.index() + 1).next_power_of_two().max(128), Value::NONE);
         }
         self.replacements[old.index()] = new;
     }

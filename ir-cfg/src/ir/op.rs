@@ -102,13 +102,19 @@ macro_rules! operations {
             /// Its effects before flags are taken into account; see [`Inst::effects`](crate::Inst::effects).
             #[inline]
             pub const fn effects(self) -> Effects {
-                match self { $(Op::$variant => $effects),* }
+                (const { &[$($effects),*] })[self as usize]
             }
 
             /// The number of operands stored in the instruction itself.
             #[inline]
             pub const fn arity(self) -> usize {
-                (match self { $(Op::$variant => const { Op::$variant.typing().arity() }),* }) as usize
+                (const { &[$(Op::$variant.typing().arity()),*] })[self as usize] as usize
+            }
+
+            /// Whether its values float free of any block or region; see [`Typing::Leaf`].
+            #[inline]
+            pub const fn is_leaf(self) -> bool {
+                (const { &[$(matches!(Op::$variant.typing(), Typing::Leaf)),*] })[self as usize]
             }
         }
     };
@@ -287,12 +293,6 @@ operations! {
 }
 
 impl Op {
-    /// Whether values of this operation float free of any block or region; see [`Typing::Leaf`].
-    #[inline]
-    pub const fn is_leaf(self) -> bool {
-        matches!(self.typing(), Typing::Leaf)
-    }
-
     /// Whether its two operands can be swapped.
     #[inline]
     pub const fn is_commutative(self) -> bool {

@@ -21,12 +21,14 @@ impl Lambda {
         lambda.regions.reserve(function.blocks.len() * 3 / 2);
         lambda.gammas.reserve(function.blocks.len() * 3 / 4);
         let args = lambda.params.clone();
+        let mut homes = SecondaryMap::with_default(Region::BODY);
+        homes.resize(size + size / 2);
         let mut structurer = Structurer {
             function,
             shape: &Shape::of(function),
             importer: Importer::new(&function.dfg),
             scopes: [Scope { open: true, parent: Region::BODY, owner: None }].into_iter().collect(),
-            homes: SecondaryMap::with_default(Region::BODY),
+            homes,
             inside: SecondaryMap::new(),
             returns: 0,
             lambda,

@@ -3,6 +3,7 @@
 use crate::{Gamma, GammaData, NodeKind, Region, RegionData, Repeat, Theta, ThetaData};
 use cranelift_entity::PrimaryMap;
 use rivus_ir_cfg::{Dfg, Op, Signature, Symbol, Value, Values};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The code of one symbol. Entries of its tables that [`Region::BODY`] does not lead to are garbage.
@@ -89,7 +90,7 @@ impl Lambda {
     /// Every node in a region and in those nested in it, each before the ones inside it.
     pub fn nodes_within(&self, region: Region) -> impl Iterator<Item = NodeKind> + '_ {
         let mut current = self.regions[region].nodes.iter();
-        let mut waiting = Vec::new();
+        let mut waiting: SmallVec<[_; 16]> = SmallVec::new();
         std::iter::from_fn(move || {
             loop {
                 let Some(node) = current.next() else {

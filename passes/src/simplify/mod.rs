@@ -77,8 +77,13 @@ impl<'a> Simplifier<'a> {
     /// Places an instruction, or else replaces it by a simpler or earlier value.
     #[inline]
     pub fn visit(&mut self, value: Value) {
-        for index in 0..self.dfg.args(value).len() {
-            self.dfg.args_mut(value)[index] = self.resolve(self.dfg.args(value)[index]);
+        if self.dfg[value].op == Op::Call {
+            for index in 0..self.dfg.args(value).len() {
+                self.dfg.args_mut(value)[index] = self.resolve(self.dfg.args(value)[index]);
+            }
+        } else {
+            self.dfg[value].args =
+                self.dfg[value].args.map(|arg| if arg == Value::NONE { arg } else { self.resolve(arg) });
         }
         self.loc = self.dfg[value].loc;
         let simplified = self.simplify(value);
