@@ -1,4 +1,42 @@
 //! The x86-64 backend of the Rivus compiler: machine code, ELF objects and a JIT.
+//!
+//! [`compile`] takes one function through five phases, and [`output`] turns the results into an object, assembly text
+//! or running code. [`register`] offers the same phases to a pass manager.
+//!
+//! | phase | gives |
+//! |---|---|
+//! | [`legalize`](legalize::legalize) | a function with only the operations that the processor has |
+//! | [`select`] | a [`MachineFunction`] on virtual registers |
+//! | [`allocate`] | an [`AllocatedFunction`], which [`check`] can prove right |
+//! | [`arrange`] | an [`ArrangedFunction`], with a frame and an order of blocks |
+//! | [`emit`] | a [`CompiledFunction`] |
 
+mod allocate;
+mod emit;
+mod frame;
+mod layout;
 pub mod legalize;
+mod mir;
 pub mod output;
+mod phases;
+mod select;
+mod settings;
+
+pub use allocate::{AllocatedFunction, Fault, allocate, check};
+pub use emit::emit;
+pub use layout::{ArrangedFunction, arrange};
+pub use legalize::Unsupported;
+pub use mir::MachineFunction;
+pub use phases::{FINAL_FORM, PIPELINE, register};
+pub use select::select;
+pub use settings::{Cpu, Settings};
+
+use output::CompiledFunction;
+use rivus_ir_cfg::{Function, Symbols};
+
+/// Compiles a function that passes the verifier.
+pub fn compile(mut function: Function, symbols: &Symbols, settings: &Settings) -> Result<CompiledFunction, Unsupported> {
+    legalize::legalize(&mut function)?;
+    let selected = select(&mut function, symbols, settings)?;
+    Ok(emit(&arrange(allocate(selected, settings), settings)?))
+}

@@ -1,0 +1,448 @@
+//! The walk that gives each operand a real register.
+
+use super::liveness::{Home, Liveness};
+use super::moves::{Move, ParallelMoves};
+use super::plan::Plan;
+use super::registers::Registers;
+use super::webs::{Webs, tied_operands};
+use super::{Groups, Origin, Output, Predecessors};
+use crate::mir::{Alu, Block, Constraint, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Run};
+use cranelift_entity::EntityRef;
+
+/// How many instructions ahead an eviction looks for the next uses.
+const EVICTION_LOOKAHEAD: usize = 64;
+
+/// The state of a value in the current block.
+#[derive(Clone, Copy)]
+pub struct Var {
+    /// Where it is, or [`Reg::NONE`].
+    pub reg: Reg,
+    /// Where it dies, or the end of the block.
+    pub end: u32,
+    /// The last instruction of the block that reads it.
+    pub last_use: u32,
+    pub hint: Reg,
+    pub home: Home,
+    /// The last block, counted from one, on entry to which it was found live.
+    pub live_in: u32,
+    /// Likewise, the last join to which some edge brings it in a register, and one where it is not yet stored.
+    pub in_register_on: u32,
+    pub unsaved_on: u32,
+}
+
+pub struct Assigner<'a> {
+    pub function: &'a MachineFunction,
+    pub predecessors: &'a Predecessors,
+    pub liveness: &'a Liveness,
+    pub webs: &'a Webs,
+    plan: &'a Plan,
+    /// The spans of each block.
+    pub spans: Groups,
+    pub available: RegSet,
+    /// The registers that cost nothing more to use.
+    pub opened: RegSet,
+    pub vars: Vec<Var>,
+    pub registers: Registers,
+    /// The registers at the end of each block so far.
+    pub exits: Vec<Registers>,
+    /// The blocks whose edges need resolving, with the registers at their start.
+    pub joins: Vec<(Block, Registers)>,
+    pub moves: ParallelMoves,
+    pub out: Output,
+    /// The output of each block so far.
+    pub block_code: Vec<Run>,
+    /// The copies that each edge needs.
+    pub edge_code: Vec<Run>,
+    /// The end of the current block.
+    block_end: u32,
+    /// Whether the current block should leave callee-saved registers alone.
+    is_early: bool,
+}
+
+impl<'a> Assigner<'a> {
+    pub fn new(
+        function: &'a MachineFunction,
+        predecessors: &'a Predecessors,
+        liveness: &'a Liveness,
+        webs: &'a Webs,
+        plan: &'a Plan,
+        available: RegSet,
+    ) -> Assigner<'a> {
+        let var = |life: &super::liveness::Life| Var {
+            reg: Reg::NONE,
+            end: life.end,
+            last_use: life.end,
+            hint: life.hint,
+            home: Home::NONE,
+            live_in: 0,
+            in_register_on: 0,
+            unsaved_on: 0,
+        };
+        let mut vars: Vec<Var> = liveness.lives.iter().map(var).collect();
+        // What a result wants, so does the operand whose register it will take.
+        for inst in function.code.insts.iter().rev().filter(|inst| inst.op.is_two_address()) {
+            if vars[inst.src.index()].hint.is_none() {
+                vars[inst.src.index()].hint = vars[inst.dst.index()].hint;
+            }
+        }
+        let (blocks, size) = (function.code.blocks.len(), function.code.insts.len() * 5 / 4);
+        Assigner {
+            function,
+            predecessors,
+            liveness,
+            webs,
+            plan,
+            spans: Groups::new(blocks, liveness.spans.iter().map(|span| span.block.index())),
+            available,
+            opened: plan.opened | (available - RegSet::CALLEE_SAVED),
+            vars,
+            registers: Registers::EMPTY,
+            exits: Vec::with_capacity(blocks),
+            joins: Vec::new(),
+            moves: ParallelMoves::default(),
+            out: Output { insts: Vec::with_capacity(size), origins: Vec::with_capacity(size) },
+            block_code: Vec::with_capacity(blocks),
+            edge_code: vec![Run::default(); function.code.edges.len()],
+            block_end: 0,
+            is_early: false,
+        }
+    }
+
+    pub fn assign_block(&mut self, block: Block) {
+        let (data, insts) = (&self.function.code.blocks[block], self.function.code.insts(block));
+        let start = self.out.insts.len();
+        (self.block_end, self.is_early) = (data.insts.end, data.early);
+        self.enter(block);
+        // Values go home before a branch, rather than on each of its edges, but not between it and its comparison.
+        let departure = data.insts.end - 1 - u32::from(insts[insts.len() - 2].op.is_comparison());
+        for (at, inst) in (data.insts.start..).zip(insts).skip(1) {
+            if at == departure && data.edges.len() > 1 && !data.early {
+                self.go_home(at);
+            }
+            match self.function.constraint(inst) {
+                Some(constraint) => self.assign_constrained(at, inst, constraint),
+                None => self.assign(at, *inst, RegSet::EMPTY),
+            }
+        }
+        self.block_code.push(Run::new(start, self.out.insts.len()));
+        self.exits.push(self.registers);
+        self.registers.occupied.iter().for_each(|reg| self.release(reg));
+    }
+
+    fn go_home(&mut self, at: u32) {
+        for reg in self.registers.occupied.iter() {
+            let value = self.registers.holder(reg);
+            let var = self.vars[value.index()];
+            let is_astray = var.reg == reg && var.home.at_end && var.home.reg() != reg && var.end == self.block_end;
+            if is_astray && self.vacate(var.home.reg(), at, RegSet::EMPTY) {
+                self.transfer(reg, var.home.reg());
+            }
+        }
+    }
+
+    /// Assigns the operands of an instruction, keeping them out of `reserved`, and writes it.
+    #[inline]
+    fn assign(&mut self, at: u32, mut inst: Inst, reserved: RegSet) {
+        if let Some(commuted) = inst.commuted().filter(|_| self.should_commute(at, &inst)) {
+            inst = commuted;
+        }
+        let values = inst.reads();
+        let mut regs = values.map(|value| if value.is_some() { self.vars[value.index()].reg } else { Reg::NONE });
+        let mut locked = regs.iter().fold(reserved, |locked, &reg| locked | RegSet::only(reg));
+        let mut reload_into_result = false;
+        for (index, value) in values.into_iter().enumerate().rev() {
+            if value.is_none() || regs[index].is_some() {
+                continue;
+            }
+            let is_only_mention = values.iter().filter(|&&other| other == value).count() == 1;
+            if index == 1 && is_only_mention && let Some(memory) = self.foldable(at, &inst, locked) {
+                inst.rm = memory;
+            } else if index == 0 && is_only_mention && inst.op.is_two_address() && !self.is_worth_keeping(value, at) {
+                reload_into_result = true;
+            } else {
+                regs[index] = self.load(value, at, locked);
+                locked.insert(regs[index]);
+            }
+        }
+
+        for (value, reg) in values.into_iter().zip(regs) {
+            if reg.is_some() && self.vars[value.index()].end == at {
+                self.release(reg);
+            }
+        }
+        let [mut src, base, index] = regs;
+        (inst.rm.base, inst.rm.index) = (base, index);
+        let result = inst.dst;
+        if result.is_some() {
+            let (mut avoid, mut tied) = (reserved, RegSet::EMPTY);
+            if inst.op.is_two_address() {
+                tied = RegSet::only(src);
+                if inst.op.commuted().is_some() && inst.rm.is_reg() && !reload_into_result {
+                    tied.insert(base);
+                } else {
+                    // The copy in front of the instruction must not destroy another operand.
+                    avoid |= (RegSet::only(base) | RegSet::only(index)) - tied;
+                }
+                // A `lea` needs no copy.
+                if matches!(inst.op, Op::AluImm(Alu::Add)) || (inst.op == Op::Alu(Alu::Add) && inst.rm.is_reg()) {
+                    let hint = self.vars[result.index()].hint;
+                    tied = RegSet::only(hint).preferring(RegSet::ALL - self.registers.occupied) | tied;
+                }
+            }
+            inst.dst = self.choose(result, at, avoid, locked, tied);
+            if reload_into_result {
+                src = inst.dst;
+                self.write_reload(values[0], src);
+            }
+            self.define(result, inst.dst, at);
+        }
+        inst.src = src;
+        if inst.dst.is_some() && inst.dst == base && inst.op.is_two_address() && src != base {
+            inst = inst.commuted().expect("only a commutative result may take the second operand's register");
+        }
+        self.out.push(inst, Origin::Input(at));
+    }
+
+    /// Puts an operand that is in memory second, where it need not be loaded.
+    #[inline]
+    fn should_commute(&self, at: u32, inst: &Inst) -> bool {
+        let (first, second) = (&self.vars[inst.src.index()], &self.vars[inst.rm.base.index()]);
+        first.reg.is_none()
+            && second.reg.is_some()
+            && (inst.dst.is_none() || second.end == at || self.is_worth_keeping(inst.src, at))
+    }
+
+    /// Whether a value that is loaded for the instruction at `at` should stay in its register afterwards.
+    #[inline]
+    fn is_worth_keeping(&self, value: Reg, at: u32) -> bool {
+        let var = &self.vars[value.index()];
+        var.last_use > at || (var.home.at_end && var.end > at)
+    }
+
+    /// The memory that can stand for the register `rm`, if that is better than loading it.
+    fn foldable(&self, at: u32, inst: &Inst, locked: RegSet) -> Option<Operand> {
+        let (value, class) = (inst.rm.base, self.function.class(inst.rm.base));
+        let has_room = !(self.opened & (class.bank() - self.registers.occupied - locked)).is_empty();
+        if !inst.rm.is_reg() || !inst.can_read_slot(class) || (has_room && self.is_worth_keeping(value, at)) {
+            return None;
+        }
+        match self.function.recipe(value) {
+            Some(recipe) => (recipe.rm.place == Place::Pool).then_some(recipe.rm),
+            None => Some(self.slot(value)),
+        }
+    }
+
+    /// Brings a value into a register other than the `locked` ones.
+    fn load(&mut self, value: Reg, at: u32, locked: RegSet) -> Reg {
+        if self.vars[value.index()].reg.is_none() {
+            let reg = self.choose(value, at - 1, locked, locked, RegSet::EMPTY);
+            self.write_reload(value, reg);
+            self.occupy(reg, value, true);
+            self.opened.insert(reg);
+        }
+        self.vars[value.index()].reg
+    }
+
+    fn write_reload(&mut self, value: Reg, reg: Reg) {
+        match self.function.recipe(value) {
+            Some(recipe) => self.out.push(recipe.dst(reg), Origin::Constant(value)),
+            None => self.out.push(Inst::copy(self.function.class(value), reg, self.slot(value)), Origin::Copy),
+        }
+    }
+
+    /// Frees a register, not among `avoid`, in which `value` can be from gap `at` on. The `operands` of the
+    /// instruction must keep their contents until it runs. `tied` would save a copy.
+    #[inline]
+    fn choose(&mut self, value: Reg, at: u32, avoid: RegSet, operands: RegSet, tied: RegSet) -> Reg {
+        let var = self.vars[value.index()];
+        let allowed = (self.available & self.function.class(value).bank()) - avoid;
+        let cheap = if self.is_early { RegSet::CALLER_SAVED } else { self.opened };
+        let home = var.home.reg();
+        if (allowed & cheap).contains(home) && self.vacate(home, at, avoid | operands) {
+            return home;
+        }
+        let free = (allowed - self.registers.occupied).preferring(cheap);
+        if free.is_empty() {
+            let victim = self.victim(allowed, at);
+            self.evict(victim);
+            return victim;
+        }
+        let (lasting, _) = self.plan.longest_free(free, at, self.needed_until(value, at));
+        let best = lasting.preferring(tied).preferring(RegSet::only(var.hint));
+        best.first().expect("narrowing leaves a register")
+    }
+
+    /// How long the register of a value will be in use, counting the results that will take it over.
+    #[inline]
+    fn needed_until(&self, value: Reg, at: u32) -> u32 {
+        const MAX_HEIRS: usize = 4;
+        let mut var = &self.vars[value.index()];
+        let mut owner = value;
+        for _ in 0..MAX_HEIRS {
+            let Some(killer) = self.function.code.insts.get(var.end as usize).filter(|_| var.end > at) else { break };
+            if !tied_operands(killer).contains(&owner) || self.vars[killer.dst.index()].home.reg().is_some() {
+                break;
+            }
+            (owner, var) = (killer.dst, &self.vars[killer.dst.index()]);
+        }
+        (if var.home.at_end { var.end } else { var.last_use }).max(at + 1)
+    }
+
+    /// Tries to empty the home of another value, without writing to `avoid`.
+    #[inline]
+    fn vacate(&mut self, reg: Reg, at: u32, avoid: RegSet) -> bool {
+        !self.registers.occupied.contains(reg) || self.displace(reg, at, avoid)
+    }
+
+    fn displace(&mut self, reg: Reg, at: u32, avoid: RegSet) -> bool {
+        let value = self.registers.holder(reg);
+        let var = self.vars[value.index()];
+        let is_wanted = var.last_use > at || (var.home.at_end && var.end > at);
+        if is_wanted && var.home.reg() == reg {
+            return false;
+        }
+        let cheap = if self.is_early { RegSet::CALLER_SAVED } else { self.opened };
+        let free = (self.available & cheap & self.function.class(value).bank()) - self.registers.occupied - avoid;
+        if free.contains(var.home.reg()) {
+            self.transfer(reg, var.home.reg());
+        } else if !is_wanted && !self.is_early {
+            self.evict(reg);
+        } else if let Some(refuge) = self.plan.longest_free(free, at, self.needed_until(value, at)).0.first() {
+            self.transfer(reg, refuge);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// The candidate whose value is read furthest ahead, or else is cheapest to lose.
+    fn victim(&self, mut candidates: RegSet, at: u32) -> Reg {
+        let ahead = &self.function.code.insts[at as usize + 1..self.block_end as usize];
+        for inst in ahead.iter().take(EVICTION_LOOKAHEAD) {
+            let pinned = self.function.constraint(inst).map_or(&[][..], |constraint| self.function.fixed(constraint.uses));
+            for value in inst.reads().into_iter().chain(pinned.iter().map(|fixed| fixed.value)) {
+                if value.is_some() {
+                    candidates = candidates.preferring(RegSet::ALL - RegSet::only(self.vars[value.index()].reg));
+                }
+            }
+            if candidates.len() == 1 {
+                break;
+            }
+        }
+        let cost = |&reg: &Reg| {
+            let value = self.registers.holder(reg);
+            let var = &self.vars[value.index()];
+            let must_return = var.last_use > at || var.home.at_end;
+            (must_return, !self.registers.saved.contains(reg), !self.function.is_constant(value))
+        };
+        candidates.iter().min_by_key(cost).expect("an instruction needs fewer registers than there are")
+    }
+
+    fn assign_constrained(&mut self, at: u32, inst: &Inst, constraint: &Constraint) {
+        let function = self.function;
+        let uses = function.fixed(constraint.uses);
+        let mut reserved = constraint.clobbers;
+        let mut sources = RegSet::EMPTY;
+        for fixed in uses {
+            reserved.insert(fixed.reg);
+            let from = self.vars[fixed.value.index()].reg;
+            sources.insert(from);
+            self.moves.add(Move { value: fixed.value, from: self.source(fixed.value, from), to: fixed.reg });
+        }
+        let is_operand = |value| inst.reads().contains(&value);
+        for reg in sources.iter() {
+            let value = self.registers.holder(reg);
+            if self.vars[value.index()].end <= at && !is_operand(value) {
+                self.release(reg);
+            }
+        }
+        for reg in (self.registers.occupied & reserved).iter() {
+            let value = self.registers.holder(reg);
+            let is_in_place = uses.iter().any(|fixed| (fixed.value, fixed.reg) == (value, reg));
+            if !is_in_place || constraint.clobbers.contains(reg) || is_operand(value) {
+                self.step_aside(reg, at, reserved, inst.op.is_call());
+            }
+        }
+        self.flush_moves(self.registers.occupied);
+
+        self.assign(at, *inst, reserved);
+        for fixed in function.fixed(constraint.defs) {
+            self.define(fixed.value, fixed.reg, at);
+        }
+    }
+
+    /// Takes the value in a register out of the way of an instruction, as part of the pending moves.
+    fn step_aside(&mut self, reg: Reg, at: u32, reserved: RegSet, is_call: bool) {
+        let value = self.registers.holder(reg);
+        let (var, is_saved) = (self.vars[value.index()], self.registers.saved.contains(reg));
+        let free = (self.opened & self.available & self.function.class(value).bank()) - self.registers.occupied - reserved;
+        let refuge = if free.contains(var.home.reg()) {
+            Some(var.home.reg())
+        } else if (is_saved && is_call) || !(var.last_use >= at || var.home.at_end || self.is_early) {
+            None
+        } else {
+            let (lasting, lasts) = self.plan.longest_free(free, at, self.needed_until(value, at));
+            lasting.first().filter(|_| lasts || !is_call)
+        };
+        let Some(refuge) = refuge else { return self.evict(reg) };
+        self.moves.add(Move { value, from: reg, to: refuge });
+        self.release(reg);
+        self.occupy(refuge, value, is_saved);
+    }
+
+    /// Writes the pending moves. Nothing but them may change the `live` registers.
+    pub fn flush_moves(&mut self, live: RegSet) {
+        self.moves.write(self.function, (self.available & RegSet::CALLER_SAVED) - live, &mut self.out);
+    }
+
+    /// Where a move finds a value that is in `reg`, which may be absent.
+    #[inline]
+    pub fn source(&self, value: Reg, reg: Reg) -> Reg {
+        if reg.is_some() { reg } else { self.webs.leader(value) }
+    }
+
+    /// Until [`spills`](super::spills) numbers them, a slot goes by the leader of its web.
+    #[inline]
+    pub fn slot(&self, value: Reg) -> Operand {
+        Operand::at(Place::Spill, self.webs.leader(value).index() as u32, 0)
+    }
+
+    #[inline]
+    fn define(&mut self, value: Reg, reg: Reg, at: u32) {
+        self.opened |= RegSet::only(reg) & self.available;
+        if self.vars[value.index()].end > at {
+            self.occupy(reg, value, false);
+        }
+    }
+
+    #[inline]
+    pub fn occupy(&mut self, reg: Reg, value: Reg, is_saved: bool) {
+        self.registers.fill(reg, value, is_saved);
+        self.vars[value.index()].reg = reg;
+    }
+
+    /// Frees a register. An instruction that names a dying value twice does this twice.
+    #[inline]
+    fn release(&mut self, reg: Reg) {
+        self.vars[self.registers.holder(reg).index()].reg = Reg::NONE;
+        self.registers.clear(reg);
+    }
+
+    fn transfer(&mut self, from: Reg, to: Reg) {
+        let (value, is_saved) = (self.registers.holder(from), self.registers.saved.contains(from));
+        self.out.push(Inst::copy(self.function.class(value), to, from), Origin::Copy);
+        self.release(from);
+        self.occupy(to, value, is_saved);
+    }
+
+    fn evict(&mut self, reg: Reg) {
+        if !self.registers.saved.contains(reg) {
+            self.write_store(Origin::Eviction, self.registers.holder(reg), reg);
+        }
+        self.release(reg);
+    }
+
+    pub fn write_store(&mut self, origin: fn(Reg) -> Origin, value: Reg, reg: Reg) {
+        self.out.push(Inst::spill(self.function.class(value), self.slot(value), reg), origin(value));
+    }
+}

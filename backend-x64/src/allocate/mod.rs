@@ -1,0 +1,151 @@
+//! Register allocation: a plan for the whole function, then a walk that carries it out.
+//!
+//! 1. [`liveness`] cuts the life of each value that matters beyond one stretch of code into *spans*, one per block.
+//! 2. [`webs`] joins values that would like one register, through block parameters and two-address instructions.
+//! 3. [`plan`] gives the webs, hottest first, a *home* register. Where no register is free throughout, [`region`]
+//!    finds the cheapest places to leave and re-enter it, by block frequency.
+//! 4. [`assign`] walks the blocks in order, tracking what each register holds. It follows the plan where it can,
+//!    finds registers for the short-lived values, meets the demands of instructions, and reloads on demand.
+//! 5. [`edges`] reconciles the two ends of each edge with parallel [`moves`].
+//! 6. [`spills`] decides whether each spilled value is stored once, or wherever it loses its register.
+//!
+//! The plan is only advice: the walk is correct with any plan, or none. Its one invariant is that a live value that
+//! is in no register is a constant, or is in the spill slot of its web. [`check`] verifies the result independently.
+
+mod assign;
+mod check;
+mod edges;
+mod liveness;
+mod moves;
+mod plan;
+mod region;
+mod registers;
+mod spills;
+mod webs;
+
+pub use check::{Fault, check};
+
+use crate::Settings;
+use crate::mir::{Block, Code, Inst, MachineFunction, Reg, RegSet};
+use cranelift_entity::EntityRef;
+
+/// A function on real registers, with what [`check`] needs to compare it with its input.
+#[derive(Clone)]
+pub struct AllocatedFunction {
+    pub(crate) function: MachineFunction,
+    /// The code before allocation. Its blocks and edges kept their numbers, but an edge may now pass a new block.
+    pub(crate) input: Code,
+    /// Why each instruction is there.
+    pub(crate) origins: Vec<Origin>,
+}
+
+impl AllocatedFunction {
+    /// The function itself.
+    pub fn function(&self) -> &MachineFunction {
+        &self.function
+    }
+}
+
+/// Why an instruction is in the allocator's output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// It is the input instruction with this index.
+    Input(u32),
+    /// It copies a register or a spill slot, or is the jump of a new block.
+    Copy,
+    /// It makes this constant.
+    Constant(Reg),
+    /// It stores this value, which is losing its register. It goes if the value is stored when it is defined.
+    Eviction(Reg),
+    /// It stores this parameter as it arrives from outside its web. It goes unless the whole web is kept in memory.
+    Arrival(Reg),
+}
+
+/// Gives every virtual register a real one at each use.
+pub fn allocate(mut function: MachineFunction, settings: &Settings) -> AllocatedFunction {
+    let available = available_registers(&function, settings);
+    let predecessors = Predecessors::of(&function.code);
+    let mut liveness = liveness::Liveness::compute(&function, &predecessors);
+    let coalesce = settings.optimize && !function.calls_returning_twice;
+    let webs = webs::Webs::build(&function, &mut liveness, coalesce);
+    let plan = match settings.optimize {
+        true => plan::plan(&function, &predecessors, &webs, &mut liveness, available),
+        false => plan::Plan::default(),
+    };
+    let mut assigner = assign::Assigner::new(&function, &predecessors, &liveness, &webs, &plan, available);
+    function.code.blocks.keys().for_each(|block| assigner.assign_block(block));
+    assigner.resolve_edges();
+    let (code, origins, spill_slots) = spills::finish(assigner);
+    function.spill_slots = spill_slots;
+    let input = std::mem::replace(&mut function.code, code);
+    AllocatedFunction { function, input, origins }
+}
+
+fn available_registers(function: &MachineFunction, settings: &Settings) -> RegSet {
+    // Enough for an instruction with three operands beside the registers that it insists on.
+    const FEW: RegSet = RegSet::of(&[Reg::RAX, Reg::RCX, Reg::RDX, Reg::RBX, Reg::R8, Reg::xmm(0), Reg::xmm(1), Reg::xmm(9)]);
+    let mut available = if settings.few_registers { FEW } else { RegSet::ALL - RegSet::of(&[Reg::RSP, Reg::SCRATCH]) };
+    if function.has_frame_pointer {
+        available.remove(Reg::RBP);
+    }
+    available
+}
+
+/// Items sorted into numbered groups, in two flat arrays.
+struct Groups {
+    starts: Vec<u32>,
+    items: Vec<u32>,
+}
+
+impl Groups {
+    /// Puts each index of `keys` in the group that it names, in order.
+    fn new(groups: usize, keys: impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Clone) -> Groups {
+        let mut starts = vec![0u32; groups + 1];
+        keys.clone().for_each(|key| starts[key] += 1);
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        let mut items = vec![0; total as usize];
+        for (item, key) in keys.enumerate().rev() {
+            starts[key] -= 1;
+            items[starts[key] as usize] = item as u32;
+        }
+        Groups { starts, items }
+    }
+
+    #[inline]
+    fn get(&self, group: usize) -> &[u32] {
+        &self.items[self.starts[group] as usize..self.starts[group + 1] as usize]
+    }
+}
+
+/// The indices of the edges that enter each block, in the order of their sources.
+struct Predecessors(Groups);
+
+impl Predecessors {
+    fn of(code: &Code) -> Predecessors {
+        Predecessors(Groups::new(code.blocks.len(), code.edges.iter().map(|edge| edge.to.index())))
+    }
+
+    #[inline]
+    fn edges(&self, block: Block) -> &[u32] {
+        self.0.get(block.index())
+    }
+}
+
+/// The instructions that the allocator has written so far.
+#[derive(Default)]
+struct Output {
+    insts: Vec<Inst>,
+    origins: Vec<Origin>,
+}
+
+impl Output {
+    #[inline]
+    fn push(&mut self, inst: Inst, origin: Origin) {
+        self.insts.push(inst);
+        self.origins.push(origin);
+    }
+}

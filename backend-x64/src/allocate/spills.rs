@@ -1,0 +1,250 @@
+//! Decides where spilled values are stored, gives their webs slots, and puts the code together.
+//!
+//! The walk wrote a store wherever a value lost its register. It can be cheaper to store the value once, when it is
+//! defined. And it can be cheaper still to keep a whole web's slot up to date, since then its parameters need no
+//! stores at all.
+
+use super::Origin;
+use super::assign::Assigner;
+use super::moves::SPARE_SLOT;
+use super::registers::Registers;
+use crate::mir::{Block, BlockData, Code, Edge, Inst, Op, Place, Reg, Run};
+use cranelift_entity::EntityRef;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// One store is less code than several, so it wins even if it runs this much more often.
+const SINGLE_STORE_BONUS: f32 = 1.25;
+
+#[derive(Clone, Copy, Default)]
+struct Costs {
+    /// How often the value is evicted, and in how many places.
+    evictions: f32,
+    sites: u32,
+    /// For a leader, the cost of the best choice for each member, and that of keeping the slot up to date.
+    separate: f32,
+    together: f32,
+    policy: Policy,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Policy {
+    #[default]
+    AtEvictions,
+    AtDefinition,
+    /// A parameter whose arguments are in the slot already, apart from those that arrive from outside its web.
+    OnArrival,
+}
+
+/// Gives the code, the origin of each instruction, and the size of each spill slot.
+pub fn finish(assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
+    let input = &assigner.function.code;
+    let size = assigner.out.insts.len() + 8;
+    let mut writer = Writer {
+        costs: choose_policies(&assigner),
+        assigner: &assigner,
+        code: Code { insts: Vec::with_capacity(size), blocks: input.blocks.clone(), edges: input.edges.clone() },
+        origins: Vec::with_capacity(size),
+        touched: Vec::new(),
+    };
+    let mut joins = assigner.joins.iter().peekable();
+    for block in input.blocks.keys() {
+        writer.write_block(block, joins.next_if(|join| join.0 == block).map(|join| &join.1));
+    }
+    for (index, edge) in input.edges.iter().enumerate() {
+        if input.terminator(edge.from).op != Op::Jump {
+            writer.split_edge(index, edge);
+        }
+    }
+    let slots = writer.number_slots();
+    (writer.code, writer.origins, slots)
+}
+
+fn choose_policies(assigner: &Assigner) -> Vec<Costs> {
+    let (code, webs) = (&assigner.function.code, assigner.webs);
+    let mut costs = Vec::new();
+    if !assigner.out.origins.iter().any(|origin| matches!(origin, Origin::Eviction(_))) {
+        return costs;
+    }
+    costs.resize(assigner.function.virtuals.len(), Costs::default());
+    let blocks = assigner.block_code.iter().zip(code.blocks.values().map(|block| block.frequency));
+    for (run, frequency) in blocks.chain(assigner.edge_code.iter().zip(code.edges.iter().map(|edge| edge.frequency))) {
+        for origin in &assigner.out.origins[run.range()] {
+            match *origin {
+                Origin::Eviction(value) => {
+                    costs[value.index()].evictions += frequency;
+                    costs[value.index()].sites += 1;
+                }
+                Origin::Arrival(param) => costs[webs.leader(param).index()].together += frequency,
+                _ => {}
+            }
+        }
+    }
+    let is_param = |value: usize| {
+        let life = &assigner.liveness.lives[value];
+        life.start == code.blocks[life.block].insts.start
+    };
+    for value in Reg::REAL..costs.len() {
+        let (own, leader) = (costs[value], webs.leader(Reg::new(value)).index());
+        let definitions = code.blocks[assigner.liveness.lives[value].block].frequency;
+        let evictions = own.evictions * if own.sites > 1 { SINGLE_STORE_BONUS * SINGLE_STORE_BONUS } else { 1.01 };
+        if evictions > definitions {
+            costs[value].policy = Policy::AtDefinition;
+        }
+        costs[leader].separate += evictions.min(definitions);
+        costs[leader].together += if is_param(value) { 0.0 } else { definitions };
+    }
+    for value in Reg::REAL..costs.len() {
+        let web = costs[webs.leader(Reg::new(value)).index()];
+        if web.together < web.separate {
+            costs[value].policy = if is_param(value) { Policy::OnArrival } else { Policy::AtDefinition };
+        }
+    }
+    costs
+}
+
+struct Writer<'a> {
+    assigner: &'a Assigner<'a>,
+    /// Empty if nothing is evicted.
+    costs: Vec<Costs>,
+    code: Code,
+    origins: Vec<Origin>,
+    /// Each instruction that names a spill slot, with the input block in which it runs.
+    touched: Vec<(u32, Block)>,
+}
+
+impl Writer<'_> {
+    fn write_block(&mut self, block: Block, entry: Option<&Registers>) {
+        let assigner = self.assigner;
+        let (data, run) = (&assigner.function.code.blocks[block], assigner.block_code[block.index()]);
+        let start = self.code.insts.len();
+        if let Some(entry) = entry {
+            for reg in (entry.occupied - entry.saved).iter() {
+                if assigner.liveness.lives[entry.holder(reg).index()].start == data.insts.start {
+                    self.store_definition(entry.holder(reg), reg, block);
+                }
+            }
+        }
+        let terminator = Run { start: run.end - 1, ..run };
+        self.copy(Run { end: terminator.start, ..run }, block);
+        if assigner.out.insts[terminator.start as usize].op == Op::Jump {
+            self.copy(assigner.edge_code[data.edges.start as usize], block);
+        }
+        self.copy(terminator, block);
+        self.code.blocks[block].insts = Run::new(start, self.code.insts.len());
+    }
+
+    /// Gives the copies of an edge a block of their own, if there are any.
+    fn split_edge(&mut self, index: usize, edge: &Edge) {
+        let start = self.code.insts.len();
+        self.copy(self.assigner.edge_code[index], edge.from);
+        if self.code.insts.len() == start {
+            return;
+        }
+        self.push(Inst::bare(Op::Jump), Origin::Copy, edge.from);
+        let [from, to] = [edge.from, edge.to].map(|block| self.code.blocks[block]);
+        // Inner loops have lower numbers, and an edge that enters or leaves one is outside it.
+        let in_loop = from.in_loop.expand().zip(to.in_loop.expand()).map(|(a, b)| a.max(b)).into();
+        let new = self.code.blocks.next_key();
+        let edges = Run::append(&mut self.code.edges, [Edge { from: new, args: Run::default(), ..*edge }]);
+        let insts = Run::new(start, self.code.insts.len());
+        self.code.blocks.push(BlockData { insts, edges, frequency: edge.frequency, in_loop, ..BlockData::default() });
+        self.code.edges[index].to = new;
+    }
+
+    fn policy(&self, value: Reg) -> Policy {
+        self.costs.get(value.index()).map_or(Policy::AtEvictions, |costs| costs.policy)
+    }
+
+    fn copy(&mut self, run: Run, block: Block) {
+        let (function, out) = (self.assigner.function, &self.assigner.out);
+        for (&inst, &origin) in out.insts[run.range()].iter().zip(&out.origins[run.range()]) {
+            match origin {
+                Origin::Eviction(value) if self.policy(value) != Policy::AtEvictions => {}
+                Origin::Arrival(param) if self.policy(param) != Policy::OnArrival => {}
+                Origin::Input(at) if !self.costs.is_empty() => {
+                    self.push(inst, origin, block);
+                    if inst.dst.is_some() {
+                        self.store_definition(function.code.insts[at as usize].dst, inst.dst, block);
+                    }
+                    for fixed in function.constraint(&inst).map_or(&[][..], |constraint| function.fixed(constraint.defs)) {
+                        self.store_definition(fixed.value, fixed.reg, block);
+                    }
+                }
+                _ => self.push(inst, origin, block),
+            }
+        }
+    }
+
+    #[inline]
+    fn store_definition(&mut self, value: Reg, reg: Reg, block: Block) {
+        if self.policy(value) == Policy::AtDefinition {
+            self.push(Inst::spill(self.assigner.function.class(value), self.assigner.slot(value), reg), Origin::Copy, block);
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, inst: Inst, origin: Origin, block: Block) {
+        if inst.rm.place == Place::Spill {
+            self.touched.push((self.code.insts.len() as u32, block));
+        }
+        self.code.insts.push(inst);
+        self.origins.push(origin);
+    }
+
+    /// Lets webs share a slot if one is wholly before the other.
+    fn number_slots(&mut self) -> Vec<u32> {
+        let (function, webs, liveness) = (self.assigner.function, self.assigner.webs, self.assigner.liveness);
+        if self.touched.is_empty() {
+            return Vec::new();
+        }
+        // For each web that has a slot: its first and last block, its size, and then its number.
+        let mut extents = vec![(u32::MAX, 0, 0); function.virtuals.len()];
+        let mut include = |web: usize, block: Block, bytes: u32| {
+            let (first, last, size) = &mut extents[web];
+            (*first, *last, *size) = (block.as_u32().min(*first), block.as_u32().max(*last), bytes.max(*size));
+        };
+        let mut spilled = Vec::new();
+        let mut is_spilled = vec![false; function.virtuals.len()];
+        for &(at, block) in &self.touched {
+            let inst = &self.code.insts[at as usize];
+            let web = inst.rm.entity as usize;
+            include(web, block, inst.size.bytes().max(8));
+            if !std::mem::replace(&mut is_spilled[web], true) {
+                spilled.push(web);
+            }
+        }
+        for value in (Reg::REAL..function.virtuals.len()).filter(|&value| is_spilled[webs.leader(Reg::new(value)).index()]) {
+            let web = webs.leader(Reg::new(value)).index();
+            liveness.spans[liveness.lives[value].spans.range()].iter().for_each(|span| include(web, span.block, 8));
+        }
+        if is_spilled[SPARE_SLOT as usize] {
+            extents[SPARE_SLOT as usize] = (0, u32::MAX, 16);
+        }
+
+        spilled.sort_unstable_by_key(|&web| (extents[web].0, web));
+        let mut sizes = Vec::new();
+        let mut busy_until: [BinaryHeap<Reverse<(u32, u32)>>; 2] = Default::default();
+        for web in spilled {
+            let (first, last, size) = extents[web];
+            let busy = &mut busy_until[usize::from(size > 8)];
+            let number = match busy.peek() {
+                Some(&Reverse((until, number))) if until < first && !function.calls_returning_twice => {
+                    busy.pop();
+                    number
+                }
+                _ => {
+                    sizes.push(size);
+                    sizes.len() as u32 - 1
+                }
+            };
+            busy.push(Reverse((last, number)));
+            extents[web].2 = number;
+        }
+        for &(at, _) in &self.touched {
+            let entity = &mut self.code.insts[at as usize].rm.entity;
+            *entity = extents[*entity as usize].2;
+        }
+        sizes
+    }
+}

@@ -1,0 +1,148 @@
+//! Joins values into webs, whose members never overlap and so can share a register and a spill slot.
+//!
+//! An argument would like to be with its parameter, and the operand of a two-address instruction with the result.
+//! These wishes are granted from the most frequent down, unless the two webs overlap.
+
+use super::liveness::Liveness;
+use crate::mir::{Inst, MachineFunction, Reg};
+use smallvec::SmallVec;
+
+/// Sorted, disjoint ranges of gaps.
+type Intervals = SmallVec<[(u32, u32); 2]>;
+
+pub struct Webs {
+    /// For each value, the member that stands for its web.
+    leaders: Vec<Reg>,
+}
+
+struct Affinity {
+    values: [Reg; 2],
+    frequency: f32,
+}
+
+impl Webs {
+    pub fn build(function: &MachineFunction, liveness: &mut Liveness, coalesce: bool) -> Webs {
+        let mut webs = Webs { leaders: (0..function.virtuals.len()).map(Reg::new).collect() };
+        if !coalesce {
+            return webs;
+        }
+        let mut affinities = tie_affinities(function, liveness);
+        for edge in function.code.edges.iter().filter(|edge| !edge.args.is_empty()) {
+            let params = function.list(function.code.blocks[edge.to].params);
+            for (&arg, &param) in function.list(edge.args).iter().zip(params) {
+                if arg.is_some() && !function.is_constant(arg) && !liveness.lives[param.index()].spans.is_empty() {
+                    affinities.push(Affinity { values: [arg, param], frequency: edge.frequency });
+                }
+            }
+        }
+        affinities.sort_by_key(|affinity| std::cmp::Reverse(affinity.frequency.to_bits()));
+
+        // A web's intervals are gathered when it is first asked about.
+        let mut intervals: Vec<Intervals> = Vec::new();
+        let mut intervals_of = vec![u32::MAX; if affinities.is_empty() { 0 } else { function.virtuals.len() }];
+        for affinity in affinities {
+            let leaders = affinity.values.map(|value| webs.find(value));
+            let [a, b] = leaders.map(|leader| {
+                if intervals_of[leader.index()] == u32::MAX {
+                    intervals_of[leader.index()] = intervals.len() as u32;
+                    intervals.push(own_intervals(liveness, leader));
+                }
+                intervals_of[leader.index()] as usize
+            });
+            let Ok([first, second]) = intervals.get_disjoint_mut([a, b]) else { continue };
+            let ((small, absorbed), (large, leader)) = if first.len() < second.len() {
+                ((first, leaders[0]), (second, leaders[1]))
+            } else {
+                ((second, leaders[1]), (first, leaders[0]))
+            };
+            if !overlap(small, large) {
+                merge(large, &std::mem::take(small));
+                webs.leaders[absorbed.index()] = leader;
+            }
+        }
+        for value in (Reg::REAL..webs.leaders.len()).map(Reg::new) {
+            webs.leaders[value.index()] = webs.find(value);
+        }
+        webs
+    }
+
+    /// The member that stands for the web of a value.
+    #[inline]
+    pub fn leader(&self, value: Reg) -> Reg {
+        self.leaders[value.index()]
+    }
+
+    fn find(&mut self, mut value: Reg) -> Reg {
+        while self.leader(value) != value {
+            self.leaders[value.index()] = self.leader(self.leader(value));
+            value = self.leader(value);
+        }
+        value
+    }
+}
+
+/// The operands whose register the result of an instruction can take without a copy.
+pub fn tied_operands(inst: &Inst) -> [Reg; 2] {
+    match inst.op.is_two_address() {
+        true if inst.rm.is_reg() && inst.op.commuted().is_some() => [inst.src, inst.rm.base],
+        true => [inst.src, Reg::NONE],
+        false => [Reg::NONE; 2],
+    }
+}
+
+/// Follows two-address instructions in both directions from each span, and gives spans to the local values on the way.
+fn tie_affinities(function: &MachineFunction, liveness: &mut Liveness) -> Vec<Affinity> {
+    let mut affinities = Vec::new();
+    let mut next = 0;
+    while let Some(&span) = liveness.spans.get(next) {
+        next += 1;
+        if liveness.uses(&span).is_none() || function.is_constant(span.value) {
+            continue;
+        }
+        for operand in tied_operands(&function.code.insts[span.from as usize]) {
+            let is_dying_local = |life: &super::liveness::Life| life.spans.is_empty() && life.end == span.from;
+            if operand.is_some() && is_dying_local(&liveness.lives[operand.index()]) && !function.is_constant(operand) {
+                liveness.promote(operand);
+            }
+        }
+        if let Some(inst) = span.killer(function).filter(|inst| tied_operands(inst).contains(&span.value)) {
+            if liveness.lives[inst.dst.index()].spans.is_empty() {
+                liveness.promote(inst.dst);
+            }
+            // Of two dying operands, a parameter or a value from elsewhere is the one that cannot adapt.
+            let urgency = if span.is_live_in(function) { 0.99 } else { 0.98 };
+            let frequency = function.code.blocks[span.block].frequency * urgency;
+            affinities.push(Affinity { values: [span.value, inst.dst], frequency });
+        }
+    }
+    affinities
+}
+
+fn own_intervals(liveness: &Liveness, value: Reg) -> Intervals {
+    let spans = &liveness.spans[liveness.lives[value.index()].spans.range()];
+    let mut intervals: Intervals = spans.iter().map(|span| (span.from, span.to.max(span.from + 1))).collect();
+    intervals.sort_unstable();
+    intervals.dedup_by(|next, kept| {
+        let touches = kept.1 == next.0;
+        if touches {
+            kept.1 = next.1;
+        }
+        touches
+    });
+    intervals
+}
+
+fn overlap(small: &[(u32, u32)], large: &[(u32, u32)]) -> bool {
+    small.iter().any(|&(from, to)| large.get(large.partition_point(|other| other.1 <= from)).is_some_and(|other| other.0 < to))
+}
+
+fn merge(large: &mut Intervals, small: &[(u32, u32)]) {
+    let mut unmoved = large.len();
+    large.extend_from_slice(small);
+    for (before, &interval) in small.iter().enumerate().rev() {
+        let at = large[..unmoved].partition_point(|other| other.0 < interval.0);
+        large.copy_within(at..unmoved, at + before + 1);
+        large[at + before] = interval;
+        unmoved = at;
+    }
+}

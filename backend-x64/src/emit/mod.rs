@@ -1,0 +1,141 @@
+//! Turns an arranged function into bytes.
+//!
+//! The bodies of the blocks are encoded first, without the jumps between them. [`relax`] then finds the size of each
+//! jump and puts the pieces together.
+
+mod encode;
+mod operand;
+mod relax;
+mod sequences;
+
+use crate::frame::{Frame, Stage};
+use crate::layout::ArrangedFunction;
+use crate::mir::{Alu, Block, Cond, Inst, MachineFunction, Op, Place};
+use crate::output::{CompiledFunction, Relocation, UnwindStep};
+use cranelift_entity::EntityRef;
+use dynasmrt::x64::X64Relocation;
+use dynasmrt::{DynasmApi, VecAssembler};
+use relax::{Jump, Piece};
+
+/// Encodes a function.
+pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
+    let ArrangedFunction { function, frame, order } = arranged;
+    let mut emitter = Emitter {
+        function,
+        frame,
+        asm: VecAssembler::new(0),
+        pieces: Vec::with_capacity(order.len()),
+        has_frame: false,
+        described: Described { frame: false, saves: false },
+        notes: Vec::new(),
+    };
+    emitter.asm.reserve_ops(function.size() * 5);
+    for (place, &(block, is_aligned)) in order.iter().enumerate() {
+        let start = emitter.offset();
+        emitter.emit_body(block);
+        let jumps = emitter.jumps(block, order.get(place + 1).map(|next| next.0));
+        emitter.pieces.push(Piece::new(block, start..emitter.offset(), is_aligned, jumps));
+    }
+    let bodies = emitter.asm.finalize().expect("the fixed sequences are short enough for their own jumps");
+    relax::assemble(function, &bodies, emitter.pieces, emitter.notes)
+}
+
+/// Something about an offset in the bodies, which must be adjusted once the jumps are in.
+struct Note {
+    /// The place of the block in the order.
+    piece: u32,
+    offset: u32,
+    kind: NoteKind,
+}
+
+enum NoteKind {
+    Relocation(Relocation),
+    Unwind(UnwindStep),
+    /// A field for the distance to a constant, a table or a label of this function, plus an addend.
+    Reference(Place, u32, i32),
+}
+
+/// What the unwind steps so far say.
+struct Described {
+    frame: bool,
+    saves: bool,
+}
+
+struct Emitter<'a> {
+    function: &'a MachineFunction,
+    frame: &'a Frame,
+    asm: VecAssembler<X64Relocation>,
+    pieces: Vec<Piece>,
+    /// Whether the prologue has run when the current instruction does.
+    has_frame: bool,
+    described: Described,
+    notes: Vec<Note>,
+}
+
+impl Emitter<'_> {
+    fn emit_body(&mut self, block: Block) {
+        let stage = self.frame.stages[block.index()];
+        self.describe_frame(stage == Stage::Within);
+        if stage == Stage::Prologue {
+            self.prologue();
+        }
+        self.has_frame = stage != Stage::Before;
+        let insts = self.function.code.insts(block);
+        for (at, inst) in insts.iter().enumerate() {
+            match inst.op {
+                Op::MovImm => self.constant(inst, are_flags_live(&insts[at + 1..])),
+                Op::CmpImm if at > 0 && repeats_flags(&insts[at - 1], inst, &insts[at + 1]) => {}
+                _ => self.encode(inst),
+            }
+        }
+    }
+
+    /// The jumps that end a block, given the one that follows it.
+    fn jumps(&self, block: Block, next: Option<Block>) -> [Option<Jump>; 3] {
+        let edges = self.function.code.edges(block);
+        let jump = |cond, target| Some(Jump::new(cond, target));
+        let finally = |target| if Some(target) == next { None } else { jump(None, target) };
+        match self.function.code.terminator(block).op {
+            Op::Jump => [finally(edges[0].to), None, None],
+            Op::Branch(cond) => {
+                let is_first_last = Some(edges[0].to) == next || (Some(edges[1].to) != next && edges[0].frequency < edges[1].frequency);
+                let (cond, taken, other) = if is_first_last { (cond.inverse(), edges[1].to, edges[0].to) } else { (cond, edges[0].to, edges[1].to) };
+                match cond {
+                    Cond::NeOrP => [jump(Some(Cond::Ne), taken), jump(Some(Cond::P), taken), finally(other)],
+                    Cond::EAndNp => [jump(Some(Cond::Ne), other), jump(Some(Cond::Np), taken), finally(other)],
+                    _ => [jump(Some(cond), taken), finally(other), None],
+                }
+            }
+            _ => [None; 3],
+        }
+    }
+
+    #[inline]
+    fn offset(&self) -> u32 {
+        self.asm.offset().0 as u32
+    }
+
+    fn note(&mut self, kind: NoteKind) {
+        self.notes.push(Note { piece: self.pieces.len() as u32, offset: self.offset(), kind });
+    }
+}
+
+/// Whether the flags are tested before they are next set. They never live beyond a block.
+fn are_flags_live(following: &[Inst]) -> bool {
+    /// Keeps a long run of constants from taking quadratic time.
+    const MAX_LOOKAHEAD: usize = 32;
+    following.iter().take(MAX_LOOKAHEAD).find(|inst| !inst.op.is_move()).is_none_or(|inst| inst.op.tested().is_some())
+}
+
+/// Whether a comparison with zero tells a branch nothing that the arithmetic before it has not.
+fn repeats_flags(before: &Inst, compare: &Inst, after: &Inst) -> bool {
+    let sets_flags = match before.op {
+        // Otherwise it is a `lea`.
+        Op::Alu(Alu::Add) | Op::AluImm(Alu::Add) => before.dst == before.src,
+        Op::Alu(_) | Op::AluImm(_) | Op::Neg => true,
+        _ => false,
+    };
+    sets_flags
+        && (compare.imm, compare.size, compare.rm) == (0, before.size, before.dst.into())
+        && matches!(after.op, Op::Branch(Cond::E | Cond::Ne | Cond::S | Cond::Ns))
+}

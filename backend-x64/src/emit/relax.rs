@@ -1,0 +1,153 @@
+//! Gives each jump its shortest form, and joins blocks, padding, jump tables and constants.
+//!
+//! Every jump starts short, and those that do not reach grow until all do.
+
+use super::{Note, NoteKind};
+use crate::mir::{Block, Cond, MachineFunction, Place};
+use crate::output::{CompiledFunction, JumpTable, Relocation};
+use cranelift_entity::EntityRef;
+use std::ops::Range;
+
+const ALIGN: u32 = 16;
+/// Each round can make another jump grow. After this many, all do.
+const MAX_ROUNDS: usize = 12;
+const INT3: u8 = 0xcc;
+
+/// The recommended no-operation of each length.
+const NOPS: [&[u8]; 9] = [
+    &[0x90],
+    &[0x66, 0x90],
+    &[0x0f, 0x1f, 0x00],
+    &[0x0f, 0x1f, 0x40, 0x00],
+    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+];
+
+#[derive(Clone, Copy)]
+pub struct Jump {
+    cond: Option<Cond>,
+    target: Block,
+    length: u8,
+}
+
+impl Jump {
+    const SHORT: u8 = 2;
+
+    pub fn new(cond: Option<Cond>, target: Block) -> Jump {
+        Jump { cond, target, length: Jump::SHORT }
+    }
+
+    fn grow(&mut self) {
+        self.length = 5 + u8::from(self.cond.is_some());
+    }
+
+    fn write(self, bytes: &mut Vec<u8>, target: u32) {
+        let distance = target.wrapping_sub(bytes.len() as u32 + u32::from(self.length));
+        match (self.length, self.cond) {
+            (Jump::SHORT, None) => return bytes.extend([0xeb, distance as u8]),
+            (Jump::SHORT, Some(cond)) => return bytes.extend([0x70 + cond as u8, distance as u8]),
+            (_, None) => bytes.push(0xe9),
+            (_, Some(cond)) => bytes.extend([0x0f, 0x80 + cond as u8]),
+        }
+        bytes.extend(distance.to_le_bytes());
+    }
+}
+
+/// One block: its encoded body, and the jumps after it.
+pub struct Piece {
+    block: Block,
+    body: Range<u32>,
+    is_aligned: bool,
+    jumps: [Option<Jump>; 3],
+}
+
+impl Piece {
+    pub fn new(block: Block, body: Range<u32>, is_aligned: bool, jumps: [Option<Jump>; 3]) -> Piece {
+        Piece { block, body, is_aligned, jumps }
+    }
+}
+
+pub fn assemble(function: &MachineFunction, bodies: &[u8], mut pieces: Vec<Piece>, notes: Vec<Note>) -> CompiledFunction {
+    let mut starts = vec![0; function.code.blocks.len()];
+    let size = relax(&mut pieces, &mut starts);
+    let mut out = CompiledFunction { align: ALIGN, code_size: size, ..CompiledFunction::new(function.symbol) };
+    out.bytes.reserve(size as usize);
+    for piece in &pieces {
+        while let padding @ 1.. = starts[piece.block.index()] as usize - out.bytes.len() {
+            out.bytes.extend_from_slice(NOPS[padding.min(NOPS.len()) - 1]);
+        }
+        out.bytes.extend_from_slice(&bodies[piece.body.start as usize..piece.body.end as usize]);
+        piece.jumps.iter().flatten().for_each(|jump| jump.write(&mut out.bytes, starts[jump.target.index()]));
+    }
+
+    let target_of = |edge: u32| starts[function.code.edges[edge as usize].to.index()];
+    for entries in &function.tables {
+        let offset = align(&mut out.bytes, 4);
+        out.bytes.extend(entries.iter().flat_map(|&edge| target_of(edge).wrapping_sub(offset).to_le_bytes()));
+        out.jump_tables.push(JumpTable { offset, entries: entries.len() as u32 });
+    }
+    let mut constants = Vec::with_capacity(function.pool.len());
+    for &(bits, size) in &function.pool {
+        constants.push(align(&mut out.bytes, size));
+        out.bytes.extend_from_slice(&bits.to_le_bytes()[..size as usize]);
+    }
+    out.labels = function.labels.iter().map(|&(label, edge)| (label, target_of(edge))).collect();
+    out.labels.sort_unstable();
+
+    for Note { piece, offset, kind } in notes {
+        let piece = &pieces[piece as usize];
+        let offset = offset - piece.body.start + starts[piece.block.index()];
+        match kind {
+            NoteKind::Relocation(relocation) => out.relocations.push(Relocation { offset, ..relocation }),
+            NoteKind::Unwind(step) => out.unwind.push((offset, step)),
+            NoteKind::Reference(place, entity, addend) => {
+                let target = match place {
+                    Place::Pool => constants[entity as usize],
+                    Place::Table => out.jump_tables[entity as usize].offset,
+                    _ => out.labels.binary_search_by_key(&entity, |(label, _)| label.as_u32()).map_or(0, |at| out.labels[at].1),
+                };
+                let distance = target.wrapping_add_signed(addend).wrapping_sub(offset);
+                out.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
+            }
+        }
+    }
+    out
+}
+
+/// Sizes the jumps, fills in where each block starts, and gives the size of the code.
+fn relax(pieces: &mut [Piece], starts: &mut [u32]) -> u32 {
+    let mut rounds = 0;
+    loop {
+        let mut size = 0u32;
+        for piece in &*pieces {
+            size = if piece.is_aligned { size.next_multiple_of(ALIGN) } else { size };
+            starts[piece.block.index()] = size;
+            size += piece.body.len() as u32 + piece.jumps.iter().flatten().map(|jump| u32::from(jump.length)).sum::<u32>();
+        }
+        let mut has_grown = false;
+        for piece in &mut *pieces {
+            let mut end = starts[piece.block.index()] + piece.body.len() as u32;
+            for jump in piece.jumps.iter_mut().flatten() {
+                end += u32::from(jump.length);
+                let reaches = i8::try_from(starts[jump.target.index()].wrapping_sub(end) as i32).is_ok();
+                if jump.length == Jump::SHORT && (!reaches || rounds == MAX_ROUNDS) {
+                    jump.grow();
+                    has_grown = true;
+                }
+            }
+        }
+        if !has_grown {
+            return size;
+        }
+        rounds += 1;
+    }
+}
+
+/// Pads to a multiple of `to`, and gives the new length.
+fn align(bytes: &mut Vec<u8>, to: u32) -> u32 {
+    bytes.resize(bytes.len().next_multiple_of(to as usize), INT3);
+    bytes.len() as u32
+}

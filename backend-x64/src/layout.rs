@@ -1,0 +1,225 @@
+//! The order of the blocks.
+//!
+//! Blocks are linked into chains along their most frequent edges (Pettis and Hansen, 1990). That also rotates loops,
+//! since a cycle is left open at its rarest edge. Chains then keep the order of the source, the cold ones last.
+
+use crate::allocate::AllocatedFunction;
+use crate::frame::{Frame, Stage};
+use crate::legalize::Unsupported;
+use crate::mir::{Block, Code, Loop, MachineFunction, Op, Run};
+use crate::Settings;
+use cranelift_entity::EntityRef;
+
+/// An edge is cold if it is taken less often than this.
+const COLD_PROBABILITY: f32 = 1.0 / 500.0;
+/// Falling through in place of a jump saves an instruction as well as a taken branch.
+const JUMP_BONUS: f32 = 2.0;
+/// The share of a join's frequency with which an edge may overtake the other ways there. Guesses are often wrong.
+const OVERTAKING_SHARE: f32 = 0.75;
+/// A block that ends in an indirect jump is copied into its predecessors if it has at most this many instructions.
+const MAX_DISPATCH: usize = 8;
+/// A loop is aligned if it runs this many times for each time that control falls into it, and for each call.
+const ALIGNED_TRIPS: f32 = 4.0;
+
+/// A function that is ready to be encoded.
+#[derive(Clone)]
+pub struct ArrangedFunction {
+    pub(crate) function: MachineFunction,
+    pub(crate) frame: Frame,
+    /// The blocks that can run, and whether each should be aligned.
+    pub(crate) order: Vec<(Block, bool)>,
+}
+
+impl ArrangedFunction {
+    /// The function itself.
+    pub fn function(&self) -> &MachineFunction {
+        &self.function
+    }
+}
+
+/// Lays out the frame and orders the blocks.
+pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<ArrangedFunction, Unsupported> {
+    let (mut function, original_blocks) = (allocated.function, allocated.input.blocks.len());
+    let frame = Frame::of(&mut function, settings.optimize)?;
+    let mut blocks = source_order(&function, original_blocks);
+    bypass_empty_blocks(&mut function.code, &frame);
+    if settings.optimize {
+        copy_dispatch(&mut function.code, &frame);
+    }
+    let mut is_reached = vec![false; blocks.len()];
+    let mut work = vec![Block::ENTRY];
+    while let Some(block) = work.pop() {
+        if !std::mem::replace(&mut is_reached[block.index()], true) {
+            work.extend(function.code.edges(block).iter().map(|edge| edge.to));
+        }
+    }
+    blocks.retain(|block| is_reached[block.index()]);
+    let order = match settings.optimize {
+        true => with_alignment(&function.code, &chain(&function.code, &blocks)),
+        false => blocks.into_iter().map(|block| (block, false)).collect(),
+    };
+    Ok(ArrangedFunction { function, frame, order })
+}
+
+/// Reverse postorder, but with each loop in one piece. A block that was added follows one that leads to it.
+fn source_order(function: &MachineFunction, original_blocks: usize) -> Vec<Block> {
+    let (code, loops) = (&function.code, &function.loops);
+    let mut blocks: Vec<Block> = code.blocks.keys().collect();
+    if blocks.len() > original_blocks {
+        let mut anchors = blocks.clone();
+        for edge in code.edges.iter().filter(|edge| edge.to.index() >= original_blocks) {
+            anchors[edge.to.index()] = anchors[edge.from.index()];
+        }
+        blocks.sort_by_key(|block| anchors[block.index()]);
+    }
+    if loops.is_empty() {
+        return blocks;
+    }
+
+    // The last entry stands for the function itself.
+    let level = |around: Option<Loop>| around.map_or(loops.len(), Loop::index);
+    let mut sizes = vec![0; loops.len() + 1];
+    code.blocks.values().for_each(|block| sizes[level(block.in_loop.expand())] += 1);
+    loops.iter().for_each(|(inner, data)| sizes[level(data.parent.expand())] += sizes[inner.index()]);
+    let mut next_place: Vec<Option<usize>> = vec![None; loops.len() + 1];
+    next_place[loops.len()] = Some(0);
+    let mut order = blocks.clone();
+    let mut unplaced = Vec::new();
+    for block in blocks {
+        let mut around = code.blocks[block].in_loop.expand();
+        while let Some(inner) = around.filter(|inner| next_place[inner.index()].is_none()) {
+            unplaced.push(inner);
+            around = loops[inner].parent.expand();
+        }
+        let mut place = next_place[level(around)].unwrap_or_default();
+        for inner in unplaced.drain(..).rev() {
+            next_place[level(around)] = Some(place + sizes[inner.index()]);
+            around = Some(inner);
+        }
+        order[place] = block;
+        place += 1;
+        next_place[level(around)] = Some(place);
+    }
+    order
+}
+
+fn bypass_empty_blocks(code: &mut Code, frame: &Frame) {
+    /// Also what ends the search in a loop of empty blocks.
+    const MAX_HOPS: usize = 8;
+    for edge in (0..code.edges.len()).rev() {
+        for _ in 0..MAX_HOPS {
+            let to = code.edges[edge].to;
+            let data = &code.blocks[to];
+            if data.insts.len() > 1 || code.terminator(to).op != Op::Jump || frame.stages[to.index()] == Stage::Prologue {
+                break;
+            }
+            code.edges[edge].to = code.edges(to)[0].to;
+        }
+    }
+}
+
+/// Gives each handler of an interpreter its own indirect jump, which saves a jump and is easier to predict.
+fn copy_dispatch(code: &mut Code, frame: &Frame) {
+    if !code.blocks.keys().any(|block| code.terminator(block).op == Op::JumpIndirect) {
+        return;
+    }
+    for block in code.blocks.keys() {
+        let (own, [edge]) = (code.blocks[block], code.edges(block)) else { continue };
+        let (target, dispatch) = (edge.to, code.blocks[edge.to]);
+        if code.terminator(block).op == Op::Jump
+            && code.terminator(target).op == Op::JumpIndirect
+            && dispatch.insts.len() <= MAX_DISPATCH
+            && frame.stages[target.index()] != Stage::Prologue
+            && own.frequency > dispatch.frequency * COLD_PROBABILITY * COLD_PROBABILITY * 16.0
+        {
+            let start = code.insts.len();
+            code.insts.extend_from_within(own.insts.start as usize..own.insts.end as usize - 1);
+            code.insts.extend_from_within(dispatch.insts.range());
+            code.blocks[block].insts = Run::new(start, code.insts.len());
+            code.blocks[block].edges = dispatch.edges;
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    /// Its place in the source order.
+    rank: u32,
+    is_cold: bool,
+    /// The last warm block before it that leads to it.
+    last_source: Option<Block>,
+    next: Option<Block>,
+    has_previous: bool,
+    /// For the first and the last block of a chain, the other one.
+    other_end: Block,
+}
+
+fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
+    let unlinked = |other_end| Link { rank: 0, is_cold: true, last_source: None, next: None, has_previous: false, other_end };
+    let mut links: Vec<Link> = code.blocks.keys().map(unlinked).collect();
+    (0..).zip(blocks).for_each(|(rank, block)| links[block.index()].rank = rank);
+    links[0].is_cold = false;
+    for &block in blocks {
+        let (own, data) = (links[block.index()], &code.blocks[block]);
+        let is_indirect = code.terminator(block).op == Op::JumpIndirect;
+        for edge in code.edges(block).iter().filter(|_| !own.is_cold) {
+            let target = &mut links[edge.to.index()];
+            if is_indirect || edge.frequency >= data.frequency * COLD_PROBABILITY {
+                target.is_cold = false;
+                target.last_source = if own.rank < target.rank && !is_indirect { Some(block) } else { target.last_source };
+            }
+        }
+    }
+
+    let mut candidates = Vec::with_capacity(blocks.len() * 2);
+    for &block in blocks {
+        let bonus = match code.terminator(block).op {
+            Op::Jump => JUMP_BONUS,
+            Op::Branch(_) => 1.0,
+            _ => continue,
+        };
+        for edge in code.edges(block) {
+            let (from, to) = (&links[block.index()], &links[edge.to.index()]);
+            let overtakes = from.rank < to.rank && to.last_source.is_some_and(|last| last != block);
+            let is_minor = edge.frequency < code.blocks[edge.to].frequency * OVERTAKING_SHARE;
+            if from.is_cold == to.is_cold && !(overtakes && is_minor) {
+                candidates.push((std::cmp::Reverse((edge.frequency * bonus).to_bits()), to.rank, block, edge.to));
+            }
+        }
+    }
+    candidates.sort_unstable();
+    for (_, _, from, to) in candidates {
+        let (tail, head) = (links[from.index()], links[to.index()]);
+        if tail.next.is_none() && !head.has_previous && tail.other_end != to {
+            links[from.index()].next = Some(to);
+            links[to.index()].has_previous = true;
+            links[tail.other_end.index()].other_end = head.other_end;
+            links[head.other_end.index()].other_end = tail.other_end;
+        }
+    }
+
+    let members = |head: Block| std::iter::successors(Some(head), |block| links[block.index()].next);
+    let key = |head: Block| (links[head.index()].is_cold, members(head).map(|block| links[block.index()].rank).min(), head);
+    let mut chains: Vec<_> = blocks.iter().copied().filter(|block| !links[block.index()].has_previous).map(key).collect();
+    chains.sort_unstable();
+    chains.into_iter().flat_map(|(_, _, head)| members(head)).collect()
+}
+
+/// Marks the blocks where hot loops start over.
+fn with_alignment(code: &Code, order: &[Block]) -> Vec<(Block, bool)> {
+    let mut places = vec![0; code.blocks.len()];
+    order.iter().enumerate().for_each(|(place, block)| places[block.index()] = place);
+    // How often each block is reached by a backward jump, and by falling into it.
+    let mut arrivals = vec![(0.0f32, 0.0f32); order.len()];
+    for (place, &block) in order.iter().enumerate().filter(|(_, block)| code.edges(**block).len() <= 2) {
+        for edge in code.edges(block) {
+            match places[edge.to.index()] {
+                target if target <= place => arrivals[target].0 += edge.frequency,
+                target if target == place + 1 => arrivals[target].1 += edge.frequency,
+                _ => {}
+            }
+        }
+    }
+    let is_aligned = |(backward, falling): (f32, f32)| backward >= ALIGNED_TRIPS * falling.max(1.0);
+    order.iter().copied().zip(arrivals.into_iter().map(is_aligned)).collect()
+}

@@ -1,0 +1,503 @@
+//! One machine instruction.
+//!
+//! Every instruction has the same fields, so the allocator needs to know little about any: it writes `dst`, and reads
+//! `src` and the registers of `rm`. A two-address instruction is written with three; when `dst` and `src` end up in
+//! different registers, the encoder puts a copy in front.
+
+use super::{Class, Reg};
+
+/// The width of an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Size {
+    S8,
+    S16,
+    S32,
+    S64,
+    S128,
+}
+
+impl Size {
+    #[inline]
+    pub const fn bytes(self) -> u32 {
+        1 << self as u32
+    }
+
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        8 << self as u32
+    }
+}
+
+/// A test of the flags. The first sixteen are numbered as the processor numbers them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Cond {
+    O, No, B, Ae, E, Ne, Be, A, S, Ns, P, Np, L, Ge, Le, G,
+    /// Equal and ordered. Like its inverse, it takes two instructions.
+    EAndNp,
+    NeOrP,
+}
+
+impl Cond {
+    pub const fn inverse(self) -> Cond {
+        use Cond::*;
+        [No, O, Ae, B, Ne, E, A, Be, Ns, S, Np, P, Ge, L, G, Le, NeOrP, EAndNp][self as usize]
+    }
+}
+
+/// The classic arithmetic group, numbered by opcode extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alu {
+    Add = 0,
+    Or = 1,
+    And = 4,
+    Sub = 5,
+    Xor = 6,
+}
+
+/// Shifts and rotations, numbered by opcode extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shift {
+    Rol = 0,
+    Ror = 1,
+    Shl = 4,
+    Shr = 5,
+    Sar = 7,
+}
+
+/// Instructions that count or find bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    Bsr,
+    Lzcnt,
+    /// Runs as `bsf` on processors without BMI, which gives the same result unless the operand is zero.
+    Tzcnt,
+    Popcnt,
+}
+
+/// Scalar SSE arithmetic, numbered by opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatAlu {
+    Add = 0x58,
+    Mul = 0x59,
+    Sub = 0x5c,
+    Min = 0x5d,
+    Div = 0x5e,
+    Max = 0x5f,
+}
+
+/// Bitwise SSE operations, numbered by opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorLogic {
+    And = 0x54,
+    Or = 0x56,
+    Xor = 0x57,
+}
+
+/// How the x87 unit reads or writes memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum X87Format {
+    F32,
+    F64,
+    F80,
+    I32,
+    I64,
+}
+
+/// Operations on the top of the x87 stack. One with two operands has the right one on top, and pops it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum X87 {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Neg,
+    Abs,
+    Sqrt,
+    /// Sets the flags as `ucomisd` does with the top as its first operand, and pops both.
+    Compare,
+}
+
+/// What an instruction does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    /// Starts each block until allocation: the place where parameters are defined.
+    Begin,
+    /// Defines the arguments that arrive in registers.
+    Arguments,
+
+    /// `dst = rm`
+    Mov,
+    /// `dst =` [`Inst::wide_imm`]
+    MovImm,
+    /// `dst = rm`, which has this size, extended with zeros.
+    Movzx(Size),
+    /// `dst = rm`, which has this size, extended with its sign.
+    Movsx(Size),
+    /// `dst = &rm`
+    Lea,
+    /// `rm = src`
+    Store,
+    /// `rm = imm`
+    StoreImm,
+    /// `dst = src op rm`. An addition may become a `lea`, so nothing may read its flags.
+    Alu(Alu),
+    /// `dst = src op imm`
+    AluImm(Alu),
+    /// `rm op= src`
+    Update(Alu),
+    /// `rm op= imm`
+    UpdateImm(Alu),
+    /// `dst = !src & rm`
+    AndNot,
+    /// `dst = src * rm`
+    Imul,
+    /// `dst = rm * imm`
+    ImulImm,
+    /// `rdx:rax = rax * rm`, signed if true.
+    MulWide(bool),
+    /// `rax, rdx = rax / rm, rax % rm`, signed if true.
+    Div(bool),
+    /// `dst = -src`
+    Neg,
+    /// `dst = !src`
+    Not,
+    /// `dst = src` with its bytes reversed.
+    Bswap,
+    /// `dst = src shift imm`
+    ShiftImm(Shift),
+    /// `dst = src shift cl`
+    ShiftCl(Shift),
+    /// `dst = rm shift src`, with BMI2.
+    ShiftX(Shift),
+    /// `dst = count(rm)`
+    Count(Count),
+
+    /// The flags of `src - rm`.
+    Cmp,
+    /// The flags of `rm - src`.
+    CmpReversed,
+    /// The flags of `rm - imm`.
+    CmpImm,
+    /// The flags of `src & rm`.
+    Test,
+    /// The flags of `rm & imm`.
+    TestImm,
+    /// The carry flag is bit `src` of `rm`, or bit `imm` without a `src`.
+    BitTest,
+    /// `dst = src` with the condition in its low byte.
+    Set(Cond),
+    /// `dst = if cond { rm } else { src }`
+    Cmov(Cond),
+
+    /// `dst, rm = rm, src`, atomically.
+    Xchg,
+    /// `dst, rm = rm, rm + src`, atomically.
+    Xadd,
+    /// `rax = rm`, and `rm = src` if that was in `rax`, atomically.
+    Cmpxchg,
+    Fence,
+    Prefetch,
+    /// Copies `rcx` bytes from `rsi` to `rdi`.
+    CopyBytes,
+    /// `dst =` the thread pointer.
+    ThreadPointer,
+    /// `rax =` the address of the thread-local symbol `rm`, by asking the dynamic linker.
+    ThreadLookup,
+    /// Takes `rcx` bytes from the stack, a multiple of 16, touching each page. `rax` is their address.
+    GrowStack,
+    /// `dst = rsp`
+    SaveStack,
+    /// `rsp = src`
+    RestoreStack,
+    Trap,
+    /// Calls `rm`, which is a function or a register that the constraint fills.
+    Call,
+
+    /// `dst = rm` in vector registers.
+    FloatMov,
+    /// `rm = src` from a vector register.
+    FloatStore,
+    /// `dst = 0` in a vector register.
+    FloatZero,
+    /// `dst = src op rm`
+    FloatAlu(FloatAlu),
+    /// `dst = src op rm` on all 128 bits. Memory must be aligned.
+    VectorLogic(VectorLogic),
+    /// `dst = sqrt(rm)`
+    Sqrt,
+    /// `dst = rm`, rounded in mode `imm`.
+    Round,
+    /// `dst = rm` in the other precision. The size is that of `rm`.
+    FloatConvert,
+    /// `dst = rm`, from a signed integer of this size.
+    IntToFloat(Size),
+    /// `dst = rm`, to a signed integer of this size.
+    FloatToInt(Size),
+    /// `dst =` the bits of `rm`, from a general register.
+    ToXmm,
+    /// `dst =` the bits of `src`, from a vector register.
+    FromXmm,
+    /// The flags of an unordered comparison of `src` with `rm`.
+    FloatCmp,
+    /// `dst = if cond { rm } else { src }`, by skipping a copy.
+    FloatCmov(Cond),
+    /// `dst =` the ten bytes at `rm`.
+    LoadF80,
+    /// `rm =` the low ten bytes of `src`.
+    StoreF80,
+    /// Pushes `rm` onto the x87 stack.
+    X87Push(X87Format),
+    /// Pops the x87 stack into `rm`. Integers are rounded towards zero.
+    X87Pop(X87Format),
+    X87(X87),
+
+    /// Takes the only edge.
+    Jump,
+    /// Takes the first edge if the condition holds, else the second.
+    Branch(Cond),
+    /// Takes the edge whose address is in `src`.
+    JumpIndirect,
+    Return,
+    /// Leaves the frame, and jumps to what a [`Op::Call`] would call.
+    TailCall,
+    Unreachable,
+}
+
+impl Op {
+    /// Whether the hardware overwrites `src` with the result.
+    #[inline]
+    pub const fn is_two_address(self) -> bool {
+        use Op::*;
+        matches!(self, Alu(_) | AluImm(_) | Imul | Neg | Not | Bswap | ShiftImm(_) | ShiftCl(_) | Set(_) | Cmov(_))
+            || matches!(self, Xchg | Xadd | FloatAlu(_) | VectorLogic(_) | FloatCmov(_))
+    }
+
+    /// The operation that does the same with `src` and a register `rm` swapped.
+    #[inline]
+    pub const fn commuted(self) -> Option<Op> {
+        match self {
+            Op::Alu(Alu::Add | Alu::Or | Alu::And | Alu::Xor) | Op::Imul | Op::Test => Some(self),
+            Op::FloatAlu(FloatAlu::Add | FloatAlu::Mul) | Op::VectorLogic(_) => Some(self),
+            Op::Cmp => Some(Op::CmpReversed),
+            Op::CmpReversed => Some(Op::Cmp),
+            Op::Cmov(cond) => Some(Op::Cmov(cond.inverse())),
+            Op::FloatCmov(cond) => Some(Op::FloatCmov(cond.inverse())),
+            _ => None,
+        }
+    }
+
+    /// Whether `imm` names a [`Constraint`](super::Constraint).
+    #[inline]
+    pub const fn is_constrained(self) -> bool {
+        use Op::*;
+        self.is_call()
+            || matches!(self, Arguments | MulWide(_) | Div(_) | ShiftCl(_) | Cmpxchg | CopyBytes | GrowStack)
+            || matches!(self, Return | TailCall)
+    }
+
+    /// Whether other code runs and then comes back.
+    #[inline]
+    pub const fn is_call(self) -> bool {
+        matches!(self, Op::Call | Op::ThreadLookup)
+    }
+
+    /// The condition that it tests.
+    #[inline]
+    pub const fn tested(self) -> Option<Cond> {
+        match self {
+            Op::Set(cond) | Op::Cmov(cond) | Op::FloatCmov(cond) | Op::Branch(cond) => Some(cond),
+            _ => None,
+        }
+    }
+
+    /// Whether it does nothing but set the flags.
+    #[inline]
+    pub const fn is_comparison(self) -> bool {
+        use Op::*;
+        matches!(self, Cmp | CmpReversed | CmpImm | Test | TestImm | BitTest | FloatCmp)
+    }
+
+    /// Whether it is one of the copies and constants that may stand between the setting and the testing of flags.
+    #[inline]
+    pub const fn is_move(self) -> bool {
+        use Op::*;
+        matches!(self, Mov | MovImm | Movzx(_) | Movsx(_) | Lea | Store | StoreImm)
+            || matches!(self, FloatMov | FloatStore | FloatZero | ToXmm | FromXmm)
+    }
+}
+
+/// What kind of place an [`Operand`] is. Memory is `disp` bytes past what is named here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    None,
+    /// The register `base`.
+    Reg,
+    /// Memory at `base + (index << scale)`, where either may be absent.
+    Memory,
+    /// The frame slot `entity`, plus `index << scale`.
+    Slot,
+    /// The spill slot `entity`.
+    Spill,
+    /// The arguments that the caller left on the stack.
+    Incoming,
+    /// The arguments that this function leaves on the stack.
+    Outgoing,
+    /// The symbol `entity`.
+    Symbol,
+    /// The entry of the symbol `entity` in the global offset table.
+    Got,
+    /// The entry of the global offset table that has the offset of the thread-local symbol `entity`.
+    ThreadOffset,
+    /// The run-time routine `entity`, as a callee.
+    Routine,
+    /// The constant `entity` of the function's pool.
+    Pool,
+    /// The jump table `entity`.
+    Table,
+    /// The code at the label `entity`.
+    Label,
+    /// The callee in the real register `entity`.
+    Callee,
+}
+
+/// The operand that may be a register or memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Operand {
+    pub place: Place,
+    pub scale: u8,
+    pub base: Reg,
+    pub index: Reg,
+    pub disp: i32,
+    pub entity: u32,
+}
+
+impl Operand {
+    pub const NONE: Operand = Operand::at(Place::None, 0, 0);
+
+    #[inline]
+    pub const fn at(place: Place, entity: u32, disp: i32) -> Operand {
+        Operand { place, scale: 0, base: Reg::NONE, index: Reg::NONE, disp, entity }
+    }
+
+    #[inline]
+    pub const fn memory(base: Reg, disp: i32) -> Operand {
+        Operand { base, ..Operand::at(Place::Memory, 0, disp) }
+    }
+
+    #[inline]
+    pub const fn indexed(base: Reg, index: Reg, scale: u8) -> Operand {
+        Operand { index, scale, ..Operand::memory(base, 0) }
+    }
+
+    /// The memory this many bytes further on.
+    #[inline]
+    pub const fn plus(self, bytes: i32) -> Operand {
+        Operand { disp: self.disp + bytes, ..self }
+    }
+
+    #[inline]
+    pub const fn is_reg(&self) -> bool {
+        matches!(self.place, Place::Reg)
+    }
+}
+
+impl From<Reg> for Operand {
+    #[inline]
+    fn from(base: Reg) -> Operand {
+        Operand { base, ..Operand::at(Place::Reg, 0, 0) }
+    }
+}
+
+/// A machine instruction. [`Op`] says which fields it uses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Inst {
+    pub op: Op,
+    pub size: Size,
+    pub dst: Reg,
+    pub src: Reg,
+    pub rm: Operand,
+    pub imm: i32,
+}
+
+impl Inst {
+    #[inline]
+    pub const fn new(op: Op, size: Size) -> Inst {
+        Inst { op, size, dst: Reg::NONE, src: Reg::NONE, rm: Operand::NONE, imm: 0 }
+    }
+
+    /// An instruction that has no width.
+    #[inline]
+    pub const fn bare(op: Op) -> Inst {
+        Inst::new(op, Size::S64)
+    }
+
+    /// Makes a 64-bit constant. Its destination is left open.
+    pub const fn constant(bits: u64) -> Inst {
+        Inst { rm: Operand::at(Place::None, (bits >> 32) as u32, 0), imm: bits as i32, ..Inst::bare(Op::MovImm) }
+    }
+
+    /// Copies a value of a class from a register or its spill slot.
+    #[inline]
+    pub fn copy(class: Class, dst: Reg, from: impl Into<Operand>) -> Inst {
+        let inst = match class {
+            Class::Int32 => Inst::new(Op::Mov, Size::S32),
+            Class::Int64 => Inst::new(Op::Mov, Size::S64),
+            Class::Float => Inst::new(Op::FloatMov, Size::S64),
+            Class::Vector => Inst::new(Op::FloatMov, Size::S128),
+        };
+        inst.dst(dst).rm(from)
+    }
+
+    /// Fills a whole spill slot, so that any instruction can read it in place of the register.
+    #[inline]
+    pub fn spill(class: Class, slot: Operand, src: Reg) -> Inst {
+        let op = if class.is_xmm() { Op::FloatStore } else { Op::Store };
+        Inst::new(op, if class == Class::Vector { Size::S128 } else { Size::S64 }).rm(slot).src(src)
+    }
+
+    #[inline]
+    pub const fn dst(self, dst: Reg) -> Inst {
+        Inst { dst, ..self }
+    }
+
+    #[inline]
+    pub const fn src(self, src: Reg) -> Inst {
+        Inst { src, ..self }
+    }
+
+    #[inline]
+    pub fn rm(self, rm: impl Into<Operand>) -> Inst {
+        Inst { rm: rm.into(), ..self }
+    }
+
+    #[inline]
+    pub const fn imm(self, imm: i32) -> Inst {
+        Inst { imm, ..self }
+    }
+
+    /// The constant of [`Op::MovImm`].
+    #[inline]
+    pub const fn wide_imm(&self) -> u64 {
+        (self.rm.entity as u64) << 32 | self.imm as u32 as u64
+    }
+
+    /// The registers that it reads, apart from those of its constraint. Any may be absent.
+    #[inline]
+    pub const fn reads(&self) -> [Reg; 3] {
+        [self.src, self.rm.base, self.rm.index]
+    }
+
+    /// The same instruction with its two register operands swapped, if there is one.
+    #[inline]
+    pub fn commuted(&self) -> Option<Inst> {
+        let op = self.op.commuted().filter(|_| self.rm.is_reg())?;
+        Some(Inst { op, src: self.rm.base, rm: self.src.into(), ..*self })
+    }
+
+    /// Whether `rm` can be the spill slot of a value of this class in place of its register.
+    #[inline]
+    pub fn can_read_slot(&self, class: Class) -> bool {
+        self.size.bytes() <= class.slot_bytes() && !matches!(self.op, Op::BitTest | Op::FloatCmov(_))
+    }
+}

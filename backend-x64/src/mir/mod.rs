@@ -1,0 +1,10 @@
+//! The machine IR: x86-64 instructions in flat arrays, first on virtual registers in SSA form, then on real ones.
+
+mod function;
+mod inst;
+mod print;
+mod reg;
+
+pub use function::*;
+pub use inst::*;
+pub use reg::*;

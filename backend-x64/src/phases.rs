@@ -1,0 +1,68 @@
+//! The backend as passes of the pass manager.
+
+use crate::output::CompiledFunction;
+use crate::{AllocatedFunction, ArrangedFunction, MachineFunction, Settings, allocate, emit, layout, legalize, select};
+use rivus_ir_cfg::{Function, Symbol, Symbols, text, verify};
+use rivus_pass_manager::{Context, Registry};
+
+/// The backend's phases in order, from the form `cfg` to the form [`FINAL_FORM`].
+pub const PIPELINE: &str = "legalize,select,allocate,layout,emit";
+
+/// The name of the form [`CompiledFunction`].
+pub const FINAL_FORM: &str = "code";
+
+/// Registers the forms and the phases. They follow the program's [`Settings`], or else the default ones.
+/// The allocator's checker is the verifier of its output.
+pub fn register(registry: &mut Registry<Symbols>) {
+    registry
+        .form::<Function>("cfg")
+        .print(|function, symbols, _| text::print_function(function, symbols))
+        .verify(|function, symbols, _| Ok(verify::verify_function(function, symbols)?))
+        .size(Function::size);
+    registry.form::<MachineFunction>("mir").print(|function, symbols, _| print(function, symbols)).size(MachineFunction::size);
+    registry
+        .form::<AllocatedFunction>("allocated")
+        .print(|allocated, symbols, _| print(&allocated.function, symbols))
+        .verify(|allocated, _, _| Ok(allocate::check(allocated)?))
+        .size(|allocated| allocated.function.size());
+    registry
+        .form::<ArrangedFunction>("arranged")
+        .print(|arranged, symbols, _| {
+            let order: Vec<_> = arranged.order.iter().map(|(block, _)| block).collect();
+            format!("{}; order {order:?}\n", print(&arranged.function, symbols))
+        })
+        .size(|arranged| arranged.function.size());
+    registry
+        .form::<CompiledFunction>(FINAL_FORM)
+        .print(|code, symbols, _| format!("{}: {} bytes\n", name(code.symbol, symbols), code.bytes.len()));
+
+    registry
+        .pass_fn("legalize", "Rewrites what x86-64 has no instruction for.", |function: &mut Function, _| {
+            Ok(legalize::legalize(function)?.into())
+        })
+        .mandatory();
+    registry
+        .conversion_fn("select", "Selects machine instructions.", |mut function: Function, cx| {
+            Ok(select::select(&mut function, cx.shared(), &settings(cx))?)
+        })
+        .requires("legalize");
+    registry.conversion_fn("allocate", "Allocates registers.", |function: MachineFunction, cx| {
+        Ok(allocate::allocate(function, &settings(cx)))
+    });
+    registry.conversion_fn("layout", "Lays out the frame and orders the blocks.", |allocated: AllocatedFunction, cx| {
+        Ok(layout::arrange(allocated, &settings(cx))?)
+    });
+    registry.conversion_fn("emit", "Encodes machine code.", |arranged: ArrangedFunction, _| Ok(emit::emit(&arranged)));
+}
+
+fn settings(cx: &Context<'_, Symbols>) -> Settings {
+    cx.setting().copied().unwrap_or_default()
+}
+
+fn name(symbol: Symbol, symbols: &Symbols) -> String {
+    format!("@{}", symbols[symbol].name().escape_debug())
+}
+
+fn print(function: &MachineFunction, symbols: &Symbols) -> String {
+    format!("{}:\n{function}", name(function.symbol, symbols))
+}

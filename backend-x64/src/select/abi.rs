@@ -1,0 +1,98 @@
+//! Where the System V convention puts arguments and results.
+//!
+//! C never returns more than two integers and two floats. Further results go in the other caller-saved registers, and
+//! then on the stack, above the arguments.
+
+use crate::mir::Reg;
+use rivus_ir_cfg::{AbiParam, Passing, Signature, Type};
+use smallvec::SmallVec;
+
+pub const INT_ARGUMENTS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
+pub const XMM_ARGUMENTS: u32 = 8;
+const INT_RESULTS: [Reg; 7] = [Reg::RAX, Reg::RDX, Reg::RCX, Reg::RSI, Reg::RDI, Reg::R8, Reg::R9];
+const X87_RESULTS: u32 = 2;
+
+/// Where one value crosses a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    Reg(Reg),
+    /// This far above the stack pointer at the call.
+    Stack(u32),
+    /// On the x87 stack, the first result on top.
+    X87,
+}
+
+/// The locations of a signature.
+#[derive(Debug, Default)]
+pub struct Convention {
+    pub params: SmallVec<[Location; 8]>,
+    pub results: SmallVec<[Location; 2]>,
+    /// How many general and vector registers the parameters take.
+    pub int_registers: u32,
+    pub xmm_registers: u32,
+    /// The bytes of stack that the parameters take.
+    pub param_bytes: u32,
+    /// The same with the results.
+    pub stack_bytes: u32,
+}
+
+impl Convention {
+    pub fn of(signature: &Signature) -> Convention {
+        let mut convention = Convention::default();
+        let mut in_stack_pair = false;
+        for param in &signature.params {
+            let location = if in_stack_pair { convention.push(8, 8) } else { convention.place_param(param) };
+            in_stack_pair = param.passing == Passing::Pair && matches!(location, Location::Stack(_));
+            convention.params.push(location);
+        }
+        convention.param_bytes = convention.stack_bytes;
+
+        let mut ints = INT_RESULTS.into_iter().map(Location::Reg);
+        let mut xmms = (0..XMM_ARGUMENTS).map(|number| Location::Reg(Reg::xmm(number)));
+        let mut x87s = (0..X87_RESULTS).map(|_| Location::X87);
+        for result in &signature.results {
+            let register = match result.ty {
+                Type::F80 => x87s.next(),
+                ty if in_xmm(ty) => xmms.next(),
+                _ => ints.next(),
+            };
+            let location = register.unwrap_or_else(|| convention.push_value(result.ty));
+            convention.results.push(location);
+        }
+        convention
+    }
+
+    fn place_param(&mut self, param: &AbiParam) -> Location {
+        let ints_left = INT_ARGUMENTS.len() as u32 - self.int_registers;
+        match param.passing {
+            Passing::ByValue { size, align } => self.push(size, align.max(8)),
+            Passing::Pair if ints_left < 2 => self.push(8, 16),
+            _ if !in_xmm(param.ty) && ints_left > 0 => {
+                self.int_registers += 1;
+                Location::Reg(INT_ARGUMENTS[self.int_registers as usize - 1])
+            }
+            _ if in_xmm(param.ty) && param.ty != Type::F80 && self.xmm_registers < XMM_ARGUMENTS => {
+                self.xmm_registers += 1;
+                Location::Reg(Reg::xmm(self.xmm_registers - 1))
+            }
+            _ => self.push_value(param.ty),
+        }
+    }
+
+    fn push_value(&mut self, ty: Type) -> Location {
+        let bytes = ty.bytes().next_multiple_of(8);
+        self.push(bytes, bytes)
+    }
+
+    /// Saturates, so that an absurd total is refused with the rest of the frame.
+    fn push(&mut self, size: u32, align: u32) -> Location {
+        const LIMIT: u64 = 1 << 30;
+        let offset = u64::from(self.stack_bytes).next_multiple_of(align.into()).min(LIMIT);
+        self.stack_bytes = (offset + u64::from(size)).next_multiple_of(8).min(LIMIT) as u32;
+        Location::Stack(offset as u32)
+    }
+}
+
+fn in_xmm(ty: Type) -> bool {
+    ty.is_float() || ty.is_vector()
+}

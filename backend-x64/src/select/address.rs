@@ -1,0 +1,134 @@
+//! Finds `base + (index << scale) + disp` in trees of additions.
+
+use super::Selector;
+use crate::mir::{Operand, Place, Reg};
+use rivus_ir_cfg::{Op, Value};
+
+/// Displacements stay far enough inside 32 bits that a frame offset can still be added.
+const MAX_DISP: i64 = 1 << 29;
+/// How many additions deep the search goes.
+const MAX_STEPS: usize = 5;
+
+/// A sum in the shape of an address.
+#[derive(Clone, Copy)]
+pub(super) struct Sum {
+    pub base: Value,
+    pub index: Option<(Value, u8)>,
+    pub disp: i64,
+}
+
+impl Sum {
+    /// Adds `constant << scale` to the displacement, if it fits.
+    fn displace(&mut self, constant: i64, scale: u8) -> bool {
+        let sum = constant.checked_mul(1 << scale).and_then(|scaled| scaled.checked_add(self.disp));
+        sum.filter(|sum| (-MAX_DISP..MAX_DISP).contains(sum)).map(|sum| self.disp = sum).is_some()
+    }
+}
+
+impl Selector<'_> {
+    /// The memory at a pointer plus an offset.
+    pub(super) fn address(&mut self, pointer: Value, offset: i32) -> Operand {
+        let mut sum = Sum { base: pointer, index: None, disp: 0 };
+        if !sum.displace(offset.into(), 0) {
+            let (base, index) = (self.reg(pointer), self.int_constant(i64::from(offset) as u64));
+            return Operand::indexed(base, index, 0);
+        }
+        for _ in 0..MAX_STEPS {
+            let (inst, fact) = (&self.dfg[sum.base], &self.facts[sum.base]);
+            let absorbed = match inst.op {
+                // Where the sum is needed anyway, going back to its parts would only keep them alive for longer.
+                Op::PtrAdd | Op::Add if self.dfg[inst.args[1]].op == Op::Const => {
+                    !fact.is_passed && self.absorb_addition(&mut sum)
+                }
+                Op::PtrAdd | Op::Add => {
+                    (!fact.is_data || fact.uses == 1) && self.is_as_hot(sum.base) && self.absorb_addition(&mut sum)
+                }
+                Op::Bitcast if fact.uses == 1 && !super::class_of(self.dfg.ty(inst.args[0])).is_xmm() => {
+                    sum.base = inst.args[0];
+                    true
+                }
+                _ => false,
+            };
+            if !absorbed {
+                break;
+            }
+        }
+        self.sum_operand(sum)
+    }
+
+    /// The parts of an addition, with those of the additions under it that have no other user.
+    pub(super) fn sum(&self, addition: Value) -> Option<Sum> {
+        let mut sum = Sum { base: addition, index: None, disp: 0 };
+        if !self.absorb_addition(&mut sum) {
+            return None;
+        }
+        for _ in 1..MAX_STEPS {
+            let inner = self.absorbable(sum.base, Op::Add).or(self.absorbable(sum.base, Op::PtrAdd));
+            // An addition that can absorb a load is better left to do so.
+            let is_plain = inner.is_some_and(|inner| inner.args[..2].iter().all(|&arg| self.absorbable_load(arg).is_none()));
+            if !is_plain || !self.absorb_addition(&mut sum) {
+                break;
+            }
+        }
+        Some(sum)
+    }
+
+    /// Replaces the base, which is an addition, by its operands.
+    fn absorb_addition(&self, sum: &mut Sum) -> bool {
+        let inst = &self.dfg[sum.base];
+        let [mut left, mut right, _] = inst.args;
+        if let Some(constant) = self.dfg.const_i64(right) {
+            if !sum.displace(constant, 0) {
+                return false;
+            }
+        } else if sum.index.is_some() {
+            return false;
+        } else {
+            if inst.op == Op::Add && self.scaling(right).is_none() && self.scaling(left).is_some() {
+                (left, right) = (right, left);
+            }
+            let index = self.without_constant(right, 0, sum);
+            let (index, scale) = self.scaling(index).unwrap_or((index, 0));
+            sum.index = Some((self.without_constant(index, scale, sum), scale));
+        }
+        sum.base = left;
+        true
+    }
+
+    /// Moves the constant of `index = x + constant` into the displacement, and gives `x`.
+    fn without_constant(&self, index: Value, scale: u8, sum: &mut Sum) -> Value {
+        let inst = &self.dfg[index];
+        let constant = match inst.op {
+            Op::Add => self.dfg.const_i64(inst.args[1]),
+            Op::Sub => self.dfg.const_i64(inst.args[1]).and_then(i64::checked_neg),
+            _ => None,
+        };
+        let is_absorbed = constant.is_some_and(|constant| !self.facts[index].is_passed && sum.displace(constant, scale));
+        if is_absorbed { inst.args[0] } else { index }
+    }
+
+    /// `x` and `scale`, if the value is `x << scale` with a scale that an address can have.
+    fn scaling(&self, value: Value) -> Option<(Value, u8)> {
+        let inst = &self.dfg[value];
+        let scale = match inst.op {
+            Op::Shl => self.dfg.const_i64(inst.args[1]).filter(|count| (1..=3).contains(count))? as u32,
+            Op::Mul => self.dfg.const_i64(inst.args[1]).filter(|factor| matches!(factor, 2 | 4 | 8))?.trailing_zeros(),
+            _ => return None,
+        };
+        Some((inst.args[0], scale as u8))
+    }
+
+    pub(super) fn sum_operand(&mut self, mut sum: Sum) -> Operand {
+        let (index, scale) = sum.index.map_or((Reg::NONE, 0), |(index, scale)| (self.reg(index), scale));
+        let base = &self.dfg[sum.base];
+        let total = (sum.disp as i32).saturating_add(base.offset());
+        let operand = match base.op {
+            Op::SlotAddr if sum.displace(base.offset().into(), 0) => Operand::at(Place::Slot, base.slot().as_u32(), total),
+            Op::SymbolAddr if index.is_none() && self.is_near(base.symbol(), total) => {
+                Operand::at(Place::Symbol, base.symbol().as_u32(), total)
+            }
+            _ => Operand::memory(self.reg(sum.base), sum.disp as i32),
+        };
+        Operand { index, scale, ..operand }
+    }
+}

@@ -1,0 +1,242 @@
+//! Calls, returns, and the arrival of arguments.
+
+use super::abi::{Convention, INT_ARGUMENTS, Location, XMM_ARGUMENTS};
+use super::prepare::STACK_ALIGN;
+use super::{Selector, class_of};
+use crate::legalize::Unsupported;
+use crate::mir::{Class, Inst, Op as M, Operand, Place, Reg, RegSet, Size};
+use rivus_ir_cfg::{self as ir, AbiParam, Flags, Op, Passing, SlotData, SourceLoc, Type, Value};
+use smallvec::SmallVec;
+
+/// Pairs of a virtual register and the real one that it must be in.
+type Pins = SmallVec<[(Reg, Reg); 8]>;
+
+/// Larger structs are copied by `rep movsb`.
+const MAX_UNROLLED_COPY: u32 = 256;
+/// Where the vector registers start in the area that `va_arg` reads.
+const XMM_SAVE_OFFSET: u32 = 8 * INT_ARGUMENTS.len() as u32;
+
+impl Selector<'_> {
+    pub(super) fn receive_arguments(&mut self) {
+        let mut defs = Pins::new();
+        let mut after: SmallVec<[Inst; 16]> = SmallVec::new();
+        for (&param, &location) in self.function.params().iter().zip(&self.convention.params) {
+            if let Location::Reg(reg) = location {
+                defs.push((self.facts[param].reg, reg));
+            }
+        }
+        if let Some(slot) = self.register_save_slot {
+            let ints = (0..).step_by(8).zip(INT_ARGUMENTS).skip(self.convention.int_registers as usize);
+            let xmms = (self.convention.xmm_registers..XMM_ARGUMENTS).map(|n| (XMM_SAVE_OFFSET + 16 * n, Reg::xmm(n)));
+            for (offset, reg) in ints.chain(xmms) {
+                let class = if reg.is_xmm() { Class::Vector } else { Class::Int64 };
+                let value = self.out.new_virtual(class);
+                defs.push((value, reg));
+                after.push(Inst::spill(class, Operand::at(Place::Slot, slot, offset as i32), value));
+            }
+        }
+        self.emit_constrained(Inst::bare(M::Arguments), &[], &defs, RegSet::EMPTY);
+        self.out.code.insts.extend(after);
+
+        for (index, (&param, abi)) in self.function.params().iter().zip(&self.function.signature.params).enumerate() {
+            let dst = self.facts[param].reg;
+            match (self.convention.params[index], abi.passing) {
+                _ if dst.is_none() => {}
+                (Location::Stack(offset), Passing::ByValue { .. }) => {
+                    self.emit(Inst::bare(M::Lea).dst(dst).rm(on_stack(Place::Incoming, offset)));
+                }
+                (Location::Stack(offset), _) => self.load(abi.ty, dst, on_stack(Place::Incoming, offset)),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn select_va_start(&mut self, inst: &ir::Inst) {
+        let slot = *self.register_save_slot.get_or_insert_with(|| {
+            self.out.slots.push(SlotData { size: XMM_SAVE_OFFSET + 16 * XMM_ARGUMENTS, align: 16 });
+            self.out.slots.len() as u32 - 1
+        });
+        let list = self.address(inst.args[0], 0);
+        let Convention { int_registers, xmm_registers, param_bytes, .. } = self.convention;
+        for (field, offset) in [(0, 8 * int_registers), (4, XMM_SAVE_OFFSET + 16 * xmm_registers)] {
+            self.emit(Inst::new(M::StoreImm, Size::S32).rm(list.plus(field)).imm(offset as i32));
+        }
+        for (field, area) in [(8, on_stack(Place::Incoming, param_bytes)), (16, Operand::at(Place::Slot, slot, 0))] {
+            let address = self.temporary(Class::Int64, Inst::bare(M::Lea).rm(area));
+            self.emit(Inst::bare(M::Store).rm(list.plus(field)).src(address));
+        }
+    }
+
+    pub(super) fn select_return(&mut self, results: &[Value]) {
+        let signature = &self.function.signature;
+        let mut uses = Pins::new();
+        // Backwards, so that the first `f80` ends up on top.
+        for (index, (&result, abi)) in results.iter().zip(&signature.results).enumerate().rev() {
+            let location = self.convention.results[index];
+            self.pass(result, abi, location, Place::Incoming, &mut uses);
+        }
+        if let Some(index) = signature.params.iter().position(|param| param.passing == Passing::StructReturn)
+            && uses.iter().all(|&(_, reg)| reg != Reg::RAX)
+        {
+            uses.push((self.reg(self.function.params()[index]), Reg::RAX));
+        }
+        self.emit_constrained(Inst::bare(M::Return), &uses, &[], RegSet::EMPTY);
+    }
+
+    pub(super) fn select_call(&mut self, call: Value) -> Result<(), Unsupported> {
+        let inst = &self.dfg[call];
+        let signature = self.dfg.signature(inst);
+        let convention = Convention::of(signature);
+        if signature.results.len() > 1 && signature.variadic && convention.stack_bytes > convention.param_bytes {
+            return Err(unsupported(inst.loc, "a variadic call with this many results"));
+        }
+        self.out.outgoing_bytes = self.out.outgoing_bytes.max(convention.stack_bytes);
+
+        // Several `result` instructions may pick the same one.
+        let mut results: SmallVec<[Reg; 2]> = smallvec::smallvec![Reg::NONE; signature.results.len()];
+        let mut copies: SmallVec<[Inst; 1]> = SmallVec::new();
+        if let [only] = &mut results[..] {
+            *only = self.facts[call].reg;
+        }
+        for wanted in self.wanted_results.extract_if(.., |wanted| self.dfg[*wanted].args[0] == call) {
+            let (first, reg) = (&mut results[self.dfg[wanted].result_index()], self.facts[wanted].reg);
+            if first.is_none() {
+                *first = reg;
+            } else {
+                copies.push(Inst::copy(class_of(self.dfg.ty(wanted)), reg, *first));
+            }
+        }
+        let in_reg = |(&value, location): (&Reg, &Location)| match *location {
+            Location::Reg(reg) => Some((value, reg)),
+            _ => None,
+        };
+        let defs: Pins = results.iter().zip(&convention.results).filter_map(in_reg).collect();
+
+        // After a `longjmp`, callee-saved registers are as they were at the `setjmp`, but their owners have moved on.
+        let clobbers = if inst.flags.contains(Flags::RETURNS_TWICE) { RegSet::ALL } else { RegSet::CALLER_SAVED };
+        let (callee, uses) = self.pass_arguments(inst, &convention, Place::Outgoing)?;
+        self.emit_constrained(Inst::bare(M::Call).rm(callee), &uses, &defs, clobbers);
+
+        for ((dst, location), abi) in results.into_iter().zip(convention.results).zip(&signature.results) {
+            match location {
+                Location::X87 => self.pop_x87(Type::F80, dst),
+                Location::Stack(offset) if dst.is_some() => self.load(abi.ty, dst, on_stack(Place::Outgoing, offset)),
+                _ => {}
+            }
+        }
+        self.out.code.insts.extend(copies);
+        Ok(())
+    }
+
+    /// The position of the call that ends a block, if it can be a jump in place of returning `results`.
+    pub(super) fn tail_call(&self, insts: &[Value], results: &[Value]) -> Result<Option<usize>, Unsupported> {
+        let Some(position) = insts.iter().rposition(|&inst| self.dfg[inst].op != Op::Result) else { return Ok(None) };
+        let (call, inst) = (insts[position], &self.dfg[insts[position]]);
+        let is_required = inst.flags.contains(Flags::MUST_TAIL);
+        if inst.op != Op::Call || !(is_required || self.settings.optimize) {
+            return Ok(None);
+        }
+        let (own, signature) = (&self.function.signature, self.dfg.signature(inst));
+        let convention = Convention::of(signature);
+        let in_memory = |param: &AbiParam| matches!(param.passing, Passing::ByValue { .. });
+        if is_required {
+            let results_move = convention.results != self.convention.results;
+            if convention.param_bytes > self.convention.param_bytes || results_move {
+                return Err(unsupported(inst.loc, "a guaranteed tail call that needs more stack than its caller"));
+            } else if own.variadic || signature.params.iter().any(in_memory) {
+                return Err(unsupported(inst.loc, "a guaranteed tail call with variadic or by-value arguments"));
+            }
+            return Ok(Some(position));
+        }
+
+        let is_result = |(index, &value): (usize, &Value)| {
+            let picked = &self.dfg[value];
+            value == call || (picked.op == Op::Result && picked.args[0] == call && picked.result_index() == index)
+        };
+        let returns_the_same = if results.is_empty() {
+            !convention.results.contains(&Location::X87)
+        } else {
+            own.results == signature.results && results.iter().enumerate().all(is_result)
+        };
+        let needs_frame = self.facts.frame_escapes
+            || convention.stack_bytes > 0
+            || own.params.iter().any(|param| in_memory(param) || param.passing == Passing::StructReturn);
+        Ok((returns_the_same && !needs_frame).then_some(position))
+    }
+
+    pub(super) fn select_tail_call(&mut self, call: Value) -> Result<(), Unsupported> {
+        let inst = &self.dfg[call];
+        let (callee, uses) = self.pass_arguments(inst, &Convention::of(self.dfg.signature(inst)), Place::Incoming)?;
+        self.emit_constrained(Inst::bare(M::TailCall).rm(callee), &uses, &[], RegSet::EMPTY);
+        Ok(())
+    }
+
+    /// Stores the arguments that go on the stack. Gives the callee, and what must be in registers.
+    fn pass_arguments(&mut self, call: &ir::Inst, convention: &Convention, area: Place) -> Result<(Operand, Pins), Unsupported> {
+        let signature = self.dfg.signature(call);
+        let (&callee, args) = self.dfg.args_of(call).split_first().expect("a call has a callee");
+        let mut uses = Pins::new();
+        for ((&arg, abi), &location) in args.iter().zip(&signature.params).zip(&convention.params) {
+            if matches!(abi.passing, Passing::ByValue { align, .. } if align > STACK_ALIGN) {
+                return Err(unsupported(call.loc, "a by-value argument that is aligned to more than 16 bytes"));
+            }
+            self.pass(arg, abi, location, area, &mut uses);
+        }
+        if signature.variadic {
+            uses.push((self.int_constant(convention.xmm_registers.into()), Reg::RAX));
+        }
+        let target = &self.dfg[callee];
+        let operand = match target.op {
+            Op::SymbolAddr if target.offset() == 0 => Operand::at(Place::Symbol, target.symbol().as_u32(), 0),
+            Op::RuntimeAddr => Operand::at(Place::Routine, target.routine() as u32, 0),
+            _ => {
+                let reg = if signature.variadic { Reg::R11 } else { Reg::RAX };
+                uses.push((self.reg(callee), reg));
+                Operand::at(Place::Callee, reg.index() as u32, 0)
+            }
+        };
+        Ok((operand, uses))
+    }
+
+    fn pass(&mut self, value: Value, abi: &AbiParam, location: Location, area: Place, uses: &mut Pins) {
+        let is_extended = matches!(abi.passing, Passing::ZeroExtend | Passing::SignExtend);
+        let extended = is_extended.then(|| self.extended(value, abi.passing == Passing::SignExtend));
+        match (location, abi.passing, extended) {
+            (Location::Reg(reg), ..) => uses.push((extended.unwrap_or_else(|| self.reg(value)), reg)),
+            (Location::X87, ..) => self.push_x87(value),
+            (Location::Stack(offset), Passing::ByValue { size, .. }, _) => {
+                self.copy_struct(on_stack(area, offset), value, size);
+            }
+            (Location::Stack(offset), _, Some(reg)) => self.emit(Inst::bare(M::Store).rm(on_stack(area, offset)).src(reg)),
+            (Location::Stack(offset), _, None) => self.store(on_stack(area, offset), value),
+        }
+    }
+
+    fn copy_struct(&mut self, to: Operand, from: Value, size: u32) {
+        if size > MAX_UNROLLED_COPY {
+            let to = self.temporary(Class::Int64, Inst::bare(M::Lea).rm(to));
+            let uses = [(to, Reg::RDI), (self.reg(from), Reg::RSI), (self.int_constant(size.into()), Reg::RCX)];
+            let clobbers = RegSet::of(&[Reg::RDI, Reg::RSI, Reg::RCX]);
+            return self.emit_constrained(Inst::bare(M::CopyBytes), &uses, &[], clobbers);
+        }
+        let from = self.address(from, 0);
+        let mut done = 0;
+        for ty in [Type::V128, Type::I64, Type::I32, Type::I16, Type::I8] {
+            while size - done >= ty.bytes() {
+                let piece = self.out.new_virtual(class_of(ty));
+                self.load(ty, piece, from.plus(done as i32));
+                let store = if ty == Type::V128 { M::FloatStore } else { M::Store };
+                self.emit(Inst::new(store, super::size_of(ty)).rm(to.plus(done as i32)).src(piece));
+                done += ty.bytes();
+            }
+        }
+    }
+}
+
+fn unsupported(loc: SourceLoc, what: &'static str) -> Unsupported {
+    Unsupported { what, loc }
+}
+
+fn on_stack(area: Place, offset: u32) -> Operand {
+    Operand::at(area, 0, offset as i32)
+}

@@ -1,0 +1,265 @@
+//! Integer arithmetic.
+
+use super::address::Sum;
+use super::{Selector, class_of, size_of, word_size};
+use crate::Cpu;
+use crate::mir::{Alu, Class, Cond, Count, Inst, Op as M, Operand, Reg, RegSet, Shift, Size};
+use rivus_ir_cfg::{self as ir, Flags, Op, Type, Value};
+
+/// How far back a division looks for one with the same operands.
+const DIVISION_WINDOW: usize = 16;
+
+pub(super) fn alu_of(op: Op) -> Option<Alu> {
+    match op {
+        Op::Add | Op::PtrAdd => Some(Alu::Add),
+        Op::Sub => Some(Alu::Sub),
+        Op::And => Some(Alu::And),
+        Op::Or => Some(Alu::Or),
+        Op::Xor => Some(Alu::Xor),
+        _ => None,
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn select_integer(&mut self, value: Value, dst: Reg) {
+        let inst = &self.dfg[value];
+        let [a, b, _] = inst.args;
+        let size = word_size(inst.ty);
+        match inst.op {
+            Op::Add | Op::PtrAdd => match self.sum(value) {
+                Some(sum) if self.needs_lea(&sum) => {
+                    let address = self.sum_operand(sum);
+                    self.emit(Inst::new(M::Lea, size).dst(dst).rm(address));
+                }
+                Some(Sum { base, index: None, disp }) => {
+                    let base = self.reg(base);
+                    self.emit(Inst::new(M::AluImm(Alu::Add), size).dst(dst).src(base).imm(disp as i32));
+                }
+                _ => self.select_alu(Alu::Add, inst, dst),
+            },
+            Op::Sub if self.immediate(a) == Some(0) => self.select_unary(M::Neg, b, dst),
+            Op::Sub => self.select_alu(Alu::Sub, inst, dst),
+            Op::And => self.select_and(inst, dst),
+            Op::Or => self.select_alu(Alu::Or, inst, dst),
+            Op::Xor if inst.ty.bits() >= 32 && self.immediate(b) == Some(-1) => self.select_unary(M::Not, a, dst),
+            Op::Xor => self.select_alu(Alu::Xor, inst, dst),
+            Op::Mul => self.select_multiplication(inst, dst),
+            Op::SMulHi | Op::UMulHi => self.multiply_wide(inst, inst.op == Op::SMulHi, dst),
+            Op::Shl => self.select_shift(Shift::Shl, inst, dst),
+            Op::LShr => self.select_shift(Shift::Shr, inst, dst),
+            Op::AShr => self.select_shift(Shift::Sar, inst, dst),
+            Op::Rotl => self.select_shift(Shift::Rol, inst, dst),
+            Op::Rotr => self.select_shift(Shift::Ror, inst, dst),
+            Op::Clz | Op::Ctz | Op::Popcnt => self.select_count(inst, dst),
+            Op::Bswap => self.select_unary(M::Bswap, a, dst),
+            Op::ZExt | Op::SExt => self.extend(dst, inst.ty, a, inst.op == Op::SExt),
+            Op::Trunc => {
+                let whole = self.reg(a);
+                self.emit(Inst::new(M::AluImm(Alu::And), Size::S32).dst(dst).src(whole).imm(1));
+            }
+            op => unreachable!("`{op}` is not legal at {}", inst.ty),
+        }
+    }
+
+    fn needs_lea(&self, sum: &Sum) -> bool {
+        sum.index.is_some_and(|(_, scale)| scale != 0 || sum.disp != 0 || self.dfg[sum.base].op == Op::SlotAddr)
+    }
+
+    fn select_unary(&mut self, op: M, operand: Value, dst: Reg) {
+        let src = self.reg(operand);
+        self.emit(Inst::new(op, word_size(self.dfg.ty(operand))).dst(dst).src(src));
+    }
+
+    /// The operands of an instruction, swapped if that is allowed and puts a constant or a load on the right.
+    pub(super) fn arranged(&self, inst: &ir::Inst) -> (Value, Value) {
+        let [a, b, _] = inst.args;
+        let rank = |value| if self.dfg[value].op == Op::Const { 2 } else { u8::from(self.absorbable_load(value).is_some()) };
+        if (inst.op.is_commutative() || inst.op == Op::PtrAdd) && rank(a) > rank(b) { (b, a) } else { (a, b) }
+    }
+
+    fn select_alu(&mut self, alu: Alu, inst: &ir::Inst, dst: Reg) {
+        let (a, b) = self.arranged(inst);
+        let size = word_size(inst.ty);
+        let src = self.reg(a);
+        let machine = match (alu, self.immediate(b)) {
+            (Alu::Sub, Some(imm)) if imm != i32::MIN => Inst::new(M::AluImm(Alu::Add), size).imm(-imm),
+            // A clean operand must stay clean.
+            (Alu::And | Alu::Or | Alu::Xor, Some(imm)) => Inst::new(M::AluImm(alu), size).imm(imm & inst.ty.mask() as i32),
+            (_, Some(imm)) => Inst::new(M::AluImm(alu), size).imm(imm),
+            (_, None) => Inst::new(M::Alu(alu), size).rm(self.operand(b, size)),
+        };
+        self.emit(machine.dst(dst).src(src));
+    }
+
+    fn select_and(&mut self, inst: &ir::Inst, dst: Reg) {
+        let (a, b) = self.arranged(inst);
+        let low_part = match self.dfg.const_bits(b) {
+            Some(0xff) => Size::S8,
+            Some(0xffff) => Size::S16,
+            Some(0xffff_ffff) => Size::S32,
+            Some(mask) if mask >> 32 == 0 => {
+                let src = self.reg(a);
+                return self.emit(Inst::new(M::AluImm(Alu::And), Size::S32).dst(dst).src(src).imm(mask as i32));
+            }
+            _ => return self.select_and_not(inst, dst),
+        };
+        let operand = self.operand(a, low_part);
+        self.emit(Inst::new(M::Movzx(low_part), Size::S32).dst(dst).rm(operand));
+    }
+
+    fn select_and_not(&mut self, inst: &ir::Inst, dst: Reg) {
+        let [a, b, _] = inst.args;
+        if self.settings.cpu >= Cpu::V3 && inst.ty.bits() >= 32 {
+            for (inverted, other) in [(a, b), (b, a)] {
+                if let Some(not) = self.absorbable(inverted, Op::Xor)
+                    && self.immediate(not.args[1]) == Some(-1)
+                {
+                    let size = size_of(inst.ty);
+                    let (src, operand) = (self.reg(not.args[0]), self.operand(other, size));
+                    return self.emit(Inst::new(M::AndNot, size).dst(dst).src(src).rm(operand));
+                }
+            }
+        }
+        self.select_alu(Alu::And, inst, dst);
+    }
+
+    fn select_multiplication(&mut self, inst: &ir::Inst, dst: Reg) {
+        let (a, b) = self.arranged(inst);
+        let size = word_size(inst.ty);
+        let Some(factor) = self.immediate(b) else {
+            let (src, operand) = (self.reg(a), self.operand(b, size));
+            return self.emit(Inst::new(M::Imul, size).dst(dst).src(src).rm(operand));
+        };
+        // Two quick instructions still beat a multiplication.
+        let shift = factor.trailing_zeros();
+        let odd = factor.checked_shr(shift).unwrap_or(0);
+        if !matches!(odd, 1 | 3 | 5 | 9) {
+            let operand = self.operand(a, size);
+            return self.emit(Inst::new(M::ImulImm, size).dst(dst).rm(operand).imm(factor));
+        }
+        let mut src = self.reg(a);
+        if odd != 1 {
+            let lea = Inst::new(M::Lea, size).rm(Operand::indexed(src, src, (odd - 1).trailing_zeros() as u8));
+            if shift == 0 {
+                return self.emit(lea.dst(dst));
+            }
+            src = self.temporary(class_of(inst.ty), lea);
+        }
+        self.shift_by_constant(Shift::Shl, size, dst, src, shift);
+    }
+
+    /// Multiplies into `rdx:rax`, and leaves the upper half in `high` unless that is absent.
+    pub(super) fn multiply_wide(&mut self, inst: &ir::Inst, signed: bool, high: Reg) {
+        let [a, b, _] = inst.args;
+        // The constant goes to `rax`, which is overwritten.
+        let (a, b) = if self.dfg[b].op == Op::Const { (b, a) } else { (a, b) };
+        let (left, right) = (self.reg(a), self.reg(b));
+        let multiply = Inst::new(M::MulWide(signed), size_of(self.dfg.ty(a))).rm(right);
+        self.emit_constrained(multiply, &[(left, Reg::RAX)], &[(high, Reg::RDX)], RegSet::only(Reg::RAX));
+    }
+
+    pub(super) fn select_division(&mut self, value: Value, earlier: &[Value]) {
+        let inst = &self.dfg[value];
+        let (signed, is_quotient) = (matches!(inst.op, Op::SDiv | Op::SRem), matches!(inst.op, Op::SDiv | Op::UDiv));
+        let other_op = [[Op::UDiv, Op::URem], [Op::SDiv, Op::SRem]][usize::from(signed)][usize::from(is_quotient)];
+        let own = self.own_reg(value);
+        let mut other = Reg::NONE;
+        if let Some(at) = self.shared_divisions.iter().position(|&(first, _)| first == value) {
+            let (_, later) = self.shared_divisions.swap_remove(at);
+            other = self.own_reg(later);
+        } else if let Some(&first) = earlier.iter().rev().take(DIVISION_WINDOW).find(|&&first| {
+            self.dfg[first].op == other_op
+                && self.facts[first].uses > 0
+                && self.dfg[first].args == inst.args
+                && self.shared_divisions.iter().all(|&(taken, _)| taken != first)
+        }) {
+            self.own_reg(first);
+            return self.shared_divisions.push((first, value));
+        }
+        let (quotient, remainder) = if is_quotient { (own, other) } else { (other, own) };
+        let size = size_of(inst.ty);
+        let (dividend, divisor) = (self.reg(inst.args[0]), self.operand(inst.args[1], size));
+        let results = [(quotient, Reg::RAX), (remainder, Reg::RDX)];
+        let divide = Inst::new(M::Div(signed), size).rm(divisor);
+        self.emit_constrained(divide, &[(dividend, Reg::RAX)], &results, RegSet::EMPTY);
+    }
+
+    fn select_shift(&mut self, shift: Shift, inst: &ir::Inst, dst: Reg) {
+        let [a, b, _] = inst.args;
+        let bits = inst.ty.bits();
+        let is_rotation = matches!(shift, Shift::Rol | Shift::Ror);
+        let size = if is_rotation { size_of(inst.ty) } else { word_size(inst.ty) };
+        let src = if matches!(shift, Shift::Shr | Shift::Sar) { self.extended(a, shift == Shift::Sar) } else { self.reg(a) };
+        if let Some(count) = self.dfg.const_i64(b) {
+            return self.shift_by_constant(shift, size, dst, src, count as u32 & (bits - 1));
+        }
+        let count = if size.bits() == bits {
+            self.shift_count(b, bits)
+        } else {
+            let count = self.reg(b);
+            self.temporary(Class::Int32, Inst::new(M::AluImm(Alu::And), Size::S32).src(count).imm(bits as i32 - 1))
+        };
+        if self.settings.cpu >= Cpu::V3 && !is_rotation {
+            self.emit(Inst::new(M::ShiftX(shift), size).dst(dst).src(count).rm(src));
+        } else {
+            let machine = Inst::new(M::ShiftCl(shift), size).dst(dst).src(src);
+            self.emit_constrained(machine, &[(count, Reg::RCX)], &[], RegSet::EMPTY);
+        }
+    }
+
+    fn shift_by_constant(&mut self, shift: Shift, size: Size, dst: Reg, src: Reg, count: u32) {
+        let machine = match (shift, count) {
+            (_, 0) => Inst::new(M::Mov, size.max(Size::S32)).rm(src),
+            (Shift::Shl, 1) => Inst::new(M::Alu(Alu::Add), size).src(src).rm(src),
+            _ => Inst::new(M::ShiftImm(shift), size).src(src).imm(count as i32),
+        };
+        self.emit(machine.dst(dst));
+    }
+
+    /// A register that equals `count` modulo `bits`, which is all that the hardware reads.
+    pub(super) fn shift_count(&mut self, mut count: Value, bits: u32) -> Reg {
+        const MAX_STEPS: usize = 4;
+        let low = i64::from(bits - 1);
+        for _ in 0..MAX_STEPS {
+            let inst = &self.dfg[count];
+            let low_bits = |index: usize| self.dfg.const_i64(inst.args[index]).map(|constant| constant & low);
+            match inst.op {
+                Op::ZExt | Op::SExt | Op::Trunc if self.dfg.ty(inst.args[0]) != Type::Bool => {}
+                Op::And if low_bits(1) == Some(low) => {}
+                Op::Sub if low_bits(0) == Some(0) && self.absorbable(count, Op::Sub).is_some() => {
+                    let src = self.reg(inst.args[1]);
+                    return self.temporary(Class::Int32, Inst::new(M::Neg, Size::S32).src(src));
+                }
+                _ => break,
+            }
+            count = inst.args[0];
+        }
+        self.reg(count)
+    }
+
+    fn select_count(&mut self, inst: &ir::Inst, dst: Reg) {
+        let (size, class) = (size_of(inst.ty), class_of(inst.ty));
+        let operand = self.operand(inst.args[0], size);
+        let count = |count| Inst::new(M::Count(count), size).rm(operand);
+        let may_be_zero = !inst.flags.contains(Flags::NONZERO);
+        let last = match inst.op {
+            Op::Popcnt => count(Count::Popcnt),
+            Op::Clz if self.settings.cpu >= Cpu::V3 => count(Count::Lzcnt),
+            Op::Clz => {
+                let mut highest = self.temporary(class, count(Count::Bsr));
+                if may_be_zero {
+                    let instead = self.int_constant(u64::from(2 * size.bits() - 1));
+                    highest = self.temporary(class, Inst::new(M::Cmov(Cond::E), size).src(highest).rm(instead));
+                }
+                Inst::new(M::AluImm(Alu::Xor), Size::S32).src(highest).imm(size.bits() as i32 - 1)
+            }
+            _ if self.settings.cpu >= Cpu::V3 || !may_be_zero => count(Count::Tzcnt),
+            _ => {
+                let (lowest, width) = (self.temporary(class, count(Count::Tzcnt)), self.int_constant(size.bits().into()));
+                self.emit(Inst::new(M::CmpImm, size).rm(operand));
+                Inst::new(M::Cmov(Cond::E), size).src(lowest).rm(width)
+            }
+        };
+        self.emit(last.dst(dst));
+    }
+}

@@ -1,0 +1,216 @@
+//! Instruction selection: from a legal function to the machine IR.
+//!
+//! Blocks and their instructions are visited backwards, so every use comes before its definition. A user either asks
+//! for an operand's register or absorbs the operand's instruction; an instruction whose register nobody asked for is
+//! skipped. Casts that change no bits share their operand's register.
+//!
+//! An integer narrower than its register may have junk above it. Whoever needs zeros or the sign there extends it,
+//! unless [`facts`] knows that it is clean.
+
+mod abi;
+mod address;
+mod call;
+mod condition;
+mod control;
+mod early_exits;
+mod facts;
+mod float;
+mod frequency;
+mod integer;
+mod memory;
+mod operands;
+mod prepare;
+
+use crate::mir::{self, Class, Constraint, Fixed, Inst, MachineFunction, Op as M, Reg, RegSet, Run, Size};
+use crate::Settings;
+use crate::legalize::Unsupported;
+use abi::Convention;
+use facts::Facts;
+use rivus_ir_cfg::analysis::FlowGraph;
+use rivus_ir_cfg::{Block, Dfg, Function, Op, Symbols, Type, Value};
+
+/// Selects the instructions of a [legal](crate::legalize) function, whose blocks it first rearranges.
+pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -> Result<MachineFunction, Unsupported> {
+    prepare::prepare(function, settings.optimize);
+    let graph = FlowGraph::of(function);
+    let mut out = MachineFunction::new(function.symbol);
+    out.slots.extend(function.dfg.slots.values());
+    out.virtuals.reserve(function.dfg.len());
+    out.code.insts.reserve(function.size() + function.size() / 4 + graph.order().len());
+    frequency::outline(function, symbols, &graph, &mut out);
+    let mut selector = Selector {
+        function,
+        dfg: &function.dfg,
+        symbols,
+        settings,
+        facts: Facts::gather(function, &graph, settings.optimize, &mut out),
+        convention: Convention::of(&function.signature),
+        out,
+        block: mir::Block::ENTRY,
+        epoch: 0,
+        wanted_results: Vec::new(),
+        shared_divisions: Vec::new(),
+        x87_slot: None,
+        register_save_slot: None,
+    };
+    for &block in graph.order().iter().rev() {
+        selector.select_block(block, frequency::number(&graph, block))?;
+    }
+
+    let mut out = selector.out;
+    out.code.insts.reverse();
+    let total = out.code.insts.len() as u32;
+    for block in out.code.blocks.values_mut() {
+        block.insts = Run { start: total - block.insts.end, end: total - block.insts.start };
+    }
+    if settings.optimize {
+        early_exits::mark(&mut out.code);
+    }
+    Ok(out)
+}
+
+struct Selector<'a> {
+    function: &'a Function,
+    dfg: &'a Dfg,
+    symbols: &'a Symbols,
+    settings: &'a Settings,
+    facts: Facts,
+    convention: Convention,
+    /// Its instructions are in reverse order until the end.
+    out: MachineFunction,
+    block: mir::Block,
+    /// The epoch of the instruction that is being selected.
+    epoch: u32,
+    /// The `result` instructions that are needed, of calls that are still to come.
+    wanted_results: Vec<Value>,
+    /// Divisions that are still to come, each with a later one that takes its other result.
+    shared_divisions: Vec<(Value, Value)>,
+    x87_slot: Option<u32>,
+    register_save_slot: Option<u32>,
+}
+
+impl Selector<'_> {
+    fn select_block(&mut self, block: Block, number: mir::Block) -> Result<(), Unsupported> {
+        let data = &self.function.blocks[block];
+        let start = self.out.code.insts.len();
+        self.block = number;
+        self.epoch = self.facts.final_epochs[number.as_u32() as usize];
+        let body = self.in_order(|this| this.select_terminator(data))?;
+        for (position, &value) in body.iter().enumerate().rev() {
+            if self.facts[value].reg.is_some() || self.dfg[value].effects().is_ordered() {
+                self.epoch = self.facts[value].epoch;
+                self.in_order(|this| this.select_inst(value, &body[..position]))?;
+            }
+        }
+        if block == Block::ENTRY {
+            self.in_order(Selector::receive_arguments);
+        } else {
+            let start = self.out.lists.len();
+            for &param in &data.params {
+                let reg = self.own_reg(param);
+                self.out.lists.push(reg);
+            }
+            self.out.code.blocks[number].params = Run::new(start, self.out.lists.len());
+        }
+        self.emit(Inst::bare(M::Begin));
+        self.out.code.blocks[number].insts = Run::new(start, self.out.code.insts.len());
+        Ok(())
+    }
+
+    /// Lets `select` emit a few instructions in the order in which they will run.
+    #[inline]
+    fn in_order<T>(&mut self, select: impl FnOnce(&mut Self) -> T) -> T {
+        let start = self.out.code.insts.len();
+        let result = select(self);
+        self.out.code.insts[start..].reverse();
+        result
+    }
+
+    /// `earlier` are the instructions before this one in its block.
+    fn select_inst(&mut self, value: Value, earlier: &[Value]) -> Result<(), Unsupported> {
+        use Op::*;
+        let inst = &self.dfg[value];
+        match inst.op {
+            Call => return self.select_call(value),
+            Result => {
+                self.own_reg(inst.args[0]);
+                self.wanted_results.push(value);
+            }
+            Store => self.select_store(inst),
+            Fence | Prefetch | StackRestore | Trap => self.select_effect(inst),
+            VaStart => self.select_va_start(inst),
+            SDiv | UDiv | SRem | URem => self.select_division(value, earlier),
+            _ => {
+                let dst = self.own_reg(value);
+                match inst.op {
+                    Load => self.select_load(inst, dst),
+                    AtomicRmw | Cmpxchg => self.select_atomic(inst, dst),
+                    Alloca | StackSave | ThreadAddr => self.select_special_address(inst, dst),
+                    Icmp | Fcmp | SMulOverflows | UMulOverflows => self.select_boolean(value, dst),
+                    Select => self.select_select(value, dst),
+                    Opaque => {
+                        let operand = self.reg(inst.args[0]);
+                        self.emit(Inst::copy(class_of(inst.ty), dst, operand));
+                    }
+                    FToS | Bitcast => self.select_float(inst, dst),
+                    _ if class_of(inst.ty).is_xmm() => self.select_float(inst, dst),
+                    _ => self.select_integer(value, dst),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn emit(&mut self, inst: Inst) {
+        self.out.code.insts.push(inst);
+    }
+
+    /// Emits an instruction into a new register.
+    #[inline]
+    fn temporary(&mut self, class: Class, inst: Inst) -> Reg {
+        let dst = self.out.new_virtual(class);
+        self.emit(inst.dst(dst));
+        dst
+    }
+
+    /// Emits an instruction that needs certain registers, given as pairs of a virtual and a real one.
+    fn emit_constrained(&mut self, inst: Inst, uses: &[(Reg, Reg)], defs: &[(Reg, Reg)], mut clobbers: RegSet) {
+        defs.iter().for_each(|&(_, reg)| clobbers.insert(reg));
+        let [uses, defs] = [uses, defs].map(|pairs| {
+            let present = pairs.iter().filter(|(value, _)| value.is_some());
+            Run::append(&mut self.out.fixed, present.map(|&(value, reg)| Fixed { value, reg }))
+        });
+        self.emit(inst.imm(self.out.constraints.len() as i32));
+        self.out.constraints.push(Constraint { uses, defs, clobbers });
+    }
+}
+
+#[inline]
+fn class_of(ty: Type) -> Class {
+    match ty {
+        Type::Void | Type::Bool | Type::I8 | Type::I16 | Type::I32 => Class::Int32,
+        Type::I64 | Type::Ptr => Class::Int64,
+        Type::F16 | Type::F32 | Type::F64 => Class::Float,
+        // An `f80` rests in a vector register, and visits the x87 stack for each operation.
+        Type::F80 | Type::F128 | Type::V128 | Type::I128 | Type::V256 => Class::Vector,
+    }
+}
+
+/// The size of a value in memory.
+#[inline]
+fn size_of(ty: Type) -> Size {
+    match ty.bits() {
+        ..=8 => Size::S8,
+        16 => Size::S16,
+        32 => Size::S32,
+        64 => Size::S64,
+        _ => Size::S128,
+    }
+}
+
+/// The size at which to compute a value, if the bits above it do not matter.
+#[inline]
+fn word_size(ty: Type) -> Size {
+    size_of(ty).max(Size::S32)
+}

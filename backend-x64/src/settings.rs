@@ -1,0 +1,42 @@
+//! What the caller can choose about code generation.
+
+/// How to compile a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The instructions that may be used.
+    pub cpu: Cpu,
+    /// Whether to spend time on better code. Without it no registers are planned across blocks, blocks keep their
+    /// order, and only guaranteed tail calls become jumps.
+    pub optimize: bool,
+    /// Whether the code is for the JIT, where symbols that the module does not define may be at any distance.
+    pub jit: bool,
+    /// Leaves the allocator only a few registers, so that small tests exercise spilling.
+    pub few_registers: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { cpu: Cpu::V2, optimize: true, jit: false, few_registers: false }
+    }
+}
+
+/// A level of the x86-64 instruction set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cpu {
+    /// x86-64-v2: SSE4.2 and `popcnt`.
+    #[default]
+    V2,
+    /// x86-64-v3, of which the backend uses BMI1, BMI2 and `lzcnt`.
+    V3,
+}
+
+impl Cpu {
+    /// The highest level that the running processor has.
+    pub fn native() -> Cpu {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("lzcnt") {
+            return Cpu::V3;
+        }
+        Cpu::V2
+    }
+}
