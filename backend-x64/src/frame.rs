@@ -99,7 +99,12 @@ impl Frame {
         if self.has_pointer { (Reg::RBP, offset.wrapping_sub(self.depth() as i32 - 16)) } else { (Reg::RSP, offset) }
     }
 
-    fn place_slots(&mut self, function: &MachineFunction, is_used: &[bool], has_calls: bool) -> Result<(), Unsupported> {
+    fn place_slots(
+        &mut self,
+        function: &MachineFunction,
+        is_used: &[bool],
+        has_calls: bool,
+    ) -> Result<(), Unsupported> {
         let mut end = u64::from(self.outgoing_bytes);
         let mut greatest_align = 8;
         let mut place = |size: u32, align: u32| {
@@ -154,8 +159,10 @@ impl Frame {
         }
 
         let is_before = |block: Block| stages[block.index()] == Stage::Before;
-        let outgoing = candidates.iter().filter(|&&block| is_before(block)).flat_map(|&block| code.blocks[block].edges.range());
-        let mut borders: Vec<(Block, usize)> = outgoing.map(|edge| (code.edges[edge].to, edge)).filter(|&(to, _)| !is_before(to)).collect();
+        let outgoing =
+            candidates.iter().filter(|&&block| is_before(block)).flat_map(|&block| code.blocks[block].edges.range());
+        let mut borders: Vec<(Block, usize)> =
+            outgoing.map(|edge| (code.edges[edge].to, edge)).filter(|&(to, _)| !is_before(to)).collect();
         borders.sort_unstable();
         let entrances = borders.chunk_by(|a, b| a.0 == b.0);
         if !is_before(Block::ENTRY) || entrances.clone().count() > MAX_PROLOGUES {
@@ -167,7 +174,8 @@ impl Frame {
                 stages[target.index()] = Stage::Prologue;
                 continue;
             }
-            let (new, frequency) = (code.blocks.next_key(), edges.iter().map(|&(_, edge)| code.edges[edge].frequency).sum());
+            let (new, frequency) =
+                (code.blocks.next_key(), edges.iter().map(|&(_, edge)| code.edges[edge].frequency).sum());
             edges.iter().for_each(|&(_, edge)| code.edges[edge].to = new);
             let insts = Run::append(&mut code.insts, [Inst::bare(Op::Jump)]);
             let edges = Run::append(&mut code.edges, [Edge { from: new, to: target, args: Run::default(), frequency }]);

@@ -3,11 +3,11 @@
 //! Blocks are linked into chains along their most frequent edges (Pettis and Hansen, 1990). That also rotates loops,
 //! since a cycle is left open at its rarest edge. Chains then keep the order of the source, the cold ones last.
 
+use crate::Settings;
 use crate::allocate::AllocatedFunction;
 use crate::frame::{Frame, Stage};
 use crate::legalize::Unsupported;
 use crate::mir::{Block, Code, Loop, MachineFunction, Op, Run};
-use crate::Settings;
 use cranelift_entity::EntityRef;
 
 /// An edge is cold if it is taken less often than this.
@@ -110,7 +110,8 @@ fn bypass_empty_blocks(code: &mut Code, frame: &Frame) {
         for _ in 0..MAX_HOPS {
             let to = code.edges[edge].to;
             let data = &code.blocks[to];
-            if data.insts.len() > 1 || code.terminator(to).op != Op::Jump || frame.stages[to.index()] == Stage::Prologue {
+            if data.insts.len() > 1 || code.terminator(to).op != Op::Jump || frame.stages[to.index()] == Stage::Prologue
+            {
                 break;
             }
             code.edges[edge].to = code.edges(to)[0].to;
@@ -155,7 +156,8 @@ struct Link {
 }
 
 fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
-    let unlinked = |other_end| Link { rank: 0, is_cold: true, last_source: None, next: None, has_previous: false, other_end };
+    let unlinked =
+        |other_end| Link { rank: 0, is_cold: true, last_source: None, next: None, has_previous: false, other_end };
     let mut links: Vec<Link> = code.blocks.keys().map(unlinked).collect();
     (0..).zip(blocks).for_each(|(rank, block)| links[block.index()].rank = rank);
     links[0].is_cold = false;
@@ -166,7 +168,8 @@ fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
             let target = &mut links[edge.to.index()];
             if is_indirect || edge.frequency >= data.frequency * COLD_PROBABILITY {
                 target.is_cold = false;
-                target.last_source = if own.rank < target.rank && !is_indirect { Some(block) } else { target.last_source };
+                target.last_source =
+                    if own.rank < target.rank && !is_indirect { Some(block) } else { target.last_source };
             }
         }
     }
@@ -199,8 +202,10 @@ fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
     }
 
     let members = |head: Block| std::iter::successors(Some(head), |block| links[block.index()].next);
-    let key = |head: Block| (links[head.index()].is_cold, members(head).map(|block| links[block.index()].rank).min(), head);
-    let mut chains: Vec<_> = blocks.iter().copied().filter(|block| !links[block.index()].has_previous).map(key).collect();
+    let key =
+        |head: Block| (links[head.index()].is_cold, members(head).map(|block| links[block.index()].rank).min(), head);
+    let mut chains: Vec<_> =
+        blocks.iter().copied().filter(|block| !links[block.index()].has_previous).map(key).collect();
     chains.sort_unstable();
     chains.into_iter().flat_map(|(_, _, head)| members(head)).collect()
 }

@@ -27,7 +27,7 @@ pub use emit::emit;
 pub use layout::{ArrangedFunction, arrange};
 pub use legalize::Unsupported;
 pub use mir::MachineFunction;
-pub use phases::{FINAL_FORM, PIPELINE, register};
+pub use phases::register;
 pub use select::select;
 pub use settings::{Cpu, Settings};
 
@@ -35,7 +35,11 @@ use output::CompiledFunction;
 use rivus_ir_cfg::{Function, Symbols};
 
 /// Compiles a function that passes the verifier.
-pub fn compile(mut function: Function, symbols: &Symbols, settings: &Settings) -> Result<CompiledFunction, Unsupported> {
+pub fn compile(
+    mut function: Function,
+    symbols: &Symbols,
+    settings: &Settings,
+) -> Result<CompiledFunction, Unsupported> {
     legalize::legalize(&mut function)?;
     let selected = select(&mut function, symbols, settings)?;
     Ok(emit(&arrange(allocate(selected, settings), settings)?))

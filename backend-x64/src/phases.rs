@@ -5,13 +5,9 @@ use crate::{AllocatedFunction, ArrangedFunction, MachineFunction, Settings, allo
 use rivus_ir_cfg::{Function, Symbol, Symbols, text, verify};
 use rivus_pass_manager::{Context, Registry};
 
-/// The backend's phases in order, from the form `cfg` to the form [`FINAL_FORM`].
-pub const PIPELINE: &str = "legalize,select,allocate,layout,emit";
-
-/// The name of the form [`CompiledFunction`].
-pub const FINAL_FORM: &str = "code";
-
-/// Registers the forms and the phases. They follow the program's [`Settings`], or else the default ones.
+/// Registers the phases, and the pipeline `codegen` that leads through them from the form `cfg` to the form `code`,
+/// which is a [`CompiledFunction`]. They follow the program's [`Settings`], or else the default ones.
+///
 /// The allocator's checker is the verifier of its output.
 pub fn register(registry: &mut Registry<Symbols>) {
     registry
@@ -19,7 +15,10 @@ pub fn register(registry: &mut Registry<Symbols>) {
         .print(|function, symbols, _| text::print_function(function, symbols))
         .verify(|function, symbols, _| Ok(verify::verify_function(function, symbols)?))
         .size(Function::size);
-    registry.form::<MachineFunction>("mir").print(|function, symbols, _| print(function, symbols)).size(MachineFunction::size);
+    registry
+        .form::<MachineFunction>("mir")
+        .print(|function, symbols, _| print(function, symbols))
+        .size(MachineFunction::size);
     registry
         .form::<AllocatedFunction>("allocated")
         .print(|allocated, symbols, _| print(&allocated.function, symbols))
@@ -33,7 +32,7 @@ pub fn register(registry: &mut Registry<Symbols>) {
         })
         .size(|arranged| arranged.function.size());
     registry
-        .form::<CompiledFunction>(FINAL_FORM)
+        .form::<CompiledFunction>("code")
         .print(|code, symbols, _| format!("{}: {} bytes\n", name(code.symbol, symbols), code.bytes.len()));
 
     registry
@@ -49,10 +48,13 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry.conversion_fn("allocate", "Allocates registers.", |function: MachineFunction, cx| {
         Ok(allocate::allocate(function, &settings(cx)))
     });
-    registry.conversion_fn("layout", "Lays out the frame and orders the blocks.", |allocated: AllocatedFunction, cx| {
-        Ok(layout::arrange(allocated, &settings(cx))?)
-    });
+    registry.conversion_fn(
+        "layout",
+        "Lays out the frame and orders the blocks.",
+        |allocated: AllocatedFunction, cx| Ok(layout::arrange(allocated, &settings(cx))?),
+    );
     registry.conversion_fn("emit", "Encodes machine code.", |arranged: ArrangedFunction, _| Ok(emit::emit(&arranged)));
+    registry.pipeline("codegen", "The x86-64 backend.", "legalize,select,allocate,layout,emit");
 }
 
 fn settings(cx: &Context<'_, Symbols>) -> Settings {

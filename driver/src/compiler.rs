@@ -1,11 +1,12 @@
 //! Puts the level's pipelines together and runs them.
 
+use rivus_backend_x64 as backend;
 use rivus_backend_x64::output::{CompiledFunction, HostSymbols, Jit, write_assembly, write_object};
 use rivus_ir_cfg::Symbols;
 use rivus_ir_cfg::text::Kind;
 use rivus_pass_manager::{Pipeline, Program, Schedule, targets};
 
-use crate::{Error, Module, Options, phase};
+use crate::{Cpu, Error, Level, Module, Options, phase};
 
 /// The passes that a compiler knows.
 pub type Registry = rivus_pass_manager::Registry<Symbols>;
@@ -14,6 +15,7 @@ pub type Registry = rivus_pass_manager::Registry<Symbols>;
 pub fn registry() -> Registry {
     let mut registry = Registry::new();
     rivus_passes::register(&mut registry);
+    backend::register(&mut registry);
     registry.pipeline("O1", "The mid-end of -O1.", rivus_passes::pipeline(1));
     registry.pipeline("O2", "The mid-end of -O2.", rivus_passes::pipeline(2));
     registry
@@ -87,6 +89,7 @@ impl Compiler {
         let from = module.kind();
         let schedule = self.schedule(from, goal)?;
         let mut program = module.into_program();
+        program.set(self.backend_settings(goal));
         count("functions", || program.indices().count());
         schedule.run(&mut program, &self.options.run)?;
 
@@ -94,6 +97,16 @@ impl Compiler {
         count("functions.kept", || program.indices().count());
         count("rvsdg.skipped", || program.indices().filter(skipped_rvsdg).count());
         Ok(program)
+    }
+
+    fn backend_settings(&self, goal: Goal) -> backend::Settings {
+        let jit = goal == Goal::Jit;
+        let cpu = match self.options.cpu.unwrap_or(if jit { Cpu::Native } else { Cpu::V2 }) {
+            Cpu::V2 => backend::Cpu::V2,
+            Cpu::V3 => backend::Cpu::V3,
+            Cpu::Native => backend::Cpu::native(),
+        };
+        backend::Settings { cpu, optimize: self.options.level != Level::O0, jit, ..backend::Settings::default() }
     }
 }
 

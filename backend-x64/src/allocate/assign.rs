@@ -155,7 +155,10 @@ impl<'a> Assigner<'a> {
                 continue;
             }
             let is_only_mention = values.iter().filter(|&&other| other == value).count() == 1;
-            if index == 1 && is_only_mention && let Some(memory) = self.foldable(at, &inst, locked) {
+            if index == 1
+                && is_only_mention
+                && let Some(memory) = self.foldable(at, &inst, locked)
+            {
                 inst.rm = memory;
             } else if index == 0 && is_only_mention && inst.op.is_two_address() && !self.is_worth_keeping(value, at) {
                 reload_into_result = true;
@@ -319,7 +322,8 @@ impl<'a> Assigner<'a> {
     fn victim(&self, mut candidates: RegSet, at: u32) -> Reg {
         let ahead = &self.function.code.insts[at as usize + 1..self.block_end as usize];
         for inst in ahead.iter().take(EVICTION_LOOKAHEAD) {
-            let pinned = self.function.constraint(inst).map_or(&[][..], |constraint| self.function.fixed(constraint.uses));
+            let pinned =
+                self.function.constraint(inst).map_or(&[][..], |constraint| self.function.fixed(constraint.uses));
             for value in inst.reads().into_iter().chain(pinned.iter().map(|fixed| fixed.value)) {
                 if value.is_some() {
                     candidates = candidates.preferring(RegSet::ALL - RegSet::only(self.vars[value.index()].reg));
@@ -375,7 +379,8 @@ impl<'a> Assigner<'a> {
     fn step_aside(&mut self, reg: Reg, at: u32, reserved: RegSet, is_call: bool) {
         let value = self.registers.holder(reg);
         let (var, is_saved) = (self.vars[value.index()], self.registers.saved.contains(reg));
-        let free = (self.opened & self.available & self.function.class(value).bank()) - self.registers.occupied - reserved;
+        let free =
+            (self.opened & self.available & self.function.class(value).bank()) - self.registers.occupied - reserved;
         let refuge = if free.contains(var.home.reg()) {
             Some(var.home.reg())
         } else if (is_saved && is_call) || !(var.last_use >= at || var.home.at_end || self.is_early) {

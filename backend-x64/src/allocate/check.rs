@@ -41,7 +41,11 @@ pub fn check(allocated: &AllocatedFunction) -> Result<(), Fault> {
                 target = code.edges(target)[0].to;
             }
             if target != original.to {
-                return Err(fault(block, code.terminator(block), format!("it leads to {target}, not to {}", original.to)));
+                return Err(fault(
+                    block,
+                    code.terminator(block),
+                    format!("it leads to {target}, not to {}", original.to),
+                ));
             }
             let function = &allocated.function;
             state.pass(function.list(original.args), function.list(allocated.input.blocks[target].params));
@@ -75,7 +79,9 @@ impl State {
         let range = function.code.blocks[block].insts.range();
         for (inst, &origin) in function.code.insts[range.clone()].iter().zip(&allocated.origins[range]) {
             match origin {
-                Origin::Input(at) if expected.next() == Some(at) => self.execute(function, &allocated.input.insts[at as usize], inst),
+                Origin::Input(at) if expected.next() == Some(at) => {
+                    self.execute(function, &allocated.input.insts[at as usize], inst)
+                }
                 Origin::Input(_) => Err("it is out of order".into()),
                 Origin::Constant(value) => self.make_constant(function, value, inst),
                 Origin::Copy | Origin::Eviction(_) | Origin::Arrival(_) => self.copy(function, inst),
@@ -112,7 +118,8 @@ impl State {
         }
         defined.extend(input.dst.is_some().then_some((input.dst, output.dst)));
         for (value, reg) in defined {
-            let unusable = RegSet::only(Reg::RSP) | RegSet::only(if function.has_frame_pointer { Reg::RBP } else { Reg::NONE });
+            let unusable =
+                RegSet::only(Reg::RSP) | RegSet::only(if function.has_frame_pointer { Reg::RBP } else { Reg::NONE });
             if !(function.class(value).bank() - unusable).contains(reg) {
                 return Err(format!("{reg:?} cannot hold {value:?}"));
             }
@@ -124,7 +131,9 @@ impl State {
 
     fn read_operands(&self, function: &MachineFunction, input: &Inst, output: &Inst) -> Result<(), String> {
         let shape = |inst: &Inst| (inst.op, inst.size, inst.imm, inst.dst.is_some(), inst.src.is_some());
-        let blank = |rm: &Operand| (Operand { base: Reg::NONE, index: Reg::NONE, ..*rm }, rm.base.is_some(), rm.index.is_some());
+        let blank = |rm: &Operand| {
+            (Operand { base: Reg::NONE, index: Reg::NONE, ..*rm }, rm.base.is_some(), rm.index.is_some())
+        };
         if shape(input) != shape(output) || (!input.rm.is_reg() && blank(&input.rm) != blank(&output.rm)) {
             return Err(format!("it differs from `{input:?}`"));
         }
@@ -133,7 +142,8 @@ impl State {
         }
         if !input.rm.is_reg() {
             let mut parts = [(input.rm.base, output.rm.base), (input.rm.index, output.rm.index)].into_iter();
-            return parts.try_for_each(|(value, reg)| if value.is_some() { self.expect(value, reg.into()) } else { Ok(()) });
+            return parts
+                .try_for_each(|(value, reg)| if value.is_some() { self.expect(value, reg.into()) } else { Ok(()) });
         }
         let value = input.rm.base;
         if !output.rm.is_reg() && !output.can_read_slot(function.class(value)) {
@@ -153,7 +163,9 @@ impl State {
     fn place(&self, operand: Operand) -> Result<usize, String> {
         match operand.place {
             Place::Reg if operand.base.is_real() => Ok(operand.base.index()),
-            Place::Spill if Reg::REAL + (operand.entity as usize) < self.0.len() => Ok(Reg::REAL + operand.entity as usize),
+            Place::Spill if Reg::REAL + (operand.entity as usize) < self.0.len() => {
+                Ok(Reg::REAL + operand.entity as usize)
+            }
             _ => Err(format!("{operand:?} is neither a real register nor a spill slot")),
         }
     }
@@ -177,7 +189,10 @@ impl State {
     fn make_constant(&mut self, function: &MachineFunction, value: Reg, inst: &Inst) -> Result<(), String> {
         let place = match function.recipe(value) {
             Some(recipe) if recipe.dst(inst.dst) == *inst => self.place(inst.dst.into())?,
-            Some(recipe) if (recipe.op, inst.op, inst.size) == (Op::MovImm, Op::StoreImm, Size::S64) && recipe.wide_imm() == i64::from(inst.imm) as u64 => {
+            Some(recipe)
+                if (recipe.op, inst.op, inst.size) == (Op::MovImm, Op::StoreImm, Size::S64)
+                    && recipe.wide_imm() == i64::from(inst.imm) as u64 =>
+            {
                 self.place(inst.rm)?
             }
             _ => return Err(format!("it does not make {value:?}")),

@@ -208,12 +208,26 @@ impl Liveness {
         let life = &mut self.lives[value.index()];
         let Life { start, end, block, .. } = *life;
         let uses = self.uses.len() as u32;
-        self.uses.push(Uses { first: start, last: end, count: life.own_uses.into(), passed: 0.0, block, previous: NONE });
-        life.spans = Run::append(&mut self.spans, [Span { value, block, from: start, to: end, uses, home: Home::NONE }]);
+        self.uses.push(Uses {
+            first: start,
+            last: end,
+            count: life.own_uses.into(),
+            passed: 0.0,
+            block,
+            previous: NONE,
+        });
+        life.spans =
+            Run::append(&mut self.spans, [Span { value, block, from: start, to: end, uses, home: Home::NONE }]);
     }
 
     /// Makes the spans of a value. `span_in_block` has the latest span of any value in each block.
-    fn trace(&mut self, function: &MachineFunction, predecessors: &Predecessors, value: Reg, span_in_block: &mut [u32]) {
+    fn trace(
+        &mut self,
+        function: &MachineFunction,
+        predecessors: &Predecessors,
+        value: Reg,
+        span_in_block: &mut [u32],
+    ) {
         let code = &function.code;
         let life = self.lives[value.index()];
         let first = self.spans.len();
@@ -248,7 +262,14 @@ impl Liveness {
                     self.spans[*known as usize].to = insts.end;
                 } else if block >= earliest {
                     *known = self.spans.len() as u32;
-                    self.spans.push(Span { value, block, from: insts.start, to: insts.end, uses: NONE, home: Home::NONE });
+                    self.spans.push(Span {
+                        value,
+                        block,
+                        from: insts.start,
+                        to: insts.end,
+                        uses: NONE,
+                        home: Home::NONE,
+                    });
                 }
             }
         }

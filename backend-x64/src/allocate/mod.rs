@@ -83,7 +83,8 @@ pub fn allocate(mut function: MachineFunction, settings: &Settings) -> Allocated
 
 fn available_registers(function: &MachineFunction, settings: &Settings) -> RegSet {
     // Enough for an instruction with three operands beside the registers that it insists on.
-    const FEW: RegSet = RegSet::of(&[Reg::RAX, Reg::RCX, Reg::RDX, Reg::RBX, Reg::R8, Reg::xmm(0), Reg::xmm(1), Reg::xmm(9)]);
+    const FEW: RegSet =
+        RegSet::of(&[Reg::RAX, Reg::RCX, Reg::RDX, Reg::RBX, Reg::R8, Reg::xmm(0), Reg::xmm(1), Reg::xmm(9)]);
     let mut available = if settings.few_registers { FEW } else { RegSet::ALL - RegSet::of(&[Reg::RSP, Reg::SCRATCH]) };
     if function.has_frame_pointer {
         available.remove(Reg::RBP);

@@ -87,7 +87,13 @@ struct Planner<'a> {
 }
 
 /// Fills in the home of each span, and says which registers that takes.
-pub fn plan(function: &MachineFunction, predecessors: &Predecessors, webs: &Webs, liveness: &mut Liveness, available: RegSet) -> Plan {
+pub fn plan(
+    function: &MachineFunction,
+    predecessors: &Predecessors,
+    webs: &Webs,
+    liveness: &mut Liveness,
+    available: RegSet,
+) -> Plan {
     let values = function.virtuals.len();
     let members = Groups::new(values, (0..values).map(|value| webs.leader(Reg::new(value)).index()));
     let mut planner = Planner {
@@ -211,7 +217,9 @@ impl Planner<'_> {
                 if uses.count > 0 {
                     worth.hottest = worth.hottest.max(block.frequency);
                     let mut around = block.in_loop;
-                    while let Some(outer) = around.expand().filter(|outer| self.used_in_turn[outer.index()] != self.turn) {
+                    while let Some(outer) =
+                        around.expand().filter(|outer| self.used_in_turn[outer.index()] != self.turn)
+                    {
                         self.used_in_turn[outer.index()] = self.turn;
                         around = self.function.loops[outer].parent;
                     }
@@ -220,7 +228,8 @@ impl Planner<'_> {
         }
         for &(index, _) in &self.open {
             let span = &self.liveness.spans[index as usize];
-            worth.area += (span.to - span.from) as f32 * self.function.code.blocks[span.block].frequency.min(worth.hottest);
+            worth.area +=
+                (span.to - span.from) as f32 * self.function.code.blocks[span.block].frequency.min(worth.hottest);
         }
         if self.function.is_constant(Reg::new(members[0] as usize)) {
             worth.uses *= CONSTANT_COST;
@@ -231,7 +240,10 @@ impl Planner<'_> {
     /// Whether a block is in a loop that does not use the current web.
     #[inline]
     fn is_passed_through(&self, block: Block) -> bool {
-        self.function.code.blocks[block].in_loop.expand().is_some_and(|inner| self.used_in_turn[inner.index()] != self.turn)
+        self.function.code.blocks[block]
+            .in_loop
+            .expand()
+            .is_some_and(|inner| self.used_in_turn[inner.index()] != self.turn)
     }
 
     fn count_waiting(&mut self, web: Reg, change: i16) {
@@ -351,7 +363,8 @@ impl Planner<'_> {
                 costs[life.hint.index()] -= life.hint_frequency * COPY_COST;
             }
         }
-        let general = PREFERENCE.into_iter().map(|number| Reg::new(number.into())).filter(|&reg| candidates.contains(reg));
+        let general =
+            PREFERENCE.into_iter().map(|number| Reg::new(number.into())).filter(|&reg| candidates.contains(reg));
         let order = general.chain((candidates & RegSet::XMM).iter());
         order.min_by(|a, b| costs[a.index()].total_cmp(&costs[b.index()])).expect("each bank has a register")
     }

@@ -140,7 +140,9 @@ impl<'a> Region<'a> {
                     }
                 }
                 // A constant is made on the way into its loop.
-                None if param.is_none() && self.unit < 1.0 => self.nodes[node as usize].gain -= self.unit * edge.frequency,
+                None if param.is_none() && self.unit < 1.0 => {
+                    self.nodes[node as usize].gain -= self.unit * edge.frequency
+                }
                 _ if source.is_some() => self.nodes[node as usize].gain += self.crossing * edge.frequency,
                 _ => {}
             }
@@ -162,7 +164,12 @@ impl<'a> Region<'a> {
     }
 
     /// The gaps in which a span has the register, from its start and up to its end.
-    pub fn claims(&mut self, piece: usize, span: &Span, uses: Option<&Uses>) -> (Option<Range<u32>>, Option<Range<u32>>) {
+    pub fn claims(
+        &mut self,
+        piece: usize,
+        span: &Span,
+        uses: Option<&Uses>,
+    ) -> (Option<Range<u32>>, Option<Range<u32>>) {
         let Piece { node, conflict, .. } = self.pieces[piece];
         let Some(conflict) = conflict else {
             let is_in = self.is_in_register(node);
@@ -170,7 +177,8 @@ impl<'a> Region<'a> {
         };
         let (first, last) = uses.map_or((u32::MAX, 0), |uses| (uses.first, uses.last));
         let head = span.from..if first <= conflict.first { last.min(conflict.first) } else { 0 }.max(span.from + 1);
-        let tail = if last > conflict.last { (first - 1).max(conflict.last + 1) } else { u32::MAX }.min(span.to - 1)..span.to;
+        let tail =
+            if last > conflict.last { (first - 1).max(conflict.last + 1) } else { u32::MAX }.min(span.to - 1)..span.to;
         (
             (conflict.first > span.from && self.is_in_register(node)).then_some(head),
             (conflict.last + 1 < span.to && self.is_in_register(node + 1)).then_some(tail),

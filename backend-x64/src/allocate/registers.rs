@@ -13,7 +13,8 @@ pub struct Registers {
 }
 
 impl Registers {
-    pub const EMPTY: Registers = Registers { holders: [Reg::NONE; Reg::REAL], occupied: RegSet::EMPTY, saved: RegSet::EMPTY };
+    pub const EMPTY: Registers =
+        Registers { holders: [Reg::NONE; Reg::REAL], occupied: RegSet::EMPTY, saved: RegSet::EMPTY };
 
     /// The value in an occupied register.
     #[inline]

@@ -167,7 +167,9 @@ impl Writer<'_> {
                     if inst.dst.is_some() {
                         self.store_definition(function.code.insts[at as usize].dst, inst.dst, block);
                     }
-                    for fixed in function.constraint(&inst).map_or(&[][..], |constraint| function.fixed(constraint.defs)) {
+                    for fixed in
+                        function.constraint(&inst).map_or(&[][..], |constraint| function.fixed(constraint.defs))
+                    {
                         self.store_definition(fixed.value, fixed.reg, block);
                     }
                 }
@@ -179,7 +181,11 @@ impl Writer<'_> {
     #[inline]
     fn store_definition(&mut self, value: Reg, reg: Reg, block: Block) {
         if self.policy(value) == Policy::AtDefinition {
-            self.push(Inst::spill(self.assigner.function.class(value), self.assigner.slot(value), reg), Origin::Copy, block);
+            self.push(
+                Inst::spill(self.assigner.function.class(value), self.assigner.slot(value), reg),
+                Origin::Copy,
+                block,
+            );
         }
     }
 
@@ -214,7 +220,9 @@ impl Writer<'_> {
                 spilled.push(web);
             }
         }
-        for value in (Reg::REAL..function.virtuals.len()).filter(|&value| is_spilled[webs.leader(Reg::new(value)).index()]) {
+        for value in
+            (Reg::REAL..function.virtuals.len()).filter(|&value| is_spilled[webs.leader(Reg::new(value)).index()])
+        {
             let web = webs.leader(Reg::new(value)).index();
             liveness.spans[liveness.lives[value].spans.range()].iter().for_each(|span| include(web, span.block, 8));
         }

@@ -133,7 +133,9 @@ fn own_intervals(liveness: &Liveness, value: Reg) -> Intervals {
 }
 
 fn overlap(small: &[(u32, u32)], large: &[(u32, u32)]) -> bool {
-    small.iter().any(|&(from, to)| large.get(large.partition_point(|other| other.1 <= from)).is_some_and(|other| other.0 < to))
+    small
+        .iter()
+        .any(|&(from, to)| large.get(large.partition_point(|other| other.1 <= from)).is_some_and(|other| other.0 < to))
 }
 
 fn merge(large: &mut Intervals, small: &[(u32, u32)]) {

@@ -25,9 +25,13 @@ impl Emitter<'_> {
             Op::Begin | Op::Arguments | Op::Jump | Op::Branch(_) => {}
             Op::Mov => self.write(sized(0x8b), dst, rm),
             Op::MovImm => self.constant(inst, true),
-            Op::Movzx(from @ (Size::S8 | Size::S16)) => self.write(Opcode::new(0, 0x0fb6 + from as u32).byte_rm_if(from), dst, rm),
+            Op::Movzx(from @ (Size::S8 | Size::S16)) => {
+                self.write(Opcode::new(0, 0x0fb6 + from as u32).byte_rm_if(from), dst, rm)
+            }
             Op::Movzx(_) => self.write(Opcode::sized(Size::S32, 0x8b), dst, rm),
-            Op::Movsx(from @ (Size::S8 | Size::S16)) => self.write(sized(0x0fbe + from as u32).byte_rm_if(from), dst, rm),
+            Op::Movsx(from @ (Size::S8 | Size::S16)) => {
+                self.write(sized(0x0fbe + from as u32).byte_rm_if(from), dst, rm)
+            }
             Op::Movsx(_) => self.write(sized(0x63), dst, rm),
             Op::Lea => self.lea(size, dst, rm),
             Op::Store => self.write(sized(0x89), src, rm),
@@ -73,7 +77,9 @@ impl Emitter<'_> {
             Op::TestImm => self.write_group(sized(0xf7), 0, rm, Immediate::full(imm, size)),
             Op::BitTest if src.is_some() => self.write(sized(0x0fa3), src, rm),
             Op::BitTest => self.write_group(sized(0x0fba), 4, rm, Immediate::byte(imm)),
-            Op::Set(cond) => self.write_group(Opcode::new(0, 0x0f90 + cond as u32).byte_rm_if(Size::S8), 0, &dst.into(), none),
+            Op::Set(cond) => {
+                self.write_group(Opcode::new(0, 0x0f90 + cond as u32).byte_rm_if(Size::S8), 0, &dst.into(), none)
+            }
             Op::Cmov(cond) => self.write(sized(0x0f40 + cond as u32), dst, rm),
 
             Op::Xchg => self.write(sized(0x87), dst, rm),
@@ -94,7 +100,12 @@ impl Emitter<'_> {
             Op::FloatAlu(alu) => self.write(Opcode::scalar(size, alu as u8), dst, rm),
             Op::VectorLogic(logic) => self.write(Opcode::new(0, 0x0f00 | logic as u32), dst, rm),
             Op::Sqrt => self.write_low_lane(Opcode::scalar(size, 0x51), dst, rm, none),
-            Op::Round => self.write_low_lane(Opcode::new(0x66, 0x0f3a0a + u32::from(size == Size::S64)), dst, rm, Immediate::byte(imm)),
+            Op::Round => self.write_low_lane(
+                Opcode::new(0x66, 0x0f3a0a + u32::from(size == Size::S64)),
+                dst,
+                rm,
+                Immediate::byte(imm),
+            ),
             Op::FloatConvert => self.write_low_lane(Opcode::scalar(size, 0x5a), dst, rm, none),
             Op::IntToFloat(from) => self.write_low_lane(Opcode::scalar(size, 0x2a).wide_if(from), dst, rm, none),
             Op::FloatToInt(to) => self.write(Opcode::scalar(size, 0x2c).wide_if(to), dst, rm),
@@ -122,11 +133,14 @@ impl Emitter<'_> {
                     X87Format::I32 => ([0xdb; 2], 0, 1),
                     X87Format::I64 => ([0xdf, 0xdd], 5, 1),
                 };
-                let (opcode, extension) = if matches!(op, Op::X87Push(_)) { (opcode[0], push) } else { (opcode[1], pop) };
+                let (opcode, extension) =
+                    if matches!(op, Op::X87Push(_)) { (opcode[0], push) } else { (opcode[1], pop) };
                 self.write_group(Opcode::new(0, opcode), extension, rm, none);
             }
 
-            Op::Fence | Op::CopyBytes | Op::ThreadPointer | Op::ThreadLookup | Op::GrowStack | Op::X87(_) => self.sequence(inst),
+            Op::Fence | Op::CopyBytes | Op::ThreadPointer | Op::ThreadLookup | Op::GrowStack | Op::X87(_) => {
+                self.sequence(inst)
+            }
             Op::Trap | Op::Unreachable | Op::Call | Op::TailCall | Op::Return => self.sequence(inst),
         }
     }

@@ -98,8 +98,13 @@ impl Emitter<'_> {
         match self.function.code.terminator(block).op {
             Op::Jump => [finally(edges[0].to), None, None],
             Op::Branch(cond) => {
-                let is_first_last = Some(edges[0].to) == next || (Some(edges[1].to) != next && edges[0].frequency < edges[1].frequency);
-                let (cond, taken, other) = if is_first_last { (cond.inverse(), edges[1].to, edges[0].to) } else { (cond, edges[0].to, edges[1].to) };
+                let is_first_last =
+                    Some(edges[0].to) == next || (Some(edges[1].to) != next && edges[0].frequency < edges[1].frequency);
+                let (cond, taken, other) = if is_first_last {
+                    (cond.inverse(), edges[1].to, edges[0].to)
+                } else {
+                    (cond, edges[0].to, edges[1].to)
+                };
                 match cond {
                     Cond::NeOrP => [jump(Some(Cond::Ne), taken), jump(Some(Cond::P), taken), finally(other)],
                     Cond::EAndNp => [jump(Some(Cond::Ne), other), jump(Some(Cond::Np), taken), finally(other)],

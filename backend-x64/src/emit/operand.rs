@@ -92,7 +92,8 @@ impl Emitter<'_> {
             self.asm.push(opcode.prefix);
         }
         // Without a REX prefix, byte registers 4 to 7 would be `ah` to `bh`.
-        let needs_rex = (opcode.byte_operands[0] && reg >= 4) || (opcode.byte_operands[1] && rm.is_reg() && rm.base.number() >= 4);
+        let needs_rex =
+            (opcode.byte_operands[0] && reg >= 4) || (opcode.byte_operands[1] && rm.is_reg() && rm.base.number() >= 4);
         let rex = u8::from(opcode.is_wide) << 3 | extension_bits(reg, &rm);
         if rex != 0 || needs_rex {
             self.asm.push(0x40 | rex);

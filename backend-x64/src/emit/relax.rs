@@ -70,7 +70,12 @@ impl Piece {
     }
 }
 
-pub fn assemble(function: &MachineFunction, bodies: &[u8], mut pieces: Vec<Piece>, notes: Vec<Note>) -> CompiledFunction {
+pub fn assemble(
+    function: &MachineFunction,
+    bodies: &[u8],
+    mut pieces: Vec<Piece>,
+    notes: Vec<Note>,
+) -> CompiledFunction {
     let mut starts = vec![0; function.code.blocks.len()];
     let size = relax(&mut pieces, &mut starts);
     let mut out = CompiledFunction { align: ALIGN, code_size: size, ..CompiledFunction::new(function.symbol) };
@@ -107,7 +112,10 @@ pub fn assemble(function: &MachineFunction, bodies: &[u8], mut pieces: Vec<Piece
                 let target = match place {
                     Place::Pool => constants[entity as usize],
                     Place::Table => out.jump_tables[entity as usize].offset,
-                    _ => out.labels.binary_search_by_key(&entity, |(label, _)| label.as_u32()).map_or(0, |at| out.labels[at].1),
+                    _ => out
+                        .labels
+                        .binary_search_by_key(&entity, |(label, _)| label.as_u32())
+                        .map_or(0, |at| out.labels[at].1),
                 };
                 let distance = target.wrapping_add_signed(addend).wrapping_sub(offset);
                 out.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
@@ -125,7 +133,8 @@ fn relax(pieces: &mut [Piece], starts: &mut [u32]) -> u32 {
         for piece in &*pieces {
             size = if piece.is_aligned { size.next_multiple_of(ALIGN) } else { size };
             starts[piece.block.index()] = size;
-            size += piece.body.len() as u32 + piece.jumps.iter().flatten().map(|jump| u32::from(jump.length)).sum::<u32>();
+            size +=
+                piece.body.len() as u32 + piece.jumps.iter().flatten().map(|jump| u32::from(jump.length)).sum::<u32>();
         }
         let mut has_grown = false;
         for piece in &mut *pieces {

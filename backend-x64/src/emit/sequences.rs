@@ -165,7 +165,11 @@ impl Emitter<'_> {
         if self.described.saves != exists {
             for (reg, depth) in self.pushes() {
                 let register = reg.number();
-                self.unwind(if exists { UnwindStep::Saved { register, depth } } else { UnwindStep::Restored(register) });
+                self.unwind(if exists {
+                    UnwindStep::Saved { register, depth }
+                } else {
+                    UnwindStep::Restored(register)
+                });
             }
         }
         (self.described.frame, self.described.saves) = (exists, exists);

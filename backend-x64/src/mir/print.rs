@@ -12,7 +12,7 @@ impl Debug for Reg {
             index @ 0..8 => f.write_str(GENERAL[index]),
             index @ 8..16 => write!(f, "r{index}"),
             16..Reg::REAL => write!(f, "xmm{}", self.number()),
-            index => write!(f, "%{index}"),
+            index => write!(f, "v{index}"),
         }
     }
 }

@@ -65,7 +65,8 @@ impl Selector<'_> {
         for _ in 1..MAX_STEPS {
             let inner = self.absorbable(sum.base, Op::Add).or(self.absorbable(sum.base, Op::PtrAdd));
             // An addition that can absorb a load is better left to do so.
-            let is_plain = inner.is_some_and(|inner| inner.args[..2].iter().all(|&arg| self.absorbable_load(arg).is_none()));
+            let is_plain =
+                inner.is_some_and(|inner| inner.args[..2].iter().all(|&arg| self.absorbable_load(arg).is_none()));
             if !is_plain || !self.absorb_addition(&mut sum) {
                 break;
             }
@@ -103,7 +104,8 @@ impl Selector<'_> {
             Op::Sub => self.dfg.const_i64(inst.args[1]).and_then(i64::checked_neg),
             _ => None,
         };
-        let is_absorbed = constant.is_some_and(|constant| !self.facts[index].is_passed && sum.displace(constant, scale));
+        let is_absorbed =
+            constant.is_some_and(|constant| !self.facts[index].is_passed && sum.displace(constant, scale));
         if is_absorbed { inst.args[0] } else { index }
     }
 
@@ -123,7 +125,9 @@ impl Selector<'_> {
         let base = &self.dfg[sum.base];
         let total = (sum.disp as i32).saturating_add(base.offset());
         let operand = match base.op {
-            Op::SlotAddr if sum.displace(base.offset().into(), 0) => Operand::at(Place::Slot, base.slot().as_u32(), total),
+            Op::SlotAddr if sum.displace(base.offset().into(), 0) => {
+                Operand::at(Place::Slot, base.slot().as_u32(), total)
+            }
             Op::SymbolAddr if index.is_none() && self.is_near(base.symbol(), total) => {
                 Operand::at(Place::Symbol, base.symbol().as_u32(), total)
             }

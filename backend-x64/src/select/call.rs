@@ -172,7 +172,12 @@ impl Selector<'_> {
     }
 
     /// Stores the arguments that go on the stack. Gives the callee, and what must be in registers.
-    fn pass_arguments(&mut self, call: &ir::Inst, convention: &Convention, area: Place) -> Result<(Operand, Pins), Unsupported> {
+    fn pass_arguments(
+        &mut self,
+        call: &ir::Inst,
+        convention: &Convention,
+        area: Place,
+    ) -> Result<(Operand, Pins), Unsupported> {
         let signature = self.dfg.signature(call);
         let (&callee, args) = self.dfg.args_of(call).split_first().expect("a call has a callee");
         let mut uses = Pins::new();
@@ -207,7 +212,9 @@ impl Selector<'_> {
             (Location::Stack(offset), Passing::ByValue { size, .. }, _) => {
                 self.copy_struct(on_stack(area, offset), value, size);
             }
-            (Location::Stack(offset), _, Some(reg)) => self.emit(Inst::bare(M::Store).rm(on_stack(area, offset)).src(reg)),
+            (Location::Stack(offset), _, Some(reg)) => {
+                self.emit(Inst::bare(M::Store).rm(on_stack(area, offset)).src(reg))
+            }
             (Location::Stack(offset), _, None) => self.store(on_stack(area, offset), value),
         }
     }

@@ -14,7 +14,11 @@ const MAX_BLOCKS: usize = 24;
 /// Gives the early edges to a shared `return` a copy of their own.
 pub fn separate(function: &mut Function) {
     let mut unvisited_edges = vec![0u32; function.blocks.len()];
-    function.blocks.values().flat_map(|block| block.terminator.edges()).for_each(|edge| unvisited_edges[edge.target.index()] += 1);
+    function
+        .blocks
+        .values()
+        .flat_map(|block| block.terminator.edges())
+        .for_each(|edge| unvisited_edges[edge.target.index()] += 1);
     let mut ready = vec![Block::ENTRY];
     let mut exits = Vec::new();
     for next in 0..MAX_BLOCKS {
@@ -45,7 +49,8 @@ pub fn separate(function: &mut Function) {
 pub fn mark(code: &mut Code) {
     let mut is_late = vec![false; code.blocks.len()];
     for (block, data) in &code.blocks {
-        is_late[block.index()] = is_late[block.index()] || data.in_loop.is_some() || code.insts(block).iter().any(|inst| inst.op.is_call());
+        is_late[block.index()] =
+            is_late[block.index()] || data.in_loop.is_some() || code.insts(block).iter().any(|inst| inst.op.is_call());
         if is_late[block.index()] {
             code.edges(block).iter().for_each(|edge| is_late[edge.to.index()] = true);
         }

@@ -73,7 +73,8 @@ impl Selector<'_> {
     /// The operands of an instruction, swapped if that is allowed and puts a constant or a load on the right.
     pub(super) fn arranged(&self, inst: &ir::Inst) -> (Value, Value) {
         let [a, b, _] = inst.args;
-        let rank = |value| if self.dfg[value].op == Op::Const { 2 } else { u8::from(self.absorbable_load(value).is_some()) };
+        let rank =
+            |value| if self.dfg[value].op == Op::Const { 2 } else { u8::from(self.absorbable_load(value).is_some()) };
         if (inst.op.is_commutative() || inst.op == Op::PtrAdd) && rank(a) > rank(b) { (b, a) } else { (a, b) }
     }
 
@@ -84,7 +85,9 @@ impl Selector<'_> {
         let machine = match (alu, self.immediate(b)) {
             (Alu::Sub, Some(imm)) if imm != i32::MIN => Inst::new(M::AluImm(Alu::Add), size).imm(-imm),
             // A clean operand must stay clean.
-            (Alu::And | Alu::Or | Alu::Xor, Some(imm)) => Inst::new(M::AluImm(alu), size).imm(imm & inst.ty.mask() as i32),
+            (Alu::And | Alu::Or | Alu::Xor, Some(imm)) => {
+                Inst::new(M::AluImm(alu), size).imm(imm & inst.ty.mask() as i32)
+            }
             (_, Some(imm)) => Inst::new(M::AluImm(alu), size).imm(imm),
             (_, None) => Inst::new(M::Alu(alu), size).rm(self.operand(b, size)),
         };
@@ -189,7 +192,8 @@ impl Selector<'_> {
         let bits = inst.ty.bits();
         let is_rotation = matches!(shift, Shift::Rol | Shift::Ror);
         let size = if is_rotation { size_of(inst.ty) } else { word_size(inst.ty) };
-        let src = if matches!(shift, Shift::Shr | Shift::Sar) { self.extended(a, shift == Shift::Sar) } else { self.reg(a) };
+        let src =
+            if matches!(shift, Shift::Shr | Shift::Sar) { self.extended(a, shift == Shift::Sar) } else { self.reg(a) };
         if let Some(count) = self.dfg.const_i64(b) {
             return self.shift_by_constant(shift, size, dst, src, count as u32 & (bits - 1));
         }
@@ -255,7 +259,8 @@ impl Selector<'_> {
             }
             _ if self.settings.cpu >= Cpu::V3 || !may_be_zero => count(Count::Tzcnt),
             _ => {
-                let (lowest, width) = (self.temporary(class, count(Count::Tzcnt)), self.int_constant(size.bits().into()));
+                let (lowest, width) =
+                    (self.temporary(class, count(Count::Tzcnt)), self.int_constant(size.bits().into()));
                 self.emit(Inst::new(M::CmpImm, size).rm(operand));
                 Inst::new(M::Cmov(Cond::E), size).src(lowest).rm(width)
             }

@@ -21,9 +21,9 @@ mod memory;
 mod operands;
 mod prepare;
 
-use crate::mir::{self, Class, Constraint, Fixed, Inst, MachineFunction, Op as M, Reg, RegSet, Run, Size};
 use crate::Settings;
 use crate::legalize::Unsupported;
+use crate::mir::{self, Class, Constraint, Fixed, Inst, MachineFunction, Op as M, Reg, RegSet, Run, Size};
 use abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;

@@ -132,6 +132,7 @@ fn expose_tail_call(function: &mut Function, block: Block) {
 pub fn returned_along(function: &Function, edge: &Edge) -> Option<Values> {
     let exit = &function.blocks[edge.target];
     let Terminator::Return(results) = &exit.terminator else { return None };
-    let passed = |result: &Value| exit.params.iter().position(|param| param == result).map_or(*result, |at| edge.args[at]);
+    let passed =
+        |result: &Value| exit.params.iter().position(|param| param == result).map_or(*result, |at| edge.args[at]);
     exit.insts.is_empty().then(|| results.iter().map(passed).collect())
 }
