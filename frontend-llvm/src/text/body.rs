@@ -140,7 +140,7 @@ impl<'t> Parser<'t> {
     }
 
     /// Defines a local in the current block. One without a name takes the next number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define_local(&mut self, name: Option<Name<'t>>, ty: TypeId, position: u32) -> Result<u32> {
         let name = name.unwrap_or(Name::Number(self.names.next_number));
         if let Name::Number(number) = name {

@@ -10,7 +10,7 @@ impl Parser<'_> {
     /// Reads what follows `call`.
     pub(super) fn call(&mut self, mut traits: Traits) -> Result<(Opcode, TypeId)> {
         let passings = self.body.passings.len() as u32;
-        if self.at.rest().starts_with(b"void ") {
+        if self.at.starts_with(b"void ") {
             self.body.passings.push(Passing::Direct);
         } else {
             self.flags();

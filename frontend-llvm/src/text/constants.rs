@@ -12,6 +12,10 @@ impl Parser<'_> {
     /// A type and a value.
     #[inline(always)]
     pub(super) fn operand(&mut self) -> Result<Operand> {
+        if self.at.starts_with(b"ptr %") {
+            self.at.advance(b"ptr ".len());
+            return self.operand_of(TypeId::PTR);
+        }
         let ty = self.value_type()?;
         self.operand_of(ty)
     }

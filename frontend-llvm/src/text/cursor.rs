@@ -9,7 +9,7 @@ use std::borrow::Cow;
 pub struct Cursor<'t> {
     /// The input from its first byte, cut off after the item that is being read.
     text: &'t [u8],
-    position: usize,
+    position: u32,
     line: u32,
 }
 
@@ -29,6 +29,10 @@ const IN_WORD: [bool; 256] = {
     table
 };
 
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t [u8]) -> Cursor<'t> {
         let mut cursor = Cursor { text, position: 0, line: 1 };
@@ -43,12 +47,12 @@ impl<'t> Cursor<'t> {
 
     /// A cursor for a second look at the token at `position`. It does not know its line.
     pub fn revisit(self, position: u32) -> Cursor<'t> {
-        Cursor { position: position as usize, ..self }
+        Cursor { position, ..self }
     }
 
     #[inline]
     pub fn position(&self) -> u32 {
-        self.position as u32
+        self.position
     }
 
     #[inline]
@@ -58,11 +62,11 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     pub fn rest(&self) -> &'t [u8] {
-        &self.text[self.position..]
+        &self.text[self.position as usize..]
     }
 
     pub fn is_at_end(&self) -> bool {
-        self.position >= self.text.len()
+        self.position as usize >= self.text.len()
     }
 
     /// The next byte, or zero at the end.
@@ -73,15 +77,32 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     pub fn peek_at(&self, ahead: usize) -> u8 {
-        self.text.get(self.position + ahead).copied().unwrap_or(0)
+        self.text.get(self.position as usize + ahead).copied().unwrap_or(0)
     }
 
-    /// Steps over a token of this length, and the blanks after it.
+    /// The next eight bytes from `ahead` on, with zeros past the end. One load serves a whole short token.
+    #[inline(always)]
+    fn peek_eight(&self, ahead: usize) -> [u8; 8] {
+        #[cold]
+        fn near_end(text: &[u8], start: usize) -> [u8; 8] {
+            std::array::from_fn(|index| text.get(start + index).copied().unwrap_or(0))
+        }
+        let start = self.position as usize + ahead;
+        match self.text.get(start..start + 8) {
+            Some(bytes) => bytes.try_into().expect("the range has eight"),
+            None => near_end(self.text, start),
+        }
+    }
+
+    /// Steps over a token of this length, and the blanks after it. LLVM's own spacing takes no loop.
     #[inline(always)]
     pub fn advance(&mut self, len: usize) {
-        self.position += len;
-        self.position += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';') {
+        let starts_token = |byte: u8| byte > b' ' && byte != b';';
+        self.position += len as u32;
+        let next = self.peek();
+        if next == b' ' && starts_token(self.peek_at(1)) {
+            self.position += 1;
+        } else if !starts_token(next) {
             self.skip_blanks();
         }
     }
@@ -110,16 +131,39 @@ impl<'t> Cursor<'t> {
         &rest[..memchr(b'\n', rest).unwrap_or(rest.len())]
     }
 
+    #[inline(never)]
     fn skip_blanks(&mut self) {
+        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.peek_eight(0) {
+            (self.position, self.line) = (self.position + 3, self.line + 1);
+            return;
+        }
         loop {
             match self.peek() {
-                b' ' if self.rest().starts_with(b"        ") => self.position += 8,
-                b' ' | b'\t' | b'\r' => self.position += 1,
+                b' ' => {
+                    self.position += (u64::from_le_bytes(self.peek_eight(0)) ^ each_byte(b' ')).trailing_zeros() / 8
+                }
+                b'\t' | b'\r' => self.position += 1,
                 b'\n' => (self.position, self.line) = (self.position + 1, self.line + 1),
-                b';' => self.position += self.rest_of_line().len(),
+                b';' => self.position += self.rest_of_line().len() as u32,
                 _ => return,
             }
         }
+    }
+
+    /// Steps over exactly these bytes, which end in a space, if they are next.
+    /// This takes several tokens at once where they are spaced as LLVM prints them.
+    #[inline(always)]
+    pub fn eat_exactly<const N: usize>(&mut self, bytes: &[u8; N]) -> bool {
+        let found = self.starts_with(bytes);
+        if found {
+            self.advance(N);
+        }
+        found
+    }
+
+    #[inline(always)]
+    pub fn starts_with<const N: usize>(&self, bytes: &[u8; N]) -> bool {
+        self.text.get(self.position as usize..self.position as usize + N) == Some(bytes)
     }
 
     #[inline(always)]
@@ -163,7 +207,7 @@ impl<'t> Cursor<'t> {
 
     #[inline(always)]
     pub fn eat_word<const N: usize>(&mut self, word: &[u8; N]) -> bool {
-        let found = self.rest().first_chunk() == Some(word) && self.is_word_end(N);
+        let found = self.starts_with(word) && self.is_word_end(N);
         if found {
             self.advance(N);
         }
@@ -185,15 +229,25 @@ impl<'t> Cursor<'t> {
     /// The value and length of the word `ahead` bytes on, if it is a decimal number of at most 18 digits.
     #[inline(always)]
     pub fn peek_digits(&self, ahead: usize) -> Option<(u64, usize)> {
-        let (mut value, mut len) = (0u64, 0);
-        while let digit @ 0..=9 = self.peek_at(ahead + len).wrapping_sub(b'0') {
-            value = value.wrapping_mul(10).wrapping_add(digit.into());
-            len += 1;
+        // Up to seven digits are found and added up without a branch, pairs first.
+        let digits = u64::from_le_bytes(self.peek_eight(ahead)) ^ each_byte(b'0');
+        let len = ((digits | digits.wrapping_add(each_byte(6))) & each_byte(0xf0)).trailing_zeros() / 8;
+        if !(1..8).contains(&len) {
+            return if len == 0 { None } else { self.peek_many_digits(ahead) };
         }
-        ((1..=18).contains(&len) && self.is_word_end(ahead + len)).then_some((value, len))
+        let after = (digits >> (8 * len)) as u8 ^ b'0';
+        let pairs = (digits << (64 - 8 * len)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+        let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+        (!IN_WORD[usize::from(after)]).then_some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, len as usize))
     }
 
-    #[inline]
+    #[cold]
+    fn peek_many_digits(&self, ahead: usize) -> Option<(u64, usize)> {
+        let word = self.revisit(self.position + ahead as u32).peek_word();
+        Some((str::from_utf8(word).ok().filter(|_| word.len() <= 18)?.parse().ok()?, word.len()))
+    }
+
+    #[inline(always)]
     pub fn unsigned(&mut self) -> Result<u64> {
         match self.peek_digits(0) {
             Some((value, len)) => {
@@ -300,12 +354,12 @@ impl<'t> Cursor<'t> {
     #[cold]
     pub fn token(&self) -> String {
         let mut end = *self;
-        end.position += usize::from(matches!(self.peek(), b'%' | b'@' | b'!' | b'#' | b'$'));
+        end.position += u32::from(matches!(self.peek(), b'%' | b'@' | b'!' | b'#' | b'$'));
         let len = match end.peek() {
             b'"' => memchr(b'"', &end.rest()[1..]).map_or(1, |len| len + 2),
             _ => end.peek_word().len(),
         };
-        excerpt(&self.rest()[..(end.position + len - self.position).max(1).min(self.rest().len())])
+        excerpt(&self.rest()[..((end.position - self.position) as usize + len).max(1).min(self.rest().len())])
     }
 
     #[cold]

@@ -149,7 +149,7 @@ impl Parser<'_> {
                 b"linkonce_odr" => header.linkage = Linkage::LinkOnceOdr,
                 b"common" => header.linkage = Linkage::Common,
                 b"available_externally" => header.linkage = Linkage::AvailableExternally,
-                b"appending" if self.at.revisit(position).rest().starts_with(b"@llvm.") => {}
+                b"appending" if self.at.revisit(position).starts_with(b"@llvm.") => {}
                 b"hidden" => header.visibility = Visibility::Hidden,
                 b"protected" => header.visibility = Visibility::Protected,
                 b"dso_local" => header.dso_local = true,

@@ -62,8 +62,15 @@ impl Parser<'_> {
                 }
             }
         };
-        while self.at.eat(b',') {
-            if self.at.eat_word(b"align") {
+        loop {
+            let mut is_alignment = self.at.eat_exactly(b", align ");
+            if !is_alignment {
+                if !self.at.eat(b',') {
+                    break;
+                }
+                is_alignment = self.at.eat_word(b"align");
+            }
+            if is_alignment {
                 let alignment = self.at.alignment()?;
                 match &mut opcode {
                     Opcode::Alloca { align, .. } => *align = alignment,
@@ -149,7 +156,7 @@ impl Parser<'_> {
                 (Opcode::VaArg, self.value_type()?)
             }
             b"fence" => {
-                let binds_processor = !self.at.rest().starts_with(b"syncscope(\"singlethread\")");
+                let binds_processor = !self.at.starts_with(b"syncscope(\"singlethread\")");
                 *flags = Some(self.ordering()?).filter(|_| binds_processor).unwrap_or_default();
                 (Opcode::Fence, TypeId::VOID)
             }
@@ -318,7 +325,7 @@ impl Parser<'_> {
     /// Reads the promises of any instruction. Those that Rivus has no flag for are safe to forget.
     #[inline]
     pub(super) fn flags(&mut self) -> Flags {
-        let mut flags = Flags::empty();
+        let mut flags = if self.at.eat_exactly(b"inbounds nuw ") { Flags::NSW | Flags::NUW } else { Flags::empty() };
         while !matches!(self.at.peek_at(1), b'0'..=b'9')
             && self.at.peek() != b'%'
             && let Some(flag) = self.at.keyword(flag)
@@ -331,6 +338,9 @@ impl Parser<'_> {
     /// Reads `atomic` and `volatile`, and says whether an ordering will follow.
     #[inline(always)]
     fn access_flags(&mut self, flags: &mut Flags) -> bool {
+        if !matches!(self.at.peek(), b'a' | b'v') {
+            return false;
+        }
         let atomic = self.at.eat_word(b"atomic");
         flags.set(Flags::VOLATILE, self.at.eat_word(b"volatile"));
         atomic
@@ -352,7 +362,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn int_condition(&mut self) -> Result<IntCond> {
-        let find = |word: &[u8]| IntCond::ALL.iter().copied().find(|cond| cond.name().as_bytes() == word);
+        let find = |word: &[u8]| IntCond::ALL.iter().copied().find(|cond| cond.name().bytes().eq(word.iter().copied()));
         self.at.keyword(find).ok_or_else(|| self.at.expected("an integer comparison"))
     }
 

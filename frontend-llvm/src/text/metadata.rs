@@ -33,7 +33,7 @@ impl Metadata {
             }
             Some(number) => _ = self.sparse.insert(number, at.position()),
             None if matches!(&*name, b"llvm.linker.options" | b"llvm.dependent-libraries") => {
-                if !at.rest().starts_with(b"!{}") {
+                if !at.starts_with(b"!{}") {
                     return Err(start.unsupported("request to the linker"));
                 }
             }
@@ -92,7 +92,7 @@ impl Parser<'_> {
     /// Reads `!kind !node`, and gives the weights if it has those of a branch.
     #[inline]
     pub(super) fn attachment(&mut self) -> Result<Option<Span>> {
-        let kind = self.at.sigil(b'!')?.word();
+        let is_profile = !self.at.eat_exactly(b"!tbaa ") && self.at.sigil(b'!')?.word() == b"prof";
         let node = match self.at.peek_digits(1) {
             Some((number, len)) if self.at.peek() == b'!' => {
                 let node = self.scope.metadata.position(number).ok_or_else(|| self.at.undefined())?;
@@ -105,7 +105,7 @@ impl Parser<'_> {
                 node
             }
         };
-        if kind == b"prof" { self.branch_weights(node) } else { Ok(None) }
+        if is_profile { self.branch_weights(node) } else { Ok(None) }
     }
 
     #[cold]
@@ -138,7 +138,7 @@ impl Parser<'_> {
 
     /// Steps over a record such as `#dbg_value(...)`.
     pub(super) fn skip_debug_record(&mut self) -> Result<()> {
-        if !self.at.rest().starts_with(b"#dbg_") {
+        if !self.at.starts_with(b"#dbg_") {
             return Err(self.at.expected("an instruction"));
         }
         self.at.sigil(b'#')?.word();

@@ -82,7 +82,7 @@ impl Parser<'_> {
     fn is_at_type_suffix(&self) -> bool {
         match self.at.peek() {
             b'*' | b'(' => true,
-            b'a' => self.at.rest().starts_with(b"addrspace("),
+            b'a' => self.at.starts_with(b"addrspace("),
             _ => false,
         }
     }

@@ -136,11 +136,8 @@ impl Translator<'_> {
         if !self.graph.is_reachable(self.source) {
             return Ok(None);
         }
-        let is_only_way_in = self.graph.predecessors(self.source).iter().all(|edge| edge.from == block);
-        if value == Value::NONE
-            || self.source == Block::ENTRY
-            || !(is_only_way_in || dominators().dominates(block, self.source))
-        {
+        let is_only_way_in = matches!(self.graph.predecessors(self.source), [only] if only.from == block);
+        if value == Value::NONE || !(is_only_way_in || dominators().dominates(block, self.source)) {
             refuse!("the definition of an operand does not dominate this use");
         }
         Ok(Some(value))

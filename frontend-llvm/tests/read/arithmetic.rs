@@ -74,6 +74,17 @@ fn check_overflow(name: &str, expected: impl Fn(Width, u128, u128) -> u128) {
 }
 
 #[test]
+fn literals_of_every_length() {
+    for len in 1..=38 {
+        let value: i128 = "90817263549081726354908172635490817263"[..len].parse().unwrap();
+        for value in [value, -value] {
+            let module = read(&format!("define i128 @f() {{ ret i128 {value}}}"));
+            assert_eq!(run(&module, "f", &[]), Ok(vec![value as u128]));
+        }
+    }
+}
+
+#[test]
 fn operators() {
     let quotient = |w: Width, a, b| w.signed(a).checked_div(w.signed(b)).filter(|&exact| w.clamp(exact) == exact);
     check_operator("add", |_, a, b| Some(a.wrapping_add(b)));
