@@ -326,7 +326,7 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn flags(&mut self) -> Flags {
         let mut flags = if self.at.eat_exactly(b"inbounds nuw ") { Flags::NSW | Flags::NUW } else { Flags::empty() };
-        while !matches!(self.at.peek_at(1), b'0'..=b'9')
+        while !self.at.peek_at(1).is_ascii_digit()
             && self.at.peek() != b'%'
             && let Some(flag) = self.at.keyword(flag)
         {

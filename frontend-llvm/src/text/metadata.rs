@@ -32,10 +32,10 @@ impl Metadata {
                 self.dense[number as usize] = at.position();
             }
             Some(number) => _ = self.sparse.insert(number, at.position()),
-            None if matches!(&*name, b"llvm.linker.options" | b"llvm.dependent-libraries") => {
-                if !at.starts_with(b"!{}") {
-                    return Err(start.unsupported("request to the linker"));
-                }
+            None if matches!(&*name, b"llvm.linker.options" | b"llvm.dependent-libraries")
+                && !at.starts_with(b"!{}") =>
+            {
+                return Err(start.unsupported("request to the linker"));
             }
             None => {}
         }

@@ -11,6 +11,9 @@ use rivus_ir_cfg::{Data, DataRelocation, Label, Op, Symbol};
 /// How far into a variable anything but zeros may be.
 const MAX_INITIALISED: u64 = 1 << 31;
 
+/// Why a table that [`Folder::absolute_table`] has rewritten cannot be used freely.
+pub const MISUSED_TABLE: &str = "unsupported use of a table of relative addresses outside `llvm.load.relative`";
+
 /// What stands for the address of a label in a function that numbers its labels. It is never null.
 pub fn label_number(label: Label) -> i64 {
     i64::from(label.as_u32()) + 1
@@ -55,6 +58,38 @@ impl Folder<'_> {
                 }
             },
         }
+    }
+
+    /// If each `i32` of an array is the distance from `table` to a symbol, the table of those symbols' addresses.
+    pub fn absolute_table(&mut self, table: Symbol, array: &Operand) -> Option<Data> {
+        let body = self.body;
+        let (Val::Aggregate(entries), Shape::Array { element: TypeId::I32, len: len @ 1.. }) =
+            (array.value, self.types[array.ty].shape)
+        else {
+            return None;
+        };
+        let operands_of = |operand: &Operand, opcode| match operand.value {
+            Val::Expression(index)
+                if let found = &body.expressions[index as usize]
+                    && found.opcode == opcode =>
+            {
+                Some(found.operands.of(&body.members))
+            }
+            _ => None,
+        };
+        let relocation = |(offset, entry)| {
+            let distance = &operands_of(entry, Opcode::Cast(Cast::Trunc))?[0];
+            let [to, from] = exactly(operands_of(distance, Opcode::IntBinary(Op::Sub))?);
+            match (self.fold(to).ok()?, self.fold(from).ok()?) {
+                (
+                    Number::Address { symbol, label: None, addend },
+                    Number::Address { symbol: base, label: None, addend: 0 },
+                ) if base == table => Some(DataRelocation { offset, symbol, label: None, addend }),
+                _ => None,
+            }
+        };
+        let relocations = (0..).step_by(8).zip(entries.of(&body.members)).map(relocation).collect::<Option<_>>()?;
+        Some(Data { size: 8 * len, read_only: true, bytes: Vec::new(), relocations })
     }
 
     pub fn fold(&mut self, constant: &Operand) -> Result<Number> {

@@ -1,7 +1,7 @@
 //! The module's symbols.
 
 use super::abi;
-use super::data::{Folder, Number, label_number};
+use super::data::{Folder, MISUSED_TABLE, Number, label_number};
 use super::function::Translation;
 use super::intrinsics::Intrinsic;
 use crate::error::{Fault, FirstFault, Result, excerpt, refuse};
@@ -20,6 +20,8 @@ pub struct Globals {
     pub(super) intrinsics: Vec<Intrinsic>,
     /// The functions whose labels are small numbers rather than addresses, because data subtracts them.
     pub(super) numbered_labels: EntitySet<Symbol>,
+    /// LLVM's lookup tables of 32-bit distances, which are rewritten to hold addresses.
+    pub(super) absolute_tables: EntitySet<Symbol>,
     positions: SecondaryMap<Symbol, u32>,
     kept: Vec<Symbol>,
 }
@@ -78,7 +80,14 @@ impl Globals {
             refuse!("this variable is larger than the address space");
         }
         if let Some(initializer) = &initializer {
-            self.folder(types, body).write(&mut data, 0, initializer)?;
+            let (symbol, is_ours) = (Symbol::new(self.symbols.len()), read_only && header.linkage == Linkage::Internal);
+            let mut folder = self.folder(types, body);
+            if is_ours && let Some(table) = folder.absolute_table(symbol, initializer) {
+                (data, header.align) = (table, header.align.max(8));
+                self.absolute_tables.insert(symbol);
+            } else {
+                folder.write(&mut data, 0, initializer)?;
+            }
         }
         if header.linkage == Linkage::Common && !(data.bytes.is_empty() && data.relocations.is_empty()) {
             refuse!("a common variable must be zero");
@@ -225,6 +234,8 @@ impl Globals {
                     let has_code = target.defined && matches!(target.kind, SymbolKind::Function { .. });
                     if target.thread_local {
                         refuse!("the address of a thread-local variable is not a constant");
+                    } else if self.absolute_tables.contains(relocation.symbol) {
+                        refuse!("{MISUSED_TABLE}");
                     } else if relocation.label.is_some() && !has_code {
                         refuse!("`blockaddress` needs a function that is defined here");
                     }
@@ -241,6 +252,8 @@ impl Globals {
                 let SymbolData { defined, linkage, thread_local, .. } = self.symbols[target];
                 if !defined || linkage == Linkage::AvailableExternally {
                     refuse!("an alias must name a definition");
+                } else if self.absolute_tables.contains(target) {
+                    refuse!("{MISUSED_TABLE}");
                 }
                 let alias = &mut self.symbols[symbol];
                 (alias.kind, alias.thread_local) = (SymbolKind::Alias { target, offset }, thread_local);

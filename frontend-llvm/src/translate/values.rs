@@ -1,6 +1,6 @@
 //! From operands to values, and from results to locals.
 
-use super::data::label_number;
+use super::data::{MISUSED_TABLE, label_number};
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, NONE, Operand, TypeId, Val};
@@ -148,6 +148,7 @@ impl Translator<'_> {
             return Ok(self.dfg_mut().constant(operand.ty.held_in(), bits));
         }
         Ok(match operand.value {
+            Val::Global(symbol) if self.globals.absolute_tables.contains(symbol) => refuse!("{MISUSED_TABLE}"),
             Val::Global(symbol) => self.symbol_address(symbol),
             Val::BlockAddress(_, label) if self.numbers_labels => self.int(Type::Ptr, label_number(label)),
             Val::BlockAddress(_, label) => self.dfg_mut().label_addr(label),

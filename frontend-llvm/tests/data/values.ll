@@ -18,6 +18,16 @@ target triple = "x86_64-pc-linux-gnu"
 @states = constant [2 x ptr] [ptr blockaddress(@two_gotos, %step), ptr blockaddress(@two_gotos, %end)]
 @distance = constant i32 trunc (i64 sub (i64 ptrtoint (ptr blockaddress(@label_distance, %far) to i64), i64 ptrtoint (ptr blockaddress(@label_distance, %near) to i64)) to i32)
 
+@names.rel = private unnamed_addr constant [2 x i32] [i32 trunc (i64 sub (i64 ptrtoint (ptr @table to i64), i64 ptrtoint (ptr @names.rel to i64)) to i32), i32 trunc (i64 sub (i64 ptrtoint (ptr @text to i64), i64 ptrtoint (ptr @names.rel to i64)) to i32)], align 4
+
+; = 97
+define i64 @relative_table() {
+  %1 = call ptr @llvm.load.relative.i64(ptr @names.rel, i64 4)
+  %2 = load i8, ptr %1
+  %3 = zext i8 %2 to i64
+  ret i64 %3
+}
+
 define internal void @early() {
   store i64 3, ptr @started
   ret void
@@ -412,6 +422,7 @@ declare i64 @llvm.experimental.cttz.elts.i64.v4i1(<4 x i1>, i1 immarg)
 declare void @llvm.va_start.p0(ptr)
 declare void @llvm.va_copy.p0(ptr, ptr)
 declare void @llvm.va_end.p0(ptr)
+declare ptr @llvm.load.relative.i64(ptr, i64)
 declare ptr @llvm.stacksave.p0()
 declare void @llvm.stackrestore.p0(ptr)
 declare void @llvm.memset.p0.i32(ptr, i8, i32, i1)

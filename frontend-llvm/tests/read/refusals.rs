@@ -78,6 +78,8 @@ fn unsupported_constructs() {
     check("target triple = \"aarch64-unknown-linux-gnu\"", "1:1: unsupported target `aarch64-unknown-linux-gnu`");
     check("target triple = \"x86_64-pc-windows-msvc\"", "1:1: unsupported target");
     check("target datalayout = \"E-m:e\"", "1:1: unsupported data layout: `E`");
+    let table = crate::SAMPLES[0].replace("load i32, ptr @distance", "load i32, ptr @names.rel");
+    assert!(rivus_frontend_llvm::parse(table.as_bytes()).unwrap_err().cause.contains("table of relative addresses"));
     check("module asm \"nop\"", "1:1: unsupported module-level assembly");
     check("declare win64cc void @f()", "1:9: unsupported calling convention `win64cc`");
     check("declare coldcc void @f()", "1:1: unsupported calling convention");

@@ -47,6 +47,7 @@ impl<C: Code> Activation<'_, C> {
                 return memory.store_value(address(a)?, inst.ty, if is_expected { c } else { old }).map(|()| old);
             }
             Op::Alloca => return Ok(u128::from(memory.allocate(length(a)?, Origin::Stack)?).into()),
+            Op::FrameAddr => return Err(Stop::Unsupported("frames have no addresses".into())),
             Op::StackSave => return Ok((memory.stack_height() as u128).into()),
             Op::ThreadAddr => return Ok(u128::from(memory.address_of(inst.symbol())).into()),
             Op::Result => return Ok(self.call_results[&inst.args[0]][inst.result_index()]),

@@ -282,6 +282,8 @@ operations! {
     StackSave "stacksave" Fixed(&[], PTR), ANYTHING;
     /// Frees what `alloca` took since the `stacksave`.
     StackRestore "stackrestore" Fixed(&[PTR], VOID), ANYTHING;
+    /// The frame pointer of the running function. The caller's is stored there, and the return address after it.
+    FrameAddr "frameaddr" Fixed(&[], PTR), OBSERVABLE;
     /// Fills in the System V `va_list` at an address with this function's variable arguments.
     VaStart "vastart" Fixed(&[PTR], VOID), ANYTHING;
     /// Ends the program with an illegal instruction.

@@ -2,6 +2,7 @@
 
 mod float;
 mod integer;
+mod machine;
 mod table;
 mod vector;
 
@@ -11,7 +12,7 @@ use super::values::one;
 use super::{Translator, exactly};
 use crate::error::{Result, excerpt, refuse};
 use crate::records::{Operand, Prototype, Shape, Traits, TypeId, Types, Val};
-use rivus_ir_cfg::{Emit, Flags, Inst, Op, Signature, Symbol, SymbolData, Symbols, Type, Value, Values};
+use rivus_ir_cfg::{Emit, Flags, Inst, Op, Signature, Symbol, SymbolData, Symbols, Type, Values};
 
 /// The size of a System V `va_list`.
 const VA_LIST_SIZE: i64 = 24;
@@ -41,6 +42,7 @@ impl Intrinsic {
             None => Action::Unknown,
         };
         let library_name = match action {
+            Action::Rounding => Some("fegetround".into()),
             Action::SetJump => Some("_setjmp".into()),
             Action::LongJump => Some("_longjmp".into()),
             _ => types.get(1).and_then(|&first| float::library_name(action, table.lane(first))),
@@ -156,14 +158,9 @@ impl Translator<'_> {
                 let change = self.binary(Op::Sub, masked, address);
                 Ok(one(self.binary(Op::PtrAdd, pointer, change)))
             }
-            Action::LoadRelative => {
-                let (table, offset) = (self.scalar(&args[0])?, self.int64(&args[1], true)?);
-                let entry = self.binary(Op::PtrAdd, table, offset);
-                let distance = self.load(Type::I32, entry, 0, Flags::empty());
-                let (start, distance) = (self.as_integer(table), self.cast(Op::SExt, Type::I64, distance));
-                let address = self.binary(Op::Add, start, distance);
-                Ok(one(self.bitcast(Type::Ptr, address)))
-            }
+            Action::LoadRelative => self.load_relative(exactly(args)).map(one),
+            Action::FrameAddress | Action::ReturnAddress => self.walk_frames(intrinsic.action, &args[0]).map(one),
+            Action::Rounding => Ok(one(self.rounding_mode(intrinsic.library.expect("its name is known"), result))),
             Action::Reduce(op) if result.is_int() => self.reduce(args, |t, a, b| t.wrapping(op, result.bits(), a, b)),
             Action::Reduce(op) => self.reduce(args, |t, a, b| t.binary(op, a, b)),
             Action::ReduceFloatExtreme(cond) => self.reduce(args, |t, a, b| t.float_extreme(cond, a, b)),
@@ -174,22 +171,6 @@ impl Translator<'_> {
             action if self.types.lane(args[0].ty).is_int() => self.integer_intrinsic(action, result, args),
             action => self.float_intrinsic(action, intrinsic.library, result, args),
         }
-    }
-
-    /// `__builtin_setjmp`, which has a result, or `__builtin_longjmp`. Their buffer is too small for the C library's
-    /// state, so the word that LLVM keeps for itself points to a `jmp_buf` in the frame.
-    fn nonlocal_jump(&mut self, library: Symbol, buffer: Value, result: TypeId) -> Values {
-        const OWN_WORD: i32 = 8;
-        const JMP_BUF_ROOM: u32 = 256;
-        let function = self.symbol_address(library);
-        if result == TypeId::VOID {
-            let operands = [function, self.load(Type::Ptr, buffer, OWN_WORD, Flags::empty()), self.int(Type::I32, 1)];
-            return self.call_library(&operands, &[], Flags::empty());
-        }
-        let state = self.temporary(JMP_BUF_ROOM);
-        self.store(buffer, OWN_WORD, state, Flags::empty());
-        let jumped = self.call_library(&[function, state], &[Type::I32], Flags::RETURNS_TWICE)[0];
-        one(self.int_resize(jumped, 32, result.bits(), false))
     }
 
     /// An argument that LLVM requires to be a constant.

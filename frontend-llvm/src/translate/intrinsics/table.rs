@@ -37,6 +37,10 @@ pub enum Action {
 
     PtrMask,
     LoadRelative,
+    FrameAddress,
+    ReturnAddress,
+    Rounding,
+
     /// The first operand if it compares so with the second, else the second.
     Extreme(IntCond),
     ThreeWayCompare {
@@ -121,6 +125,9 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "memcpy" => (Memory(Op::MemCopy), "vppnn"),
         "memmove" => (Memory(Op::MemMove), "vppnn"),
         "memset" => (Memory(Op::MemSet), "vpnnn"),
+        "frameaddress" => (FrameAddress, "pn"),
+        "returnaddress" => (ReturnAddress, "pn"),
+        "get.rounding" | "flt.rounds" => (Rounding, "n"),
         "ptrmask" => (PtrMask, "ppn"),
         "load.relative" => (LoadRelative, "ppn"),
 

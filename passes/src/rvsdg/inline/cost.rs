@@ -231,6 +231,7 @@ impl Gauge<'_> {
             Op::Trunc | Op::Bitcast | Op::Freeze | Op::Result => 0,
             Op::VaStart => self.forbid("it reads variable arguments"),
             Op::Alloca | Op::StackSave | Op::StackRestore => self.forbid("it moves the stack pointer"),
+            Op::FrameAddr => self.forbid("it looks at its own frame"),
             Op::Call if inst.flags.contains(Flags::RETURNS_TWICE) => {
                 self.forbid("it calls something that returns twice")
             }

@@ -1,0 +1,68 @@
+//! Intrinsics that depend on the layout of frames and tables, or on the state of the processor.
+
+use super::Action;
+use crate::error::{Result, refuse};
+use crate::records::{Operand, TypeId, Val};
+use crate::translate::Translator;
+use crate::translate::values::one;
+use rivus_ir_cfg::{Emit, Flags, Inst, Op, Symbol, Type, Value, Values};
+
+impl Translator<'_> {
+    /// Follows the chain of frame pointers. Each is next to its frame's return address.
+    pub(super) fn walk_frames(&mut self, action: Action, depth: &Operand) -> Result<Value> {
+        const DEEPEST: u128 = 1024;
+        let depth = self.immediate(depth)?;
+        if depth > DEEPEST {
+            refuse!("unsupported walk of more than {DEEPEST} frames");
+        }
+        let own = self.emit(Inst::new(Op::FrameAddr, Type::Ptr, &[]));
+        let frame = (0..depth).fold(own, |frame, _| self.load(Type::Ptr, frame, 0, Flags::VOLATILE));
+        Ok(if action == Action::ReturnAddress { self.load(Type::Ptr, frame, 8, Flags::VOLATILE) } else { frame })
+    }
+
+    /// `__builtin_setjmp`, which has a result, or `__builtin_longjmp`. Their buffer is too small for the C library's
+    /// state, so the word that LLVM keeps for itself points to a `jmp_buf` in the frame.
+    pub(super) fn nonlocal_jump(&mut self, library: Symbol, buffer: Value, result: TypeId) -> Values {
+        const OWN_WORD: i32 = 8;
+        const JMP_BUF_ROOM: u32 = 256;
+        let function = self.symbol_address(library);
+        if result == TypeId::VOID {
+            let operands = [function, self.load(Type::Ptr, buffer, OWN_WORD, Flags::empty()), self.int(Type::I32, 1)];
+            return self.call_library(&operands, &[], Flags::empty());
+        }
+        let state = self.temporary(JMP_BUF_ROOM);
+        self.store(buffer, OWN_WORD, state, Flags::empty());
+        let jumped = self.call_library(&[function, state], &[Type::I32], Flags::RETURNS_TWICE)[0];
+        one(self.int_resize(jumped, 32, result.bits(), false))
+    }
+
+    pub(super) fn load_relative(&mut self, [table, offset]: &[Operand; 2]) -> Result<Value> {
+        let offset = self.int64(offset, true)?;
+        if let Val::Global(symbol) = table.value
+            && self.globals.absolute_tables.contains(symbol)
+        {
+            let (table, offset) = (self.symbol_address(symbol), self.binary_imm(Op::Shl, offset, 1));
+            let entry = self.binary(Op::PtrAdd, table, offset);
+            return Ok(self.load(Type::Ptr, entry, 0, Flags::empty()));
+        }
+        let table = self.scalar(table)?;
+        let entry = self.binary(Op::PtrAdd, table, offset);
+        let distance = self.load(Type::I32, entry, 0, Flags::empty());
+        // In integers, because the result points into another object.
+        let (start, distance) = (self.as_integer(table), self.cast(Op::SExt, Type::I64, distance));
+        let address = self.binary(Op::Add, start, distance);
+        Ok(self.bitcast(Type::Ptr, address))
+    }
+
+    /// `FLT_ROUNDS`, from `fegetround`, which gives the x87's number for the mode in bits 10 and 11.
+    pub(super) fn rounding_mode(&mut self, library: Symbol, result: TypeId) -> Value {
+        /// C's numbers for rounding to zero, up, down and to nearest, which are the x87's 3, 2, 1 and 0.
+        const C_NUMBERS: i64 = 0b00_10_11_01;
+        let function = self.symbol_address(library);
+        let mode = self.call_library(&[function], &[Type::I32], Flags::READ_ONLY)[0];
+        let (numbers, place) = (self.int(Type::I32, C_NUMBERS), self.binary_imm(Op::LShr, mode, 9));
+        let shifted = self.binary(Op::LShr, numbers, place);
+        let number = self.binary_imm(Op::And, shifted, 3);
+        self.int_resize(number, 32, result.bits(), false)
+    }
+}
