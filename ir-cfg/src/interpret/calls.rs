@@ -1,7 +1,7 @@
 //! The main loop, calls and returns. Calls are kept on an explicit stack.
 
-use super::memory::Origin;
-use super::{Code, Datum, Frame, Interpreter, Memory, Program, Site, Step, Stop, library};
+use super::arguments::{spill, va_list};
+use super::{Code, Datum, Frame, Interpreter, Program, Site, Step, Stop, library};
 use crate::{AbiParam, Flags, Op, Passing, Signature, Symbol, Symbols, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -10,8 +10,8 @@ pub(super) struct Activation<'p, C: Code> {
     pub frame: Frame<'p>,
     /// The latest results of each call that has several.
     pub call_results: FxHashMap<Value, Vec<Datum>>,
-    /// The address of its variable arguments.
-    pub variadics: u64,
+    /// What `vastart` writes.
+    pub va_list: Vec<u8>,
     /// The height of the stack with its slots but without what `alloca` takes.
     pub fixed_height: usize,
     /// The height of the stack without it.
@@ -150,15 +150,14 @@ impl<'p, P: Program> Interpreter<'p, P> {
         let mut frame = Frame::new(symbol, code.dfg(), memory)?;
         for ((&value, &param), &arg) in code.params().iter().zip(&own.params).zip(args) {
             let is_copied = matches!(param.passing, Passing::ByValue { .. });
-            frame.set(value, if is_copied { u128::from(spill(&[param], &[arg], memory)?).into() } else { arg });
+            frame.set(value, if is_copied { u128::from(spill(&[(param, arg)], memory)?).into() } else { arg });
         }
-        let fixed = own.params.len();
-        let variadics = if own.variadic { spill(&call.params[fixed..], &args[fixed..], memory)? } else { 0 };
+        let va_list = if own.variadic { va_list(&call.params, args, own.params.len(), memory)? } else { Vec::new() };
         self.calls_made += 1;
         self.stack.push(Activation {
             frame,
             call_results: FxHashMap::default(),
-            variadics,
+            va_list,
             fixed_height: memory.stack_height(),
             base_height,
             code,
@@ -210,30 +209,4 @@ fn can_call(call: &Signature, callee: &Signature) -> bool {
     let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(|it| it.ty).eq(b.iter().map(|it| it.ty));
     let fixed = if callee.variadic { callee.params.len().min(call.params.len()) } else { call.params.len() };
     agree(&call.params[..fixed], &callee.params) && (call.results.is_empty() || agree(&call.results, &callee.results))
-}
-
-/// Lays arguments out in a new object, as System V does on the stack, and gives its address.
-fn spill(params: &[AbiParam], args: &[Datum], memory: &mut Memory) -> Result<u64, Stop> {
-    let mut end = 0u64;
-    let mut place = |param: &AbiParam| {
-        let (size, align) = match param.passing {
-            Passing::ByValue { size, align } => (size, align),
-            Passing::Pair => (8, 16),
-            _ => (param.ty.bytes().next_power_of_two().max(8), param.ty.bytes().next_power_of_two()),
-        };
-        let offset = end.next_multiple_of(align.max(8).into());
-        end = offset + u64::from(size);
-        offset
-    };
-    let offsets: Vec<u64> = params.iter().map(&mut place).collect();
-    let base = memory.allocate(end, Origin::Stack)?;
-    for ((param, &arg), offset) in params.iter().zip(args).zip(offsets) {
-        match param.passing {
-            Passing::ByValue { size, .. } => {
-                memory.copy(base + offset, arg.defined("an address")? as u64, size.into())?
-            }
-            _ => memory.store_value(base + offset, param.ty, arg)?,
-        }
-    }
-    Ok(base)
 }

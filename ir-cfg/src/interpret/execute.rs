@@ -5,9 +5,6 @@ use super::memory::Origin;
 use super::{Code, Datum, Memory, Stop};
 use crate::{Effects, Inst, Op, Outcome, Type, eval};
 
-/// The `va_list` offsets which say that no argument is left in a register, so that all are read from memory.
-const REGISTERS_USED_UP: [u32; 2] = [48, 176];
-
 impl<C: Code> Activation<'_, C> {
     pub(super) fn execute(&mut self, inst: &Inst, memory: &mut Memory) -> Result<Datum, Stop> {
         let mut args = [Datum::default(); 3];
@@ -29,11 +26,7 @@ impl<C: Code> Activation<'_, C> {
                 height if (self.fixed_height..=memory.stack_height()).contains(&height) => memory.shrink_stack(height),
                 _ => return Err(Stop::undefined("`stackrestore` is not given a state of this call's stack")),
             },
-            Op::VaStart => {
-                let [integers, floats] = REGISTERS_USED_UP.map(u32::to_le_bytes);
-                memory
-                    .write(address(a)?, &[&integers[..], &floats, &self.variadics.to_le_bytes(), &[0; 8]].concat())?;
-            }
+            Op::VaStart => memory.write(address(a)?, &self.va_list)?,
             Op::Load => return memory.load_value(accessed()?, inst.ty),
             Op::AtomicRmw => {
                 let old = memory.load_value(address(a)?, inst.ty)?;

@@ -19,6 +19,7 @@
 //! The interpreter serves both IRs. Each says through [`Program`] and [`Code`] only which instruction is next.
 //! The module must have passed its verifier. There is one thread.
 
+mod arguments;
 mod blocks;
 mod calls;
 mod execute;
