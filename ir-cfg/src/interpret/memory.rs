@@ -1,7 +1,7 @@
 //! Memory as separate objects, each with bounds, a lifetime and a poison bit for each byte.
 //!
-//! The upper half of an address numbers the object and the lower half is the offset. So pointers are plain bits, and
-//! one that strays from its object meets no other for gigabytes.
+//! The upper half of an address numbers the object, which lies in the middle of that range. So pointers are plain
+//! bits, and one that strays from its object meets no other for gigabytes.
 
 use super::{Datum, Stop};
 use crate::{Label, Linkage, Symbol, SymbolKind, Symbols, Type};
@@ -14,6 +14,8 @@ use std::rc::Rc;
 pub(super) const UNDEFINED_BYTE: u8 = 0xa5;
 /// The most bytes that all live objects may have together.
 const CAPACITY: u64 = 1 << 30;
+/// The lower half of the address of every object.
+const START: u32 = 1 << 31;
 /// How many more objects must die before the number of a dead one is used again.
 const QUARANTINE: usize = 1 << 16;
 
@@ -150,7 +152,7 @@ impl Memory {
             None => self.objects.push(object),
         }
         self.stack.extend((origin == Origin::Stack).then_some(number));
-        Ok((number as u64) << 32)
+        Ok((number as u64) << 32 | u64::from(START))
     }
 
     /// The size of the heap object that starts at an address.
@@ -213,7 +215,7 @@ impl Memory {
 
     /// The origin of the object that starts at an address.
     fn origin_at(&self, address: u64) -> Option<Origin> {
-        self.objects.get(number(address)).filter(|_| address as u32 == 0).map(|object| object.origin)
+        self.objects.get(number(address)).filter(|_| address as u32 == START).map(|object| object.origin)
     }
 
     fn kill(&mut self, number: usize) {
@@ -224,7 +226,7 @@ impl Memory {
 
     /// Where an access lies in its object.
     fn locate(&self, address: u64, length: u64) -> Result<Range<usize>, Stop> {
-        let start = address as u32 as usize;
+        let start = (address as u32).wrapping_sub(START) as usize;
         let range = start..start.saturating_add(length as usize);
         Err(match self.objects.get(number(address)) {
             Some(object) if range.end <= object.bytes.len() => return Ok(range),
