@@ -90,6 +90,7 @@ impl Emitter<'_> {
             }
             Op::Prefetch => self.write_group(Opcode::new(0, 0x0f18), 1, rm, none),
             Op::SaveStack => self.copy(Size::S64, dst, Reg::RSP),
+            Op::FramePointer => self.copy(Size::S64, dst, Reg::RBP),
             Op::RestoreStack => self.copy(Size::S64, Reg::RSP, src),
             Op::JumpIndirect => self.write_group(Opcode::new(0, 0xff), 4, &src.into(), none),
 

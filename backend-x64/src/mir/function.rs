@@ -172,7 +172,7 @@ pub struct MachineFunction {
     pub(crate) labels: Vec<(Label, u32)>,
     /// The bytes that calls need for their arguments.
     pub(crate) outgoing_bytes: u32,
-    /// Whether the stack pointer moves while it runs, so that `rbp` must point to the frame.
+    /// Whether `rbp` must point to the frame, because the stack pointer moves or the code asks for it.
     pub(crate) has_frame_pointer: bool,
     /// Whether it calls something like `setjmp`.
     pub(crate) calls_returning_twice: bool,

@@ -208,6 +208,8 @@ pub enum Op {
     GrowStack,
     /// `dst = rsp`
     SaveStack,
+    /// `dst = rbp`
+    FramePointer,
     /// `rsp = src`
     RestoreStack,
     Trap,

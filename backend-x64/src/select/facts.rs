@@ -61,7 +61,8 @@ impl Facts {
                 let inst = &dfg[value];
                 if inst.effects().is_ordered() {
                     epoch += 1;
-                    out.has_frame_pointer |= matches!(inst.op, Op::Alloca | Op::StackSave | Op::StackRestore);
+                    out.has_frame_pointer |=
+                        matches!(inst.op, Op::Alloca | Op::StackSave | Op::StackRestore | Op::FrameAddr);
                     out.calls_returning_twice |= inst.flags.contains(Flags::RETURNS_TWICE);
                     facts.frame_escapes |= inst.op == Op::VaStart;
                 } else if facts[value].uses == 0 {

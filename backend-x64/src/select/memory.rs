@@ -108,6 +108,7 @@ impl Selector<'_> {
     pub(super) fn select_special_address(&mut self, inst: &ir::Inst, dst: Reg) {
         match inst.op {
             Op::StackSave => self.emit(Inst::bare(M::SaveStack).dst(dst)),
+            Op::FrameAddr => self.emit(Inst::bare(M::FramePointer).dst(dst)),
             Op::Alloca => self.select_alloca(inst, dst),
             _ if self.settings.jit => {
                 let lookup = Inst::bare(M::ThreadLookup).rm(Operand::at(Place::Symbol, inst.symbol().as_u32(), 0));

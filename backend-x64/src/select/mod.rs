@@ -145,7 +145,7 @@ impl Selector<'_> {
                 match inst.op {
                     Load => self.select_load(inst, dst),
                     AtomicRmw | Cmpxchg => self.select_atomic(inst, dst),
-                    Alloca | StackSave | ThreadAddr => self.select_special_address(inst, dst),
+                    Alloca | StackSave | FrameAddr | ThreadAddr => self.select_special_address(inst, dst),
                     Icmp | Fcmp | SMulOverflows | UMulOverflows => self.select_boolean(value, dst),
                     Select => self.select_select(value, dst),
                     Opaque => {
