@@ -1,7 +1,7 @@
 //! Reads tokens straight from the bytes. The parser asks for what it expects, so no token is ever stored.
 
 use crate::error::{Fault, Result, excerpt};
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memchr2};
 use std::borrow::Cow;
 
 /// A place in the text. Between calls it is at the start of a token, or at the end.
@@ -126,9 +126,10 @@ impl<'t> Cursor<'t> {
         self.position += 1;
     }
 
+    /// As in LLVM, a lone carriage return ends a line too.
     fn rest_of_line(&self) -> &'t [u8] {
         let rest = self.rest();
-        &rest[..memchr(b'\n', rest).unwrap_or(rest.len())]
+        &rest[..memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
     }
 
     #[inline(never)]

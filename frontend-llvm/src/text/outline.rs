@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use crate::error::Result;
-use memchr::{memchr, memchr3, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memrchr3};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -101,8 +101,8 @@ fn body_length(text: &[u8]) -> Option<usize> {
         let before = &text[position..found];
         position = found + 1;
         match text[found] {
-            _ if memrchr2(b';', b'\n', before).is_some_and(|last| before[last] == b';') => {
-                position += memchr(b'\n', &text[position..])?;
+            _ if memrchr3(b';', b'\n', b'\r', before).is_some_and(|last| before[last] == b';') => {
+                position += memchr2(b'\n', b'\r', &text[position..])?;
             }
             b'"' => position += memchr(b'"', &text[position..])? + 1,
             b'{' => depth += 1,

@@ -34,6 +34,8 @@ fn samples_give_their_values() {
 fn spacing_changes_nothing() {
     for sample in SAMPLES {
         let print = |text: &str| rivus_ir_cfg::text::print_module(&read(text));
+        // Lone carriage returns end comments but are not counted as lines, so locations differ.
+        assert_eq!(read(&sample.replace('\n', "\r")).functions().count(), read(sample).functions().count());
         let variants = [
             sample.replace('\n', "\r\n"),
             sample.replace("  ", "\t").replace(", ", " ,\t"),
