@@ -22,6 +22,7 @@ pub struct Registry<M> {
     pub(crate) entries: Vec<Entry<M>>,
     pub(crate) levels: Vec<Level<M>>,
     pub(crate) pipelines: Vec<NamedPipeline>,
+    pub(crate) verify_shared: fn(&M) -> Result<(), PassError>,
     providers: Vec<(TypeId, Arc<dyn Any + Send + Sync>)>,
 }
 
@@ -35,6 +36,7 @@ impl<M: Sync + 'static> Registry<M> {
             entries: Vec::new(),
             levels: Vec::new(),
             pipelines: Vec::new(),
+            verify_shared: |_| Ok(()),
             providers: Vec::new(),
         }
     }
@@ -52,6 +54,11 @@ impl<M: Sync + 'static> Registry<M> {
         let form = &mut self.forms[index];
         assert!(form.id == id && form.name == name, "the form `{name}` clashes with the form `{}`", form.name);
         FormHooks(form, PhantomData)
+    }
+
+    /// Says how to check the shared data after a module pass, when each pass is verified.
+    pub fn verify_shared(&mut self, verify: fn(&M) -> Result<(), PassError>) {
+        self.verify_shared = verify;
     }
 
     /// Registers a function pass. `about` is one sentence for listings, and `make` is called once for each thread.
@@ -224,6 +231,7 @@ impl<M> Clone for Registry<M> {
             entries: self.entries.clone(),
             levels: self.levels.iter().map(|level| Level { parts: level.parts.clone(), ..*level }).collect(),
             pipelines: self.pipelines.clone(),
+            verify_shared: self.verify_shared,
             providers: self.providers.clone(),
         }
     }

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::Changed;
+
 /// Spans, at level `INFO`.
 ///
 /// | name | covers | fields |
@@ -21,8 +23,8 @@ pub const IR: &str = "pass_manager::ir";
 /// Fields: `pass` (empty at the start), `function`, `form`, and, only if the text has changed, `text`.
 pub const SNAPSHOT: &str = "pass_manager::snapshot";
 
-/// A `DEBUG` event after each run. Fields: `changed`, and the sizes `before` and `after`.
-pub const RESULT: &str = "pass_manager::result";
+/// `DEBUG` events as a run is `started` and `finished`. Fields: `message`, `size`, and at the end `changed`.
+pub const RUN: &str = "pass_manager::run";
 
 /// `DEBUG` events from [`Context::count`](crate::Context::count). Fields: `counter`, `amount`.
 pub const COUNTER: &str = "pass_manager::counter";
@@ -45,6 +47,16 @@ pub enum Remark {
     Missed,
     /// It found something out.
     Analysis,
+}
+
+#[inline]
+pub(crate) fn started(size: impl FnOnce() -> usize) {
+    tracing::debug!(target: RUN, size = size(), "started");
+}
+
+#[inline]
+pub(crate) fn finished(changed: Changed, size: impl FnOnce() -> usize) {
+    tracing::debug!(target: RUN, size = size(), changed = changed != Changed::Nothing, "finished");
 }
 
 #[inline]

@@ -51,7 +51,7 @@ impl<M: Sync + 'static> Schedule<M> {
     }
 
     /// Runs the schedule on the unit at `index` alone, on the calling thread, as a JIT would. Module passes are left
-    /// out, no callee is ever finished, and the other units are not touched.
+    /// out, no callee is ever finished, and the other units are not touched. A module analysis still reads them all.
     ///
     /// # Panics
     /// If there is no such unit, or it is not in the form that the schedule starts from.
@@ -164,15 +164,23 @@ impl<M: Sync + 'static> Runner<'_, M> {
         let before = self.probe.before_module(registry, program, entry.name);
 
         let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step = step.number);
-        let changed = span.in_scope(|| pass.run(entry.name, registry, program))?;
+        let span = span.entered();
+        let size = |program: &Program<M>| {
+            program.units.iter().flatten().map(|unit| registry.form_of(&*unit.body).size_of(&*unit.body)).sum()
+        };
+        targets::started(|| size(program));
+        let changed = pass.run(entry.name, registry, program)?;
+        targets::finished(changed, || size(program));
         if changed != Changed::Nothing {
             let effects = &entry.declaration.effects;
             program.cache.invalidate(effects, changed, &run.spoils);
             program.units.iter_mut().flatten().for_each(|unit| unit.cache.invalidate(effects, changed, &run.spoils));
         }
+        drop(span);
 
-        self.probe.after_module(registry, program, entry.name, &span, before, changed)?;
+        self.probe.after_module(registry, program, entry.name, before, changed)?;
         if self.probe.options.verify_each {
+            (registry.verify_shared)(&program.shared).map_err(Fault::verification)?;
             pass.verify(entry.name, registry, program).map_err(Fault::verification)?;
         }
         pass.finalize(&program.shared)?;

@@ -1,10 +1,9 @@
-//! What happens around a run only on request: printing, measuring, verifying and bisecting.
+//! What happens around a run only on request: printing, verifying and bisecting.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use similar::TextDiff;
-use tracing::{Level, Span};
 
 use crate::context::Environment;
 use crate::error::Fault;
@@ -16,26 +15,19 @@ pub(crate) struct Probe<'a> {
     pub options: &'a RunOptions,
     /// Whether `before` and `after` have anything to do.
     pub is_watching: bool,
-    measures: bool,
     optional_runs: AtomicUsize,
 }
 
-/// A unit as it was before a run, as far as anyone will ask.
-#[derive(Default)]
-pub(crate) struct Before {
-    size: usize,
-    /// The form's name, and the unit's text.
-    text: Option<(&'static str, String)>,
-}
+/// The name of a unit's form and its text, if they will be compared with those after a run.
+type Before = Option<(&'static str, String)>;
 
 impl<'a> Probe<'a> {
     pub fn new(options: &'a RunOptions) -> Self {
-        let measures = tracing::enabled!(target: targets::RESULT, Level::DEBUG);
         let prints = options.print_changed
             || options.snapshots
             || !options.print_before.is_empty()
             || !options.print_after.is_empty();
-        Probe { options, is_watching: measures || prints || options.verify_each, measures, optional_runs: 0.into() }
+        Probe { options, is_watching: prints || options.verify_each, optional_runs: 0.into() }
     }
 
     /// Whether an optional run is to be made.
@@ -112,8 +104,7 @@ impl<'a> Probe<'a> {
 
     pub fn before<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Before {
         self.print_if(&self.options.print_before, "before", body, cx);
-        let size = if self.measures { cx.environment.registry.form_of(body).size_of(body) } else { 0 };
-        Before { size, text: self.compares(cx.name).then(|| print(body, cx)).flatten() }
+        self.compares(cx.name).then(|| print(body, cx)).flatten()
     }
 
     fn compares(&self, function: &str) -> bool {
@@ -124,34 +115,20 @@ impl<'a> Probe<'a> {
         &self,
         body: &Body,
         cx: &mut Context<'_, M>,
-        span: &Span,
-        before: Before,
-        changed: Changed,
-    ) -> Result<(), Fault> {
-        if self.measures {
-            report(span, changed, before.size, cx.environment.registry.form_of(body).size_of(body));
-        }
-        self.inspect(body, cx, before, changed)
-    }
-
-    fn inspect<M: 'static>(
-        &self,
-        body: &Body,
-        cx: &mut Context<'_, M>,
         before: Before,
         changed: Changed,
     ) -> Result<(), Fault> {
         self.print_if(&self.options.print_after, "after", body, cx);
         self.verify(body, cx).map_err(Fault::verification)?;
         let after = self.compares(cx.name).then(|| print(body, cx)).flatten();
-        let differs = after != before.text;
+        let differs = after != before;
         self.snapshot(body, cx, after.as_ref().filter(|_| differs).map(|(_, text)| text.as_str()));
         if let Some((form, new)) = &after
             && differs
             && self.options.print_changed
             && self.shows(cx.name)
         {
-            let (when, text) = match &before.text {
+            let (when, text) = match &before {
                 Some((old_form, old)) if old_form == form => ("diff", &diff(old, new)),
                 _ => ("after", new),
             };
@@ -180,7 +157,7 @@ impl<'a> Probe<'a> {
     ) -> Vec<Before> {
         let mut before = Vec::new();
         if self.is_watching {
-            before.resize_with(program.units.len(), Before::default);
+            before.resize(program.units.len(), None);
             for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
                 before[cx.index] = self.before(body, cx)
             });
@@ -193,21 +170,16 @@ impl<'a> Probe<'a> {
         registry: &Registry<M>,
         program: &mut Program<M>,
         pass: &'static str,
-        span: &Span,
         mut before: Vec<Before>,
         changed: Changed,
     ) -> Result<(), Fault> {
         if !self.is_watching {
             return Ok(());
         }
-        if self.measures {
-            let sizes = program.units.iter().flatten().map(|unit| registry.form_of(&*unit.body).size_of(&*unit.body));
-            report(span, changed, before.iter().map(|unit| unit.size).sum(), sizes.sum());
-        }
         let mut first_fault = None;
-        before.resize_with(program.units.len(), Before::default);
+        before.resize(program.units.len(), None);
         for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
-            if let Err(fault) = self.inspect(body, cx, std::mem::take(&mut before[cx.index]), changed) {
+            if let Err(fault) = self.after(body, cx, before[cx.index].take(), changed) {
                 first_fault.get_or_insert_with(|| fault.in_function(cx.name));
             }
         });
@@ -233,10 +205,6 @@ impl<'a> Probe<'a> {
 
 fn falsely_preserved(analysis: &str) -> Fault {
     Fault::verification(format!("it says that it preserves the analysis `{analysis}`, but a fresh result differs"))
-}
-
-fn report(span: &Span, changed: Changed, before: usize, after: usize) {
-    span.in_scope(|| tracing::debug!(target: targets::RESULT, changed = changed != Changed::Nothing, before, after));
 }
 
 fn print<M: 'static>(body: &Body, cx: &Context<'_, M>) -> Option<(&'static str, String)> {

@@ -200,16 +200,22 @@ impl<M: 'static> Passes<'_, M> {
         let (body, mut cx) = target.open(environment, entry.name);
         let before = probe.is_watching.then(|| probe.before(&**body, &cx));
         let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step, function = cx.name);
-        let changed = span.in_scope(|| instance.run(body, &mut cx))?;
+        let span = span.entered();
+        let size = |body: &Body| environment.registry.form_of(body).size_of(body);
+        targets::started(|| size(&**body));
+        let changed = instance.run(body, &mut cx)?;
+        targets::finished(changed, || size(&**body));
 
         let effects = &entry.declaration.effects;
         if converts_to.is_some() {
             cx.cache.clear();
         } else if changed != Changed::Nothing && !cx.cache.is_empty() {
-            span.in_scope(|| cx.cache.invalidate(effects, changed, &run.spoils));
+            cx.cache.invalidate(effects, changed, &run.spoils);
         }
+        drop(span);
+
         if let Some(before) = before {
-            probe.after(&**body, &mut cx, &span, before, changed)?;
+            probe.after(&**body, &mut cx, before, changed)?;
             if probe.options.verify_each {
                 instance.verify(&**body, &mut cx).map_err(Fault::verification)?;
             }

@@ -49,6 +49,10 @@ fn verification_names_the_culprit() {
     assert_eq!(verified(&registry, "add,negate,add"), "pass `negate` broke function `f`: negative");
     assert_eq!(verified(&registry, "negate-all"), "pass `negate-all` broke the module: in function `f`: negative");
 
+    registry.module_pass_fn("idle", "", |_: &mut ModuleContext<'_, Log, Low>| Ok(Changed::Nothing));
+    registry.verify_shared(|_| Err("bad symbols".into()));
+    assert_eq!(verified(&registry, "idle"), "pass `idle` broke the module: bad symbols");
+
     let mut program = program(0);
     program.insert(0, "bad", Low { value: -1, calls: Vec::new() });
     let message = run_with(&registry, "add", &mut program, &RunOptions { verify_each: true, ..serial() });
@@ -128,5 +132,5 @@ fn counters_remarks_and_sizes_are_events() {
     let heard = |target| traced(target, || drop(run(&registry, "talk")));
     assert_eq!(heard(targets::COUNTER), ["counter=words amount=2"]);
     assert_eq!(heard(targets::REMARK), ["message=too big kind=missed pass=talk function=f"]);
-    assert_eq!(heard(targets::RESULT), ["changed=true before=0 after=4"]);
+    assert_eq!(heard(targets::RUN), ["message=started size=0", "message=finished size=4 changed=true"]);
 }
