@@ -14,6 +14,7 @@ pub type Registry = rivus_pass_manager::Registry<Symbols>;
 /// All of Rivus's own forms, passes and pipelines.
 pub fn registry() -> Registry {
     let mut registry = Registry::new();
+    registry.verify_shared(|symbols| Ok(rivus_ir_cfg::verify::verify_symbols(symbols)?));
     rivus_passes::register(&mut registry);
     backend::register(&mut registry);
     registry.pipeline("O1", "The mid-end of -O1.", rivus_passes::pipeline(1));

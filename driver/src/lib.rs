@@ -2,7 +2,7 @@
 //!
 //! This crate only wires the others together, and re-exports them.
 //!
-//! ```no_run
+//! ```
 //! use rivus::{Compiler, Language, Options, Source};
 //!
 //! let text = "rivus cfg 1

@@ -1,6 +1,5 @@
 //! `RIVUS_LOG`: a `tracing` filter, with a short way to name a pass and a function.
 
-use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::{EnvFilter, Layer};
 
 use super::BoxedLayer;
@@ -12,7 +11,7 @@ pub fn layer(text: &str, registry: &Registry) -> Result<BoxedLayer, Error> {
         let refused = |cause| Error::Usage(format!("RIVUS_LOG: bad directive `{directive}`: {cause}"));
         filter = filter.add_directive(expand(directive, registry)?.parse().map_err(refused)?);
     }
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_span_events(FmtSpan::NEW);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     Ok(lines.without_time().with_filter(filter).boxed())
 }
 

@@ -56,7 +56,7 @@ impl Reports {
         let trace = wanted.trace.map(|path| (path, Trace::new()));
         let mut layers: Vec<BoxedLayer> = extra.into_iter().collect();
         if wanted.time || wanted.stats {
-            let events = [(targets::COUNTER, wanted.stats), (targets::RESULT, wanted.stats)];
+            let events = [(targets::COUNTER, wanted.stats), (targets::RUN, wanted.stats)];
             layers
                 .push(listening_to([(targets::SPAN, true), (PHASE, true)].into_iter().chain(events), profile.clone()));
         }
@@ -84,7 +84,7 @@ impl Reports {
     /// Prints and writes the reports.
     pub fn finish(&self) -> Result<(), Error> {
         if self.time {
-            say(&self.profile.times());
+            say(&self.profile.times(self.stats));
         }
         if self.stats {
             say(&self.profile.statistics());

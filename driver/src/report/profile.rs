@@ -49,7 +49,7 @@ impl Profile {
     }
 
     /// The tree, and then each name once with the time that is its own.
-    pub fn times(&self) -> String {
+    pub fn times(&self, with_counters: bool) -> String {
         let rows = self.rows();
         let total = summed_time(&rows, 0).as_secs_f64().max(f64::MIN_POSITIVE);
         let millis = |time: Duration| format!("{:.2}", time.as_secs_f64() * 1e3);
@@ -61,7 +61,11 @@ impl Profile {
             let Row { name, runs, is_run, children, counters, .. } = &rows[index];
             let time = summed_time(&rows, index);
             let wall = if *is_run && depth > 0 { String::new() } else { millis(rows[index].time) };
-            let counters: String = counters.iter().map(|(counter, amount)| format!("  {counter}={amount}")).collect();
+            let counters: String = counters
+                .iter()
+                .filter(|_| with_counters)
+                .map(|(counter, amount)| format!("  {counter}={amount}"))
+                .collect();
             text += &format!("{} {wall:>10} {runs:>7}  {}{name}{counters}\n", columns(time), "  ".repeat(depth));
 
             let own = time.saturating_sub(children.iter().map(|&child| summed_time(&rows, child)).sum());
@@ -170,12 +174,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Profile {
         let fields = Fields::of(event);
         let counters = &mut self.rows()[row].counters;
         let mut add = |counter: &str, field| *counters.entry(counter.to_owned()).or_default() += fields.number(field);
-        if event.metadata().target() == targets::RESULT {
-            add("changed", "changed");
-            add("size-before", "before");
-            add("size-after", "after");
-        } else {
-            add(fields.text("counter"), "amount");
+        match (event.metadata().target(), fields.text("message")) {
+            (targets::RUN, "started") => add("size-before", "size"),
+            (targets::RUN, _) => {
+                add("size-after", "size");
+                add("changed", "changed");
+            }
+            _ => add(fields.text("counter"), "amount"),
         }
     }
 }

@@ -1,0 +1,7 @@
+//! The `rivus` command, as a user meets it.
+
+mod building;
+mod own_pass;
+mod reports;
+mod running;
+mod support;

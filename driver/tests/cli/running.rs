@@ -1,0 +1,44 @@
+//! `rivus run`.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::*;
+
+#[test]
+fn the_program_gets_its_arguments_and_sets_the_status() {
+    for mode in ["-O0", "-O1", "-O2", "--cpu=x86-64-v2", "--interpret"] {
+        assert_eq!(Sandbox::new().rivus(&["run", SUM, mode, "--", "one", "-O3"]).exited(26).stdout, "one\n-O3\n");
+    }
+}
+
+#[test]
+fn the_interpreter_reports_undefined_behaviour() {
+    let text = b"rivus cfg 1\nfunc @main(i32) -> i32 {\nb0(v0: i32):\nv1 = sub v0, 1\nv2 = udiv v0, v1\nreturn v2\n}";
+    let stderr = Sandbox::new().rivus_reading(&["run", "-", "-O0", "--interpret"], text).exited(1).stderr;
+    assert_eq!(stderr, "error: <stdin>: undefined behaviour: division by zero, in `main`\n");
+}
+
+#[test]
+fn a_module_without_main_is_refused() {
+    for mode in ["-O2", "--interpret"] {
+        assert!(Sandbox::new().rivus_reading(&["run", "-", mode], b"rivus cfg 1").exited(1).stderr.contains("main"));
+    }
+}
+
+#[test]
+fn a_library_supplies_symbols() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("answer.c"), "int answer(void) { return 42; }").unwrap();
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "answer.c", "-o", "libanswer.so"]).current_dir(sandbox.path(""));
+    assert!(cc.status().unwrap().success());
+    let text = "rivus cfg 1\nfunc @answer() -> i32\nfunc @main() -> i32 {\nb0:\nv0 = call @answer()\nreturn v0\n}";
+    fs::write(sandbox.path("main.riv"), text).unwrap();
+
+    sandbox.rivus(&["run", "main.riv", "-l", "./libanswer.so", "-lm"]).exited(42);
+    assert_eq!(sandbox.rivus(&["run", "main.riv"]).exited(1).stderr, "error: main.riv: undefined symbol: answer\n");
+    assert!(
+        sandbox.rivus(&["run", "main.riv", "-l", "./absent.so"]).exited(1).stderr.starts_with("error: -l ./absent.so")
+    );
+}
