@@ -18,6 +18,7 @@ use rivus_pass_manager::Registry;
 pub fn register(registry: &mut Registry<Symbols>) {
     forms::register(registry);
 
+    registry.pass_fn("thread", "Leads jumps past the switches that end scopes.", cfg::thread::thread);
     registry.pass("sroa", "Turns stack slots into SSA values.", cfg::sroa::Sroa::default);
     registry
         .pass_fn("fold", "Folds constants, applies algebraic rules and merges equal values.", cfg::fold::fold)
@@ -39,6 +40,7 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry.pass("sroa", "Turns stack slots into value edges.", rvsdg::sroa::Sroa::default);
     registry.pass_fn("cne", "Simplifies nodes, merges common ones and forwards loads.", rvsdg::cne::cne);
     registry.pass("dne", "Removes dead nodes and variables.", rvsdg::dne::Dne::default);
+    registry.pass("sink", "Moves nodes into the arms that use them.", rvsdg::sink::Sink::default);
     registry.pass("hoist", "Moves invariant nodes out of loops.", rvsdg::hoist::Hoist::default);
 
     registry.module_pass_fn("prune", "Removes functions and data that nothing uses.", prune::prune);
@@ -48,9 +50,9 @@ pub fn register(registry: &mut Registry<Symbols>) {
 pub fn pipeline(level: u8) -> &'static str {
     match level {
         0 => "",
-        1 => "sroa,fold,clean,if-convert,clean,prune",
+        1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
-            "sroa,clean,rvsdg(callees-first(inline,cne,dne,sroa,cne,dne),prune,hoist,to-cfg{thread}),\
+            "thread,sroa,clean,rvsdg(callees-first(inline,cne,dne,sroa,cne,dne),prune,hoist,sink,to-cfg{thread}),\
              if-convert,fold,clean"
         }
     }

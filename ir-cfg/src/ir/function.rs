@@ -2,7 +2,7 @@
 
 use crate::analysis::EdgeRef;
 use crate::{Block, Dfg, Edge, Op, Signature, Symbol, Terminator, Type, Value, Values};
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use std::sync::Arc;
 
 /// Parameters, instructions and a terminator.
@@ -92,6 +92,13 @@ impl Function {
             block.insts.iter().for_each(|&inst| self.dfg.args(inst).iter().copied().for_each(&mut visit));
             block.terminator.for_each_use(&mut visit);
         }
+    }
+
+    /// How often each value is used, by its index.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.dfg.len()];
+        self.for_each_use(|value| counts[value.index()] += 1);
+        counts
     }
 
     /// Visits the symbol of each use of an address, with repeats.

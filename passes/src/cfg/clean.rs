@@ -11,18 +11,22 @@ use rivus_pass_manager::{Context, Pass, PassResult};
 /// The most idle blocks that one edge is led past, which also ends the walk round an empty loop.
 const LONGEST_BYPASS: usize = 8;
 
+/// The most sweeps that may be spent on finding loop parameters that never change.
+const MOST_SWEEPS: usize = 8;
+
 /// The pass `clean`.
 #[derive(Default)]
 pub(crate) struct Clean {
     substitution: Substitution,
-    uses: Vec<u32>,
+    /// The one value that each parameter is known to be so far.
+    origins: Vec<Value>,
 }
 
 impl Pass<Symbols> for Clean {
     type Form = Function;
 
     fn run(&mut self, function: &mut Function, _: &mut Context<'_, Symbols>) -> PassResult {
-        let mut changed = self.redirect_edges(function);
+        let mut changed = redirect_edges(function);
         let graph = FlowGraph::of(function);
         self.substitution.clear();
         self.remove_trivial_params(function, &graph);
@@ -37,64 +41,82 @@ impl Pass<Symbols> for Clean {
 }
 
 impl Clean {
-    fn redirect_edges(&mut self, function: &mut Function) -> bool {
-        self.uses.clear();
-        self.uses.resize(function.dfg.len(), 0);
-        function.for_each_use(|value| self.uses[value.index()] += 1);
-        let idle: Vec<bool> = function.blocks.values().map(|data| self.is_idle(data)).collect();
-
-        let mut changed = false;
-        // Later blocks first, since an edge usually leads to a later one, whose own edges are then short already.
-        for block in function.blocks.keys().rev() {
-            let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
-            for edge in terminator.edges_mut() {
-                for _ in 0..LONGEST_BYPASS {
-                    if !idle[edge.target.index()] || !bypass(function, edge) {
-                        break;
-                    }
-                    changed = true;
-                }
-            }
-            if let Some(taken) = only_outcome(function, block, &terminator) {
-                terminator = Terminator::jump(taken.target, &taken.args);
-                changed = true;
-            }
-            function.blocks[block].terminator = terminator;
-        }
-        changed
-    }
-
-    /// Whether a block has no instructions, and its parameters serve only its terminator.
-    fn is_idle(&self, data: &BlockData) -> bool {
-        if !data.insts.is_empty() {
-            return false;
-        }
-        let mut local_uses = 0;
-        data.terminator.for_each_use(|value| local_uses += u32::from(data.params.contains(&value)));
-        local_uses == data.params.iter().map(|param| self.uses[param.index()]).sum()
-    }
-
-    /// Replaces each parameter that gets only one value besides itself.
+    /// Replaces each parameter that only one value ever reaches, also by way of other parameters.
+    ///
+    /// It starts from the hope that values coming round a loop bring nothing new, and sweeps until that is settled.
     fn remove_trivial_params(&mut self, function: &mut Function, graph: &FlowGraph) {
-        // A second sweep finds the loop parameters whose values round the loop turned out trivial in the first.
-        for _ in 0..2 {
-            let mut found = false;
-            for &block in &graph.order()[1..] {
+        let joins = || graph.order()[1..].iter().copied().filter(|&block| !function.blocks[block].params.is_empty());
+        self.origins.clear();
+        self.origins.extend(function.dfg.values());
+        joins()
+            .flat_map(|block| &function.blocks[block].params)
+            .for_each(|param| self.origins[param.index()] = Value::NONE);
+
+        for sweep in 0.. {
+            let mut unsettled = false;
+            for block in joins() {
+                let edges = graph.predecessors(block);
+                // Past the limit, giving up on loops settles everything in one more sweep.
+                let is_header = edges.last().is_some_and(|edge| graph.is_retreating(edge.from, block));
                 for (index, &param) in function.blocks[block].params.iter().enumerate() {
-                    let args = graph.predecessors(block).iter().map(|&edge| function.edge(edge).args[index]);
-                    let mut others = args.map(|arg| self.substitution.resolve(arg)).filter(|&arg| arg != param);
-                    if let Some(only) = others.next().filter(|&first| others.all(|other| other == first)) {
-                        self.substitution.replace(param, only);
-                        found = true;
+                    let known = self.origins[param.index()];
+                    if known == param && is_header {
+                        continue;
                     }
+                    let args = edges.iter().map(|&edge| function.edge(edge).args[index]).filter(|&arg| arg != param);
+                    let mut args = args.map(|arg| self.origins[arg.index()]).filter(|&arg| arg != Value::NONE);
+                    let only = args.next().filter(|&first| args.all(|other| other == first));
+                    let origin = only.filter(|_| !is_header || sweep < MOST_SWEEPS).unwrap_or(param);
+                    unsettled |= is_header && (origin != known) && (sweep > 0 || origin != param);
+                    self.origins[param.index()] = origin;
                 }
-                function.retain_params(graph, block, |param| !self.substitution.is_replaced(param));
             }
-            if !found {
+            if !unsettled {
                 break;
             }
         }
+
+        for block in joins().collect::<Vec<_>>() {
+            let replaced = function.blocks[block].params.iter().filter(|param| self.origins[param.index()] != **param);
+            replaced.for_each(|&param| self.substitution.replace(param, self.origins[param.index()]));
+            function.retain_params(graph, block, |param| self.origins[param.index()] == param);
+        }
     }
+}
+
+fn redirect_edges(function: &mut Function) -> bool {
+    let uses = function.use_counts();
+    let idle: Vec<bool> = function.blocks.values().map(|data| is_idle(data, &uses)).collect();
+
+    let mut changed = false;
+    // Later blocks first, since an edge usually leads to a later one, whose own edges are then short already.
+    for block in function.blocks.keys().rev() {
+        let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
+        for edge in terminator.edges_mut() {
+            for _ in 0..LONGEST_BYPASS {
+                if !idle[edge.target.index()] || !bypass(function, edge) {
+                    break;
+                }
+                changed = true;
+            }
+        }
+        if let Some(taken) = only_outcome(function, block, &terminator) {
+            terminator = Terminator::jump(taken.target, &taken.args);
+            changed = true;
+        }
+        function.blocks[block].terminator = terminator;
+    }
+    changed
+}
+
+/// Whether a block has no instructions, and its parameters serve only its terminator.
+fn is_idle(data: &BlockData, uses: &[u32]) -> bool {
+    if !data.insts.is_empty() {
+        return false;
+    }
+    let mut local_uses = 0;
+    data.terminator.for_each_use(|value| local_uses += u32::from(data.params.contains(&value)));
+    local_uses == data.params.iter().map(|param| uses[param.index()]).sum()
 }
 
 /// Leads an edge past its idle target, if it is known where that goes on.

@@ -1,12 +1,16 @@
 //! Simplifies the instructions of a CFG and merges equal ones, walking down the dominator tree.
 //!
-//! Memory is tracked only along blocks with one predecessor; `cne` does better in the RVSDG. A test that becomes
-//! constant is left for `clean`.
+//! A test that becomes constant is left for `clean`.
 
 use crate::analysis::{Dominance, Flow, Write, kept_control_flow};
 use crate::simplify::Simplifier;
-use rivus_ir_cfg::{Case, Function, Symbols, Terminator};
+use cranelift_entity::{EntityRef, PrimaryMap};
+use rivus_ir_cfg::analysis::FlowGraph;
+use rivus_ir_cfg::{Block, BlockData, Case, Dfg, Function, Symbols, Terminator};
 use rivus_pass_manager::{Changed, Context, PassResult};
+
+/// The most instructions and blocks that are searched for writes on the way to one join.
+const LARGEST_SEARCH: usize = 120;
 
 /// The pass `fold`.
 pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
@@ -15,6 +19,7 @@ pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> Pa
     let Function { dfg, blocks, .. } = function;
     let mut simplifier = Simplifier::new(dfg, cx.shared(), size);
     let mut scopes = Vec::new();
+    let mut between = Between { visitors: vec![Block::ENTRY; blocks.len()], ..Between::default() };
     let mut changed_edges = graph.order().len() < blocks.len();
     // Unreachable code could go on naming values that are removed.
     blocks.iter_mut().filter(|(block, _)| !graph.is_reachable(*block)).for_each(|(_, data)| *data = Default::default());
@@ -32,7 +37,10 @@ pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> Pa
                 }
                 _ => {}
             },
-            _ => simplifier.add_writes(&[Write::Anywhere]),
+            _ => {
+                let writes = between.writes(simplifier.dfg, blocks, &graph, block, dominators.parent(block));
+                simplifier.add_writes(writes);
+            }
         }
 
         let data = &mut blocks[block];
@@ -48,4 +56,48 @@ pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> Pa
         data.terminator.map_uses(|value| simplifier.substitution.resolve(value));
     }
     Ok(if changed_edges { Changed::Yes } else { kept_control_flow(simplifier.changed) })
+}
+
+/// Finds what may be written between the end of a join's dominator and the join.
+#[derive(Default)]
+struct Between {
+    /// The last join whose search passed each block.
+    visitors: Vec<Block>,
+    work: Vec<Block>,
+    writes: Vec<Write>,
+}
+
+impl Between {
+    fn writes(
+        &mut self,
+        dfg: &Dfg,
+        blocks: &PrimaryMap<Block, BlockData>,
+        graph: &FlowGraph,
+        join: Block,
+        dominator: Option<Block>,
+    ) -> &[Write] {
+        self.writes.clear();
+        self.work.clear();
+        self.work.push(join);
+        let mut searched = 0;
+        while let Some(block) = self.work.pop() {
+            for from in graph.predecessors(block).iter().map(|edge| edge.from) {
+                if Some(from) == dominator || std::mem::replace(&mut self.visitors[from.index()], join) == join {
+                    continue;
+                }
+                searched += blocks[from].insts.len() + 1;
+                if searched > LARGEST_SEARCH {
+                    return &[Write::Anywhere];
+                }
+                for write in blocks[from].insts.iter().filter_map(|&inst| Write::by(dfg, &dfg[inst])) {
+                    if write == Write::Anywhere {
+                        return &[Write::Anywhere];
+                    }
+                    self.writes.push(write);
+                }
+                self.work.push(from);
+            }
+        }
+        &self.writes
+    }
 }

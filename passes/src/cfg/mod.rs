@@ -4,3 +4,4 @@ pub(crate) mod clean;
 pub(crate) mod fold;
 pub(crate) mod if_convert;
 pub(crate) mod sroa;
+pub(crate) mod thread;

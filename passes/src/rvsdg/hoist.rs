@@ -9,8 +9,9 @@ use crate::analysis::{Location, Write};
 use crate::simplify::WRITE_BUDGET;
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::{Dfg, Effects, Op, Symbols, Value};
-use rivus_ir_rvsdg::{Lambda, Node, NodeKind, Region, Test, Theta, descend};
+use rivus_ir_rvsdg::{Arm, Lambda, Node, NodeKind, Region, RegionData, Repeat, Selector, Test, Theta, descend};
 use rivus_pass_manager::{Context, Pass, PassError, PassOptions, PassResult, Remark};
+use smallvec::SmallVec;
 
 /// In a loop of more nodes, no one node runs often enough to deserve a register throughout.
 const LARGEST_LOOP: usize = 1000;
@@ -32,6 +33,8 @@ pub(crate) struct Hoist {
     /// The invariant nodes of the current loop, in order.
     candidates: Vec<Candidate>,
     writes: Vec<Write>,
+    /// The selectors that the current loop takes up itself. Any other leaves it.
+    inner_selectors: Vec<u64>,
     pressure: usize,
     calls_often: bool,
 }
@@ -83,7 +86,7 @@ impl Hoist {
     fn region(&mut self, lambda: &mut Lambda, region: Region, cx: &Context<'_, Symbols>) -> usize {
         let (mut moves, mut index) = (0, 0);
         while let Some(&Node { kind, .. }) = lambda.regions[region].nodes.get(index) {
-            let inner: smallvec::SmallVec<[Region; 2]> = lambda.subregions(kind).collect();
+            let inner: SmallVec<[Region; 2]> = lambda.subregions(kind).collect();
             moves += inner.into_iter().map(|inner| descend(|| self.region(lambda, inner, cx))).sum::<usize>();
             // Nothing may come between a loop with several entries and the node that gives its selector.
             if let NodeKind::Theta(theta) = kind
@@ -102,7 +105,7 @@ impl Hoist {
     /// Removes the nodes that are to leave a loop, and returns them.
     fn take_from(&mut self, lambda: &mut Lambda, theta: Theta, cx: &Context<'_, Symbols>) -> Vec<Node> {
         let data = &lambda.thetas[theta];
-        if !self.find_writes(lambda, data.body) {
+        if !self.survey(lambda, theta) {
             cx.remark(Remark::Missed, format_args!("nothing leaves a loop of over {LARGEST_LOOP} nodes"));
             return Vec::new();
         }
@@ -127,14 +130,26 @@ impl Hoist {
         leaving
     }
 
-    /// Returns whether the loop is small enough to hoist from.
-    fn find_writes(&mut self, lambda: &Lambda, body: Region) -> bool {
+    /// Finds the writes and selectors of a loop. Returns whether it is small enough to hoist from.
+    fn survey(&mut self, lambda: &Lambda, theta: Theta) -> bool {
         self.writes.clear();
-        for (count, node) in lambda.nodes_within(body).enumerate() {
-            if count > LARGEST_LOOP && !self.all {
-                return false;
-            } else if let NodeKind::Simple(value) = node {
-                self.writes.extend(Write::by(&lambda.dfg, &lambda.dfg[value]));
+        self.inner_selectors.clear();
+        for (count, node) in
+            [NodeKind::Theta(theta)].into_iter().chain(lambda.nodes_within(lambda.thetas[theta].body)).enumerate()
+        {
+            match node {
+                _ if count > LARGEST_LOOP && !self.all => return false,
+                NodeKind::Simple(value) => self.writes.extend(Write::by(&lambda.dfg, &lambda.dfg[value])),
+                NodeKind::Gamma(gamma) => {
+                    if let Test::Selector(cases) = &lambda.gammas[gamma].test {
+                        self.inner_selectors.extend(cases.iter().map(|case| case.value));
+                    }
+                }
+                NodeKind::Theta(theta) => {
+                    if let Repeat::On(selectors) = &lambda.thetas[theta].repeat {
+                        self.inner_selectors.extend(selectors.iter().copied().map(u64::from));
+                    }
+                }
             }
         }
         if self.writes.len() > WRITE_BUDGET {
@@ -163,16 +178,12 @@ impl Hoist {
                 }
                 NodeKind::Gamma(gamma) => {
                     let data = &lambda.gammas[gamma];
-                    // An empty arm tends to be the way out of the loop, or round the other arm of a selector's test.
-                    let weight = |arm: &rivus_ir_rvsdg::Arm| {
-                        let inner = &lambda.regions[arm.region];
-                        let is_aside = inner.diverges || inner.nodes.is_empty() && inner.selector.is_some();
-                        arm.weight.0 as f32
-                            * if is_aside && !matches!(data.test, Test::Selector(_)) { 0.25 } else { 1.0 }
-                    };
-                    let total: f32 = data.arms.iter().map(weight).sum();
-                    for arm in &data.arms {
-                        descend(|| self.classify(lambda, arm.region, share * weight(arm) / total, false, symbols));
+                    let weight =
+                        |arm: &Arm| arm.weight.0 as f32 * self.plausibility(&lambda.regions[arm.region], &data.test);
+                    let weights: SmallVec<[f32; 2]> = data.arms.iter().map(weight).collect();
+                    let total: f32 = weights.iter().sum();
+                    for (arm, weight) in data.arms.iter().zip(weights) {
+                        descend(|| self.classify(lambda, arm.region, share * weight / total, false, symbols));
                     }
                 }
                 NodeKind::Theta(theta) => {
@@ -184,6 +195,16 @@ impl Hoist {
             lambda.for_each_operand(node.kind, |operand| self.note_use(dfg, operand));
             lambda.outputs(node.kind).iter().for_each(|&output| self.set_role(output, Role::Varying));
             certain &= matches!(node.kind, NodeKind::Simple(_)) || node.output.is_none();
+        }
+    }
+
+    /// How the weight of an arm is scaled by what its shape suggests.
+    fn plausibility(&self, arm: &RegionData, test: &Test) -> f32 {
+        match arm.selector {
+            _ if arm.diverges => 0.01,
+            Some(Selector::Constant(selector)) if !self.inner_selectors.contains(&selector.into()) => 0.1,
+            _ if arm.nodes.is_empty() && matches!(test, Test::Selector(_)) => 0.3,
+            _ => 1.0,
         }
     }
 

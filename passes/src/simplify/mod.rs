@@ -129,7 +129,7 @@ impl<'a> Simplifier<'a> {
     fn number(&mut self, value: Value, inst: &Inst) -> Option<Value> {
         if inst.op == Op::Load && inst.flags.is_plain() {
             let location = Location::read_by(self.dfg, inst);
-            let known = self.memory.contents(&location, &self.scopes, self.symbols);
+            let known = self.contents(&location);
             if known.is_none() {
                 self.memory.note(&location, value, &self.scopes);
             }
@@ -151,6 +151,12 @@ impl<'a> Simplifier<'a> {
         };
         self.dfg[earlier].flags &= inst.flags | !Flags::POISONING;
         Some(self.resolve(earlier))
+    }
+
+    /// The value that is known to be at a location.
+    #[inline]
+    fn contents(&self, location: &Location) -> Option<Value> {
+        self.memory.contents(location, &self.scopes, self.symbols)
     }
 
     /// The outcome of a comparison whose opposite has been tested.

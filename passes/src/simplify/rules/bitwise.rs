@@ -1,5 +1,6 @@
 //! Rules for logic, shifts and rotations.
 
+use super::bytes::combine_loads;
 use super::{NO_FLAGS, Simplifier};
 use crate::analysis::{is_non_negative, possible_bits};
 use rivus_ir_cfg::{Emit, Flags, Inst, Op, Type, Value};
@@ -19,7 +20,7 @@ pub(super) fn logic(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         let narrow = s.binary(op, a, b);
         return Some(s.cast(Op::ZExt, ty, narrow));
     }
-    if op == Op::Or { rotation(s, x, y).or_else(|| rotation(s, y, x)) } else { None }
+    (op == Op::Or).then(|| rotation(s, x, y).or_else(|| rotation(s, y, x)).or_else(|| combine_loads(s, inst)))?
 }
 
 fn logic_with_constant(s: &mut Simplifier<'_>, op: Op, x: Value, constant: u128) -> Option<Value> {

@@ -3,7 +3,7 @@
 use super::bitwise::drop_masked_half;
 use super::{NO_FLAGS, Simplifier};
 use crate::analysis::{is_non_negative, possible_bits};
-use rivus_ir_cfg::{Emit, Inst, IntCond, Op, Type, Value};
+use rivus_ir_cfg::{Emit, Flags, Inst, IntCond, Op, Type, Value};
 
 pub(super) fn extend(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     let &Inst { op, ty, args: [narrow, ..], .. } = inst;
@@ -12,6 +12,12 @@ pub(super) fn extend(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     match (op, inner.op) {
         (_, Op::ZExt) | (Op::SExt, Op::SExt) => Some(s.cast(inner.op, ty, x)),
         (Op::SExt, _) if is_non_negative(s.dfg, narrow) => Some(s.cast(Op::ZExt, ty, narrow)),
+        // A small scale on the outside can become part of an address.
+        (Op::SExt, Op::Shl) if ty == Type::I64 && s.has(Flags::NSW, narrow) => {
+            let count = s.dfg.const_bits(inner.args[1]).filter(|&count| count <= 3)?;
+            let wide = s.cast(op, ty, x);
+            Some(s.apply(Op::Shl, Flags::NSW, wide, count))
+        }
         // Dropping bits that are clear changes nothing.
         (Op::ZExt, Op::Trunc) if possible_bits(s.dfg, x) <= inner.ty.mask() => Some(s.resize(Op::ZExt, ty, x)),
         (Op::ZExt, Op::Trunc) if s.dfg.ty(x) == ty => Some(s.apply(Op::And, NO_FLAGS, x, inner.ty.mask())),

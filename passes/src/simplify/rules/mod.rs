@@ -4,6 +4,7 @@
 mod address;
 mod arithmetic;
 mod bitwise;
+mod bytes;
 mod cast;
 mod compare;
 mod memory;
