@@ -211,7 +211,10 @@ impl Body<'_> {
                 return flagged(self, op, &halves, Flags::NSW);
             }
         };
-        self.select(is_broken, b, result)
+        // The same operation without the promise must not be merged into the one with it.
+        let fallback =
+            if self.plan.rng.bool() { b } else { self.emit(self.function.dfg[result].with_flags(Flags::empty())) };
+        self.select(is_broken, fallback, result)
     }
 
     fn float(&mut self, ty: Type, depth: u32) -> Value {

@@ -69,10 +69,11 @@ impl Body<'_> {
     }
 
     pub fn memory_statement(&mut self) {
-        match self.plan.rng.u32(0..14) {
+        match self.plan.rng.u32(0..16) {
             0..=1 => self.block_statement(),
             7 => self.sometimes_written_slot(),
             8 => self.partly_written_copy(),
+            9..=10 => self.aliased_accesses(),
             2 if self.plan.has(Features::ATOMICS) => self.atomic_statement(),
             3 if self.plan.has(Features::ALLOCA) => self.alloca_statement(),
             4 => {
@@ -100,6 +101,21 @@ impl Body<'_> {
                 self.store_somewhere(value);
             }
         }
+    }
+
+    /// An access, a store through another pointer that often overlaps it, and a load of the first place.
+    fn aliased_accesses(&mut self) {
+        let (known, other, cond) =
+            (self.expression(Type::Ptr, 1), self.expression(Type::Ptr, 0), self.expression(Type::Bool, 0));
+        let mut pointers = [known, self.select(cond, known, other)];
+        self.plan.rng.shuffle(&mut pointers);
+        let (ty, offset) = (self.plan.pick(&[Type::I16, Type::I32, Type::I64]), self.plan.pick(&[0, 4]));
+        let (first, second) = (self.right_hand_side(ty), self.right_hand_side(Type::I32));
+        self.store(pointers[0], offset, first, Flags::empty());
+        let overlapping = self.plan.rng.i32(1..6);
+        self.store(pointers[1], overlapping, second, Flags::empty());
+        let loaded = self.load(ty, pointers[0], offset, Flags::empty());
+        self.observe(loaded);
     }
 
     /// A slot that is written and used under one condition, and so is undefined on some paths in between.
