@@ -2,7 +2,9 @@
 
 mod bench;
 mod corpus;
+mod csmith;
 mod diff;
+mod fuzz;
 mod process;
 mod rivus;
 mod suites;
@@ -23,6 +25,9 @@ enum Task {
     Bless(suites::Selection),
     /// Measure Rivus beside LLVM on six real programs, and check the targets.
     Bench(bench::Options),
+    /// Search for faults with generated input.
+    #[command(subcommand)]
+    Fuzz(fuzz::Target),
 }
 
 fn main() -> ExitCode {
@@ -30,6 +35,7 @@ fn main() -> ExitCode {
         Task::Test(options) => suites::test(&options),
         Task::Bless(selection) => suites::bless(&selection),
         Task::Bench(options) => bench::run(&options),
+        Task::Fuzz(target) => fuzz::run(&target),
     };
     match passed {
         Ok(true) => ExitCode::SUCCESS,

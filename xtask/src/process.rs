@@ -34,6 +34,9 @@ pub trait Run {
     /// Runs the command, and kills it once it has used `cpu_seconds`.
     fn finish_within(&mut self, cpu_seconds: u64) -> Result<Finished>;
 
+    /// Like `finish_within`, for a limit below one second.
+    fn finish_soon(&mut self, cpu_time: Duration) -> Result<Finished>;
+
     /// Runs the command, whatever its exit status.
     fn finish(&mut self) -> Result<Finished> {
         self.finish_within(DEFAULT_CPU_SECONDS)
@@ -64,6 +67,11 @@ impl Run for Command {
             command,
         })
     }
+
+    fn finish_soon(&mut self, cpu_time: Duration) -> Result<Finished> {
+        // SAFETY: `start_cpu_timer` only makes a system call, which is allowed between fork and exec.
+        unsafe { self.pre_exec(move || start_cpu_timer(cpu_time)) }.finish()
+    }
 }
 
 impl Finished {
@@ -87,8 +95,26 @@ impl Finished {
     }
 
     pub fn ran_out_of_time(&self) -> bool {
-        self.status.signal() == Some(libc::SIGXCPU)
+        matches!(self.status.signal(), Some(libc::SIGXCPU | libc::SIGPROF))
     }
+}
+
+/// The processor time of all the children that have ended.
+pub fn children_cpu_time() -> Duration {
+    // SAFETY: `rusage` holds only integers, so zeroes are a valid value.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: the pointer is to a live local. With that, the call cannot fail.
+    unsafe { libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage) };
+    duration(usage.ru_utime) + duration(usage.ru_stime)
+}
+
+/// The timer carries over into the new program, and its signal ends it.
+fn start_cpu_timer(cpu_time: Duration) -> io::Result<()> {
+    let it_value = libc::timeval { tv_sec: cpu_time.as_secs() as _, tv_usec: cpu_time.subsec_micros().into() };
+    let timer = libc::itimerval { it_value, it_interval: libc::timeval { tv_sec: 0, tv_usec: 0 } };
+    // SAFETY: the first pointer is to a live local, and the second may be null.
+    let failed = unsafe { libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) } != 0;
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 fn apply_limits(cpu_seconds: u64) -> io::Result<()> {

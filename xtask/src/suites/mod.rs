@@ -35,8 +35,6 @@ pub struct TestOptions {
     route: Route,
     #[command(flatten)]
     selection: Selection,
-    #[command(flatten)]
-    csmith: csmith::Options,
 }
 
 /// Which tests to run, and on which compiler.
@@ -80,7 +78,7 @@ impl Suite {
             Suite::Unit | Suite::Files | Suite::Examples => &[CC],
             Suite::Programs => &[CC, CLANG],
             Suite::Corpus => crate::corpus::TOOLS,
-            Suite::Csmith => csmith::TOOLS,
+            Suite::Csmith => crate::csmith::TOOLS,
             Suite::Torture => torture::TOOLS,
         }
     }
@@ -88,7 +86,7 @@ impl Suite {
 
 /// Runs the chosen suites, and returns whether they passed.
 pub fn test(options: &TestOptions) -> Result<bool> {
-    let TestOptions { selection, csmith, .. } = options;
+    let TestOptions { selection, .. } = options;
     let mut suites = match &options.suites[..] {
         [] if options.all => Suite::value_variants().to_vec(),
         [] => Suite::DEFAULT.to_vec(),
@@ -107,7 +105,7 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Examples => harness::run(examples::cases()?, &rivus, selection),
             Suite::Programs => harness::run(programs::cases()?, &rivus, selection),
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
-            Suite::Csmith => harness::run(csmith::cases(csmith, options.route), &rivus, selection),
+            Suite::Csmith => harness::run(csmith::cases(options.route), &rivus, selection),
             Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),
         };
     }
