@@ -1,6 +1,6 @@
 //! The backend as passes of the pass manager.
 
-use crate::output::CompiledFunction;
+use crate::output::{CompiledFunction, write_listing};
 use crate::{AllocatedFunction, ArrangedFunction, MachineFunction, Settings, allocate, emit, layout, legalize, select};
 use rivus_ir_cfg::{Function, Symbol, Symbols, text, verify};
 use rivus_pass_manager::{Context, Registry};
@@ -33,7 +33,7 @@ pub fn register(registry: &mut Registry<Symbols>) {
         .size(|arranged| arranged.function.size());
     registry
         .form::<CompiledFunction>("code")
-        .print(|code, symbols, _| format!("{}: {} bytes\n", name(code.symbol, symbols), code.bytes.len()));
+        .print(|code, symbols, _| format!("{}:\n{}", name(code.symbol, symbols), write_listing(code, symbols)));
 
     registry
         .pass_fn("legalize", "Rewrites what x86-64 has no instruction for.", |function: &mut Function, _| {

@@ -34,6 +34,7 @@ pub(crate) struct FormEntry<M> {
     pub name: &'static str,
     pub id: TypeId,
     pub print: Option<Inspect<M, String>>,
+    pub local_names: &'static [&'static str],
     pub verify: Option<Inspect<M, Result<(), PassError>>>,
     pub size: Option<Measure>,
     pub references: Option<References>,
@@ -41,11 +42,7 @@ pub(crate) struct FormEntry<M> {
 
 impl<M> FormEntry<M> {
     pub fn new(name: &'static str, id: TypeId) -> Self {
-        Self { name, id, print: None, verify: None, size: None, references: None }
-    }
-
-    pub fn size_of(&self, body: &Body) -> usize {
-        self.size.as_ref().map_or(0, |size| size(body))
+        Self { name, id, print: None, local_names: &[], verify: None, size: None, references: None }
     }
 
     pub fn add_references(&self, body: &Body, out: &mut Vec<usize>) {
@@ -56,14 +53,13 @@ impl<M> FormEntry<M> {
 
 impl<M> Clone for FormEntry<M> {
     fn clone(&self) -> Self {
-        let Self { name, id, print, verify, size, references } = self;
+        let Self { print, verify, size, references, .. } = self;
         Self {
-            name,
-            id: *id,
             print: print.clone(),
             verify: verify.clone(),
             size: size.clone(),
             references: references.clone(),
+            ..*self
         }
     }
 }
@@ -75,6 +71,13 @@ impl<M, F: Form> FormHooks<'_, M, F> {
     /// How to show a unit, given the shared data and the unit's index.
     pub fn print(self, print: impl Fn(&F, &M, usize) -> String + Send + Sync + 'static) -> Self {
         self.0.print = Some(Arc::new(move |body, shared, index| print(typed(body), shared, index)));
+        self
+    }
+
+    /// The prefixes of the names that printing numbers afresh each time, such as `v` for `v12`. Diffs then show
+    /// what changed rather than what was renumbered.
+    pub fn local_names(self, prefixes: &'static [&'static str]) -> Self {
+        self.0.local_names = prefixes;
         self
     }
 

@@ -34,6 +34,7 @@
 mod analysis;
 mod context;
 mod declaration;
+mod diff;
 mod error;
 mod form;
 mod instance;
@@ -51,6 +52,7 @@ pub mod targets;
 pub use analysis::{Analysis, ModuleAnalysis};
 pub use context::Context;
 pub use declaration::Declare;
+pub use diff::renumber_like;
 pub use error::{Failure, FailureKind, PassError, RunError, ScheduleError};
 pub use form::{AnyForm, Form, FormHooks};
 pub use module::{ModuleContext, ModuleView};

@@ -213,6 +213,10 @@ impl<M: 'static> Registry<M> {
         self.forms.iter().find(|form| form.id == id)
     }
 
+    pub(crate) fn size_of(&self, body: &Body) -> usize {
+        self.form_of(body).size.as_ref().map_or(0, |size| size(body))
+    }
+
     pub(crate) fn form_of(&self, body: &Body) -> &FormEntry<M> {
         self.form_by_id(body.type_id()).expect("a schedule only makes forms that are registered")
     }

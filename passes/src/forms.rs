@@ -9,12 +9,14 @@ pub(crate) fn register(registry: &mut Registry<Symbols>) {
     registry
         .form::<Function>("cfg")
         .print(|function, symbols, _| rivus_ir_cfg::text::print_function(function, symbols))
+        .local_names(&["v", "b", "slot"])
         .verify(|function, symbols, _| Ok(rivus_ir_cfg::verify::verify_function(function, symbols)?))
         .size(Function::size)
         .references(|function, out| function.for_each_reference(|symbol| out.push(symbol.index())));
     registry
         .form::<Lambda>("rvsdg")
         .print(|lambda, symbols, _| rivus_ir_rvsdg::text::print_lambda(lambda, symbols))
+        .local_names(&["v", "s", "slot"])
         .verify(|lambda, symbols, _| Ok(rivus_ir_rvsdg::verify::verify_lambda(lambda, symbols)?))
         .size(Lambda::size)
         .references(|lambda, out| lambda.for_each_reference(|symbol| out.push(symbol.index())));

@@ -11,7 +11,7 @@ mod jit;
 mod section;
 mod unwind;
 
-pub use assembly::write_assembly;
+pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;
 pub use jit::{HostSymbols, Jit};

@@ -161,7 +161,7 @@ pub struct Debugging {
     /// Print each function once, and then a diff for each pass that changes it
     #[arg(long)]
     pub print_changed: bool,
-    /// Limit printing, remarks and the HTML page to these functions
+    /// Limit printing, remarks, --emit dot and --emit html to these functions
     #[arg(long, value_name = "FUNCS", value_delimiter = ',')]
     pub only: Vec<String>,
     /// Report the time of each pass and analysis

@@ -30,11 +30,20 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
             Emit::Asm => compiler.assembly(module)?.into(),
             Emit::Cfg => rivus_ir_cfg::text::print_module(&compiler.optimize(module)?).into(),
             Emit::Rvsdg => rivus_ir_rvsdg::text::print_module(&compiler.optimize_to_rvsdg(module)?).into(),
-            Emit::Dot => rivus_ir_rvsdg::dot::print_module(&compiler.optimize_to_rvsdg(module)?).into(),
+            Emit::Dot => dot(&compiler.optimize_to_rvsdg(module)?, &compiler.options.run.only).into(),
             Emit::Html => recorder.page(compiler, module, session.source.name())?.into(),
         })
     })?;
     Ok(write(output.as_deref(), &bytes)?)
+}
+
+/// One graph for the whole module, or one for each of the functions that are named.
+fn dot(module: &rivus_ir_rvsdg::Module, only: &[String]) -> String {
+    if only.is_empty() {
+        return rivus_ir_rvsdg::dot::print_module(module);
+    }
+    let named = only.iter().filter_map(|name| module.lambdas[module.symbols.find(name)?].as_ref());
+    named.map(|lambda| rivus_ir_rvsdg::dot::print_lambda(lambda, &module.symbols)).collect()
 }
 
 /// The file to write, or `None` for standard output.

@@ -63,7 +63,9 @@ impl Session {
             return Err(Error::Usage(format!("--only: {} does not define `{name}`", self.source.name())).into());
         }
         if self.explains {
-            say(&self.compiler.schedule(module.kind(), self.goal)?.explain());
+            let mid_end = self.compiler.schedule(module.kind(), Goal::Ir(Kind::Cfg))?.to_pipeline();
+            let schedule = self.compiler.schedule(module.kind(), self.goal)?.explain();
+            say(&format!("{schedule}\nThe mid-end in full: --passes '{mid_end}'\n"));
         }
         let result = work(&self.compiler, module);
         let reported = self.reports.finish();

@@ -1,6 +1,7 @@
 //! Arranges a graph in layers, after Sugiyama, Tagawa and Toda, "Methods for visual understanding of hierarchical
 //! system structures" (1981). An edge that skips a layer gets a waypoint in it, so no edge runs through a box.
 
+use indexmap::IndexMap;
 use rivus_ir_cfg::put;
 
 use super::markup::Drawing;
@@ -55,8 +56,10 @@ pub fn draw(boxes: &[Drawing], edges: &[Edge<'_>], ends: bool) -> Drawing {
     }
 
     let mut drawing = Drawing::default();
+    let mut parallel = IndexMap::<_, usize>::new();
     for (edge, route) in edges.iter().zip(&routes) {
-        let (path, Edge { class, name, .. }) = (path(&vertices, &tops, route), edge);
+        let earlier = *parallel.entry(route).and_modify(|earlier| *earlier += 1).or_default();
+        let (path, Edge { class, name, .. }) = (path(&vertices, &tops, route, earlier), edge);
         let direction = if edge.to < edge.from { "up" } else { "down" };
         put!(drawing.svg, "<path class=\"{class} {direction}\" data-name=\"{name}\" d=\"{path}\"/>");
     }
@@ -121,7 +124,8 @@ fn arrange(vertices: &mut [Vertex], layer: &mut [usize], downwards: bool) {
     layer.iter().zip(shifts).for_each(|(&index, shift)| vertices[index].centre += shift);
 }
 
-fn path(vertices: &[Vertex], tops: &[f32], route: &[usize]) -> String {
+/// `earlier` edges have taken the same route.
+fn path(vertices: &[Vertex], tops: &[f32], route: &[usize], earlier: usize) -> String {
     let first = &vertices[route[0]];
     let bottom = tops[first.layer] + first.height;
     if route.len() == 1 {
@@ -130,8 +134,7 @@ fn path(vertices: &[Vertex], tops: &[f32], route: &[usize]) -> String {
     // Edges share a side of a box in the order of the vertices at their other ends.
     let port = |vertex: &Vertex, others: &[usize], other: usize| {
         let before = others.iter().filter(|&&it| vertices[it].centre < vertices[other].centre).count();
-        let same = others.iter().filter(|&&it| it == other).count();
-        vertex.centre + vertex.width * 0.8 * ((before as f32 + same as f32 / 2.0) / others.len() as f32 - 0.5)
+        vertex.centre + vertex.width * 0.8 * (((before + earlier) as f32 + 0.5) / others.len() as f32 - 0.5)
     };
     let mut x = port(first, &first.below, route[1]);
     let mut path = format!("M{x:.0} {bottom:.0}");

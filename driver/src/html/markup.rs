@@ -26,10 +26,8 @@ pub fn is_numbered(token: &str, prefix: &str) -> bool {
     token.strip_prefix(prefix).is_some_and(|number| !number.is_empty() && number.bytes().all(|c| c.is_ascii_digit()))
 }
 
-/// Whether a token names a value, a state, a block or a slot. Such names last only until the next pass.
-pub fn is_name(token: &str) -> bool {
-    ["v", "s", "b", "slot"].iter().any(|prefix| is_numbered(token, prefix))
-}
+/// The prefixes of the names of values, states, blocks and slots. Such names last only until the next pass.
+pub const LOCAL_NAMES: [&str; 4] = ["v", "s", "b", "slot"];
 
 /// A line without its source location, which tells where its instruction came from.
 pub fn without_origin(line: &str) -> String {
@@ -50,7 +48,11 @@ pub fn origin_attribute(line: &str) -> String {
 pub fn linked(text: &str, tag: &str) -> String {
     let mut html = String::new();
     for token in tokens(text) {
-        if is_name(token) { put!(html, "<{tag} class=\"name\">{token}</{tag}>") } else { html += &escape(token) }
+        if LOCAL_NAMES.iter().any(|prefix| is_numbered(token, prefix)) {
+            put!(html, "<{tag} class=\"name\">{token}</{tag}>")
+        } else {
+            html += &escape(token)
+        }
     }
     html
 }

@@ -43,7 +43,9 @@ fn either_text_form_comes_back_in_through_a_pipe() {
         sandbox.rivus_reading(&["run", "-"], text.as_bytes()).exited(26);
     }
     sandbox.rivus_reading(&["run", "-"], b"; a comment\ndefine i32 @main() {\n  ret i32 9\n}\n").exited(9);
-    assert!(sandbox.rivus(&["build", SUM, "--emit", "dot"]).exited(0).stdout.starts_with("digraph"));
+    let dot = |only| sandbox.rivus(&["build", SUM, "--emit", "dot", only]).exited(0).stdout;
+    assert!(dot("-O2").starts_with("digraph") && dot("-O2").contains("lambda @main"));
+    assert!(dot("--only=sum").contains("lambda @sum") && !dot("--only=sum").contains("lambda @main"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn ir_is_printed_by_pass_and_function() {
 
     let text = report(SUM, &["--passes", "sroa,sroa", "--print-changed", "--only", "sum", "--emit", "cfg"]);
     assert_eq!(headings(&text), ["@sum at the start (cfg)", "@sum changed by sroa (cfg)"]);
-    assert!(text.contains("\n-    store slot0, i32 0\n"), "{text}");
+    assert!(text.contains("\n-    store slot0', i32 0\n"), "{text}");
 }
 
 #[test]
@@ -136,6 +136,10 @@ fn the_log_is_filtered_by_pass_and_function() {
 fn the_schedule_is_explained_and_the_passes_listed() {
     let text = report(SUM, &["--passes", "sroa,hoist", "--explain-schedule"]);
     assert!(text.lines().any(|line| line.contains("to-rvsdg") && line.ends_with("inserted for hoist")), "{text}");
+    let full = report(SUM, &["--explain-schedule"]);
+    let cfg = |passes| Sandbox::new().rivus(&["build", SUM, "--emit", "cfg", "--passes", passes]).exited(0).stdout;
+    assert_eq!(cfg(full.rsplit('\'').nth(1).unwrap()), cfg("O2"));
+
     let listing = Sandbox::new().rivus(&["passes"]).exited(0).stdout;
     assert!(
         ["\n  hoist ", "\n  dominators ", "\n  O2 ", "threshold="].iter().all(|it| listing.contains(it)),

@@ -96,16 +96,14 @@ impl<M: Sync + 'static> Runner<'_, M> {
 
 fn call_graph<M: 'static>(registry: &Registry<M>, units: &[Option<Unit<M>>]) -> CallGraph {
     let mut mentions = Vec::new();
-    let mut describe = |unit: &Unit<M>| {
-        let form = registry.form_of(&*unit.body);
+    let mut references = |unit: &Unit<M>| {
         mentions.clear();
-        form.add_references(&*unit.body, &mut mentions);
+        registry.form_of(&*unit.body).add_references(&*unit.body, &mut mentions);
         let defined = mentions.iter().filter(|&&index| units.get(index).is_some_and(Option::is_some));
-        (form.size_of(&*unit.body), defined.map(|&index| index as u32).collect())
+        defined.map(|&index| index as u32).collect()
     };
-    let (sizes, references): (Vec<_>, _) =
-        units.iter().map(|unit| unit.as_ref().map(&mut describe).unwrap_or_default()).unzip();
-    CallGraph::new(references, &sizes)
+    let references = units.iter().map(|unit| unit.as_ref().map(&mut references).unwrap_or_default()).collect();
+    CallGraph::new(references, |index| units[index as usize].as_ref().map_or(0, |unit| registry.size_of(&*unit.body)))
 }
 
 /// The workers of one batch: one for each thread, and more only if a pass uses rayon itself.
@@ -154,7 +152,7 @@ impl<'a, M: Sync + 'static> Crew<'a, M> {
         }
         // Largest first, so that no thread is left alone with a large function at the end.
         let registry = self.batch.environment.registry;
-        let size = |unit: &Unit<M>| registry.form_of(&*unit.body).size_of(&*unit.body);
+        let size = |unit: &Unit<M>| registry.size_of(&*unit.body);
         let mut units: Vec<_> = units.collect();
         units.sort_by_cached_key(|(_, unit)| Reverse(unit.as_ref().map(size)));
         let queue = Mutex::new(units.into_iter());

@@ -23,7 +23,7 @@ pub(crate) struct CallGraph {
 const NONE: u32 = u32::MAX;
 
 impl CallGraph {
-    pub fn new(mut references: Vec<Vec<u32>>, sizes: &[usize]) -> Self {
+    pub fn new(mut references: Vec<Vec<u32>>, size: impl Fn(u32) -> usize) -> Self {
         let units = references.len();
         for (unit, targets) in references.iter_mut().enumerate() {
             tidy(targets, |target| target as usize != unit);
@@ -34,7 +34,7 @@ impl CallGraph {
             let node = if let &[alone] = members { alone } else { (units + cycles.len()) as u32 };
             members.iter().for_each(|&member| component[member as usize] = node);
             if members.len() > 1 {
-                cutter.order(members, &references, |target| component[target as usize] == node, sizes, &mut order);
+                cutter.order(members, &references, |target| component[target as usize] == node, &size, &mut order);
                 cycles.push(members.to_vec());
             }
             order.push(node);
@@ -111,7 +111,7 @@ impl CycleCutter {
         members: &[u32],
         references: &[Vec<u32>],
         is_member: impl Fn(u32) -> bool,
-        sizes: &[usize],
+        size: impl Fn(u32) -> usize,
         order: &mut Vec<u32>,
     ) {
         for &member in members {
@@ -121,7 +121,7 @@ impl CycleCutter {
             }
         }
         let mut largest_first = members.to_vec();
-        largest_first.sort_unstable_by_key(|&member| (Reverse(sizes[member as usize]), member));
+        largest_first.sort_by_cached_key(|&member| (Reverse(size(member)), member));
         let mut released = Vec::new();
         for given_up in largest_first {
             released.push(given_up);

@@ -165,9 +165,8 @@ impl<M: Sync + 'static> Runner<'_, M> {
 
         let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step = step.number);
         let span = span.entered();
-        let size = |program: &Program<M>| {
-            program.units.iter().flatten().map(|unit| registry.form_of(&*unit.body).size_of(&*unit.body)).sum()
-        };
+        let size =
+            |program: &Program<M>| program.units.iter().flatten().map(|unit| registry.size_of(&*unit.body)).sum();
         targets::started(|| size(program));
         let changed = pass.run(entry.name, registry, program)?;
         targets::finished(changed, || size(program));

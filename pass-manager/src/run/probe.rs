@@ -3,13 +3,11 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use similar::TextDiff;
-
 use crate::context::Environment;
 use crate::error::Fault;
 use crate::form::Body;
 use crate::program::Unit;
-use crate::{Changed, Context, Failure, FailureKind, PassError, Program, Registry, RunOptions, targets};
+use crate::{Changed, Context, Failure, FailureKind, PassError, Program, Registry, RunOptions, diff, targets};
 
 pub(crate) struct Probe<'a> {
     pub options: &'a RunOptions,
@@ -128,8 +126,9 @@ impl<'a> Probe<'a> {
             && self.options.print_changed
             && self.shows(cx.name)
         {
+            let local_names = cx.environment.registry.form_of(body).local_names;
             let (when, text) = match &before {
-                Some((old_form, old)) if old_form == form => ("diff", &diff(old, new)),
+                Some((old_form, old)) if old_form == form => ("diff", &diff::unified(old, new, local_names)),
                 _ => ("after", new),
             };
             tracing::info!(target: targets::IR, when, pass = cx.pass, function = cx.name, form, text = text.as_str());
@@ -210,10 +209,6 @@ fn falsely_preserved(analysis: &str) -> Fault {
 fn print<M: 'static>(body: &Body, cx: &Context<'_, M>) -> Option<(&'static str, String)> {
     let form = cx.environment.registry.form_of(body);
     Some((form.name, form.print.as_ref()?(body, cx.shared(), cx.index)))
-}
-
-fn diff(old: &str, new: &str) -> String {
-    TextDiff::from_lines(old, new).unified_diff().to_string()
 }
 
 fn for_each_unit<M>(

@@ -201,10 +201,9 @@ impl<M: 'static> Passes<'_, M> {
         let before = probe.is_watching.then(|| probe.before(&**body, &cx));
         let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step, function = cx.name);
         let span = span.entered();
-        let size = |body: &Body| environment.registry.form_of(body).size_of(body);
-        targets::started(|| size(&**body));
+        targets::started(|| environment.registry.size_of(&**body));
         let changed = instance.run(body, &mut cx)?;
-        targets::finished(changed, || size(&**body));
+        targets::finished(changed, || environment.registry.size_of(&**body));
 
         let effects = &entry.declaration.effects;
         if converts_to.is_some() {

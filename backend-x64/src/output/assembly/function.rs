@@ -3,10 +3,11 @@
 use super::Printer;
 use super::names::plus;
 use crate::output::unwind::dwarf_register;
-use crate::output::{CompiledFunction, Error, JumpTable, Relocation, RelocationKind, UnwindStep};
+use crate::output::{CompiledFunction, Error, JumpTable, Relocation, RelocationKind, Target, UnwindStep};
 use iced_x86::{
     Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind, SymbolResolver, SymbolResult,
 };
+use rivus_ir_cfg::Symbols;
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -63,16 +64,7 @@ impl Printer<'_, '_> {
     }
 
     fn relocated(&mut self, relocation: &Relocation, instruction: &Instruction) -> Result<String, Error> {
-        let to_end = i64::from(instruction.next_ip32() - relocation.offset);
-        let (suffix, bias) = match relocation.kind {
-            RelocationKind::Relative => ("", to_end),
-            RelocationKind::Call => ("@PLT", to_end),
-            RelocationKind::Got => ("@GOTPCREL", to_end),
-            RelocationKind::TlsLocalExec => ("@TPOFF", 0),
-            RelocationKind::TlsInitialExec => ("@GOTTPOFF", to_end),
-            RelocationKind::TlsGeneralDynamic => ("@TLSGD", to_end),
-        };
-        Ok(format!("{}{suffix}{}", self.mention(relocation.target)?, plus(relocation.addend + bias)))
+        Ok(format!("{}{}", self.mention(relocation.target)?, suffix_and_offset(relocation, instruction)))
     }
 
     fn unwind_step(&mut self, step: UnwindStep) {
@@ -107,6 +99,41 @@ impl Printer<'_, '_> {
             }
         }
     }
+}
+
+/// The instructions of one function with their offsets and bytes, for people.
+pub fn write_listing(function: &CompiledFunction, symbols: &Symbols) -> String {
+    let (mut text, mut disassembler) = (String::new(), Disassembler::new());
+    for instruction in Decoder::new(64, &function.bytes[..function.code_size as usize], DecoderOptions::NONE) {
+        let bytes = &function.bytes[instruction.ip() as usize..][..instruction.len()];
+        let bytes: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        text += &format!("  0x{:04x}  0x{bytes:22}", instruction.ip());
+        let relocated = relocation_in(function, &instruction).map(|relocation| {
+            let name = match relocation.target {
+                Target::Symbol(symbol) => symbols[symbol].name(),
+                Target::Routine(routine) => routine.name(),
+            };
+            format!("@{}{}", name.escape_debug(), suffix_and_offset(relocation, &instruction))
+        });
+        let address = relocated.or_else(|| relative_target(&instruction).map(|target| format!("0x{target:04x}")));
+        disassembler.format(&instruction, address, &mut text);
+        text.push('\n');
+    }
+    text
+}
+
+/// What follows the name of a relocation's target.
+fn suffix_and_offset(relocation: &Relocation, instruction: &Instruction) -> String {
+    let to_end = i64::from(instruction.next_ip32() - relocation.offset);
+    let (suffix, bias) = match relocation.kind {
+        RelocationKind::Relative => ("", to_end),
+        RelocationKind::Call => ("@PLT", to_end),
+        RelocationKind::Got => ("@GOTPCREL", to_end),
+        RelocationKind::TlsLocalExec => ("@TPOFF", 0),
+        RelocationKind::TlsInitialExec => ("@GOTTPOFF", to_end),
+        RelocationKind::TlsGeneralDynamic => ("@TLSGD", to_end),
+    };
+    format!("{suffix}{}", plus(relocation.addend + bias))
 }
 
 /// Every offset in the function that its code or the module's data may refer to.

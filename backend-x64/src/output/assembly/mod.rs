@@ -16,6 +16,7 @@ use super::image::{self, Commons, Image};
 use super::section::{Content, Item, Section, SectionKind};
 use super::{CompiledFunction, Error, Target};
 use function::Disassembler;
+pub use function::write_listing;
 use names::{LocalLabels, plus, quoted};
 use rivus_ir_cfg::{Data, Linkage, Symbol, SymbolKind, Symbols, Visibility};
 use rustc_hash::FxHashSet;
