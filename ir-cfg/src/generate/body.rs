@@ -144,7 +144,7 @@ impl<'p> Body<'p> {
         self.size_left = self.size_left.saturating_sub(1);
         self.cost += self.repeats;
         let may_loop = self.repeats <= 40;
-        match self.plan.rng.u32(0..32) {
+        match self.plan.rng.u32(0..33) {
             0..=2 => self.conditional(),
             3 => self.switch(),
             4..=6 => self.early_exit(),
@@ -154,6 +154,7 @@ impl<'p> Body<'p> {
             12 => self.dead_end(),
             13..=16 => self.call_statement(),
             17..=22 => self.memory_statement(),
+            26 => self.scope_exit(),
             23..=25 => {
                 let ty = self.plan.data_type();
                 let value = self.expression(ty, 2);

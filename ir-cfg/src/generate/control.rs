@@ -33,6 +33,27 @@ impl Body<'_> {
         self.choose(arms as usize, |edges| Terminator::Switch { value, cases: cases.into(), edges });
     }
 
+    /// Paths that store where to go on, meet, and part again by a switch on that, as they do at the end of a scope in C.
+    pub fn scope_exit(&mut self) {
+        let (cell, cond) = (self.new_slot(4), self.expression(Type::Bool, 1));
+        let [first, second, dispatch] = [(); 3].map(|()| self.function.add_block());
+        self.branch(cond, Edge::new(first, &[]), Edge::new(second, &[]));
+        for block in [first, second] {
+            self.block = block;
+            let destination = self.plan.rng.i64(0..4);
+            let destination = self.int(Type::I32, destination);
+            self.store(cell, 0, destination, Flags::empty());
+            self.terminate(Terminator::jump(dispatch, &[]));
+        }
+        self.block = dispatch;
+        let value = self.load(Type::I32, cell, 0, Flags::empty());
+        if self.plan.one_in(4) {
+            self.available.push(value);
+        }
+        let cases = [1, 2].map(|choice| Case { value: choice.into(), choice }).into();
+        self.choose(3, |edges| Terminator::Switch { value, cases, edges });
+    }
+
     /// Ends the block with a choice among arms. Each is empty, or ends at their join or in the next arm.
     fn choose(&mut self, arms: usize, terminator: impl FnOnce(Vec<Edge>) -> Terminator) {
         let available = self.available.clone();

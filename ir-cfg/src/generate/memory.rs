@@ -69,11 +69,12 @@ impl Body<'_> {
     }
 
     pub fn memory_statement(&mut self) {
-        match self.plan.rng.u32(0..16) {
+        match self.plan.rng.u32(0..17) {
             0..=1 => self.block_statement(),
             7 => self.sometimes_written_slot(),
             8 => self.partly_written_copy(),
             9..=10 => self.aliased_accesses(),
+            11 => self.assembled_bytes(),
             2 if self.plan.has(Features::ATOMICS) => self.atomic_statement(),
             3 if self.plan.has(Features::ALLOCA) => self.alloca_statement(),
             4 => {
@@ -116,6 +117,31 @@ impl Body<'_> {
         self.store(pointers[1], overlapping, second, Flags::empty());
         let loaded = self.load(ty, pointers[0], offset, Flags::empty());
         self.observe(loaded);
+    }
+
+    /// An integer that is put together from bytes in either order, with now and then a stray one or a write between.
+    fn assembled_bytes(&mut self) {
+        let (ty, address) = (self.plan.pick(&[Type::I32, Type::I64]), self.expression(Type::Ptr, 0));
+        let (count, is_reversed) = (self.plan.pick(&[2, 3, 4, ty.bytes()]) as i32, self.plan.rng.bool());
+        let mut whole = self.int(ty, 0);
+        for index in 0..count {
+            let offset = if self.plan.one_in(20) {
+                9
+            } else if is_reversed {
+                count - index
+            } else {
+                index
+            };
+            let byte = self.load(Type::I8, address, offset, Flags::empty());
+            if self.plan.one_in(10) {
+                let other = self.constant(Type::I8);
+                self.store(address, offset, other, Flags::empty());
+            }
+            let wide = self.cast(Op::ZExt, ty, byte);
+            let placed = self.binary_imm(Op::Shl, wide, i64::from(index) * 8);
+            whole = self.binary(Op::Or, whole, placed);
+        }
+        self.keep(whole);
     }
 
     /// A slot that is written and used under one condition, and so is undefined on some paths in between.
