@@ -1,4 +1,5 @@
-//! Checks that lowering keeps the meaning of each operation. Every probe runs as legal IR in the interpreter.
+//! Checks that lowering keeps the meaning of each operation. Every probe runs as legal IR in the interpreter,
+//! and as machine code.
 
 mod arithmetic;
 mod control;

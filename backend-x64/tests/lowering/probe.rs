@@ -1,6 +1,8 @@
 //! Small functions that read and write one buffer, and the ways to run them.
 
 use rivus_backend_x64::legalize::legalize;
+use rivus_backend_x64::output::{HostSymbols, Jit};
+use rivus_backend_x64::{Cpu, Settings, compile};
 use rivus_ir_cfg::interpret::{Interpreter, Stop};
 use rivus_ir_cfg::text::print_function;
 use rivus_ir_cfg::verify::verify_function;
@@ -32,6 +34,33 @@ impl Probes {
     }
 
     pub fn check(&self, trials: &[Trial]) {
+        self.interpret(trials);
+        let settings = Settings { jit: true, ..Settings::default() };
+        self.execute(trials, Settings { cpu: Cpu::native(), ..settings });
+        self.execute(trials, Settings { few_registers: true, ..settings });
+        self.execute(trials, Settings { optimize: false, ..settings });
+    }
+
+    fn execute(&self, trials: &[Trial], settings: Settings) {
+        #[repr(align(16))]
+        struct Buffer([u8; 1024]);
+
+        let Probes(module) = self;
+        let functions =
+            module.functions().map(|function| compile(function.clone(), &module.symbols, &settings).unwrap());
+        let jit = Jit::load(&module.symbols, &functions.collect::<Vec<_>>(), &HostSymbols::empty()).unwrap();
+        let (runner, mut buffer) = (format!("{settings:?}"), Buffer([0; _]));
+        for trial in trials {
+            let address = jit.address(module.symbols[trial.probe].name()).unwrap();
+            // SAFETY: a probe has this signature, and touches only its buffer.
+            let probe: extern "C" fn(&mut Buffer) = unsafe { std::mem::transmute(address) };
+            buffer.0[..trial.before.len()].copy_from_slice(&trial.before);
+            probe(&mut buffer);
+            self.compare(&runner, trial, &buffer.0[..trial.after.len()]);
+        }
+    }
+
+    fn interpret(&self, trials: &[Trial]) {
         let legal = legalized(&self.0);
         let mut interpreter = Interpreter::new(&legal).unwrap();
         let longest = trials.iter().map(|trial| trial.before.len()).max().expect("there is something to check");
