@@ -11,6 +11,7 @@ typedef struct { i32 a; float b; double c; } Mixed;
 typedef struct { i16 a[7]; } Odd;
 typedef struct { i64 a[9]; } Large;
 typedef struct { _Alignas(16) i64 a; i8 b[20]; } Aligned;
+typedef struct { _Alignas(64) i64 a; } CacheLine;
 typedef struct __attribute__((packed)) { i8 a; i64 b; } Packed;
 
 /* Optimised code relies on its caller to extend these to 32 bits. */
@@ -63,6 +64,16 @@ static u64 misalignment(void) {
     return OPAQUE((u64)local) % 16;
 }
 
+/* `va_arg` finds such a struct only if the caller aligned the stack for it. */
+static i64 cache_lines(Large first, CacheLine fixed, ...) {
+    va_list list;
+    va_start(list, fixed);
+    i64 sum = first.a[8] + 3 * fixed.a + 5 * va_arg(list, Large).a[0];
+    sum += 7 * va_arg(list, CacheLine).a;
+    va_end(list);
+    return sum;
+}
+
 /* Needs every callee-saved register. */
 static u64 crowded(u64 x) {
     u64 a = OPAQUE(x + 1), b = OPAQUE(x * 3), c = OPAQUE(x ^ 5), d = OPAQUE(x - 7), e = OPAQUE(~x), f = OPAQUE(x << 2);
@@ -72,7 +83,8 @@ static u64 crowded(u64 x) {
 
 #define FUNCTIONS(X)                                                                                        \
     X(narrow) X(narrow_result) X(bool_result) X(many) X(bytes) X(words) X(doubles) X(mixed) X(odd) X(large) \
-    X(in_memory) X(split_pair) X(split_wide) X(aligned_wide) X(variadic) X(misalignment) X(crowded)
+    X(in_memory) X(split_pair) X(split_wide) X(aligned_wide) X(variadic) X(misalignment) X(crowded) \
+    X(cache_lines)
 #define FIELD(name) __typeof__(name) *name;
 #define ADDRESS(name) name,
 
@@ -105,6 +117,7 @@ static void call_structs(const Functions *f, i32 x) {
     Large before = {{1, 2, 3, 4, 5, 6, 7, 8, x}}, after = f->large(10, before, 20);
     EACH(i, after.a) note(before.a[i] * 1000 + after.a[i]);
     note(f->in_memory((Packed){1, x}, after, (Aligned){5, {[19] = 6}}));
+    note(f->cache_lines(before, (CacheLine){x}, after, (CacheLine){-9}));
     Pair p = f->split_pair(1, 2, 3, 4, 5, (Pair){6, x}, -8);
     note(p.a), note(p.b);
 }

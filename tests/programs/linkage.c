@@ -25,7 +25,7 @@ __attribute__((visibility("protected"))) int protected_count = 9;
 __attribute__((aligned(8192))) char far_apart[3] = "ab";
 __attribute__((cold, noinline)) static int rare(int x) { return x * 3; }
 __attribute__((section("own_code"), noinline)) static int elsewhere(int x) { return rare(x) + 1; }
-int oddly_named __asm__("a name, with; #odd $signs (+1)") = 10;
+int oddly_named __asm__("a name with #odd $signs (+1)") = 10;
 int like_a_register __asm__("rax") = 11;
 
 #define ENTRY(name, value) __attribute__((section("entries"), used)) static const int name = value

@@ -3,6 +3,7 @@
 //! C never returns more than two integers and two floats. Further results go in the other caller-saved registers, and
 //! then on the stack, above the arguments.
 
+use super::prepare::STACK_ALIGN;
 use crate::mir::Reg;
 use rivus_ir_cfg::{AbiParam, Passing, Signature, Type};
 use smallvec::SmallVec;
@@ -91,6 +92,14 @@ impl Convention {
         self.stack_bytes = (offset + u64::from(size)).next_multiple_of(8).min(LIMIT) as u32;
         Location::Stack(offset as u32)
     }
+}
+
+/// The alignment that the stack needs at a call, which only a struct passed by value can raise.
+pub fn stack_align(signature: &Signature) -> u32 {
+    signature.params.iter().fold(STACK_ALIGN, |greatest, param| match param.passing {
+        Passing::ByValue { align, .. } => greatest.max(align),
+        _ => greatest,
+    })
 }
 
 fn in_xmm(ty: Type) -> bool {

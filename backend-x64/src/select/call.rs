@@ -1,10 +1,11 @@
 //! Calls, returns, and the arrival of arguments.
 
-use super::abi::{Convention, INT_ARGUMENTS, Location, XMM_ARGUMENTS};
+use super::abi::{Convention, INT_ARGUMENTS, Location, XMM_ARGUMENTS, stack_align};
 use super::prepare::STACK_ALIGN;
 use super::{Selector, class_of};
+use crate::frame::PAGE;
 use crate::legalize::Unsupported;
-use crate::mir::{Class, Inst, Op as M, Operand, Place, Reg, RegSet, Size};
+use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, RegSet, Size};
 use rivus_ir_cfg::{self as ir, AbiParam, Flags, Op, Passing, SlotData, SourceLoc, Type, Value};
 use smallvec::SmallVec;
 
@@ -114,7 +115,8 @@ impl Selector<'_> {
 
         // After a `longjmp`, callee-saved registers are as they were at the `setjmp`, but their owners have moved on.
         let clobbers = if inst.flags.contains(Flags::RETURNS_TWICE) { RegSet::ALL } else { RegSet::CALLER_SAVED };
-        let (callee, uses) = self.pass_arguments(inst, &convention, Place::Outgoing)?;
+        let old_stack = self.align_stack(inst)?;
+        let (callee, uses) = self.pass_arguments(inst, &convention, Place::Outgoing);
         self.emit_constrained(Inst::bare(M::Call).rm(callee), &uses, &defs, clobbers);
 
         for ((dst, location), abi) in results.into_iter().zip(convention.results).zip(&signature.results) {
@@ -124,8 +126,28 @@ impl Selector<'_> {
                 _ => {}
             }
         }
+        if let Some(old_stack) = old_stack {
+            self.emit(Inst::bare(M::RestoreStack).src(old_stack));
+        }
         self.out.code.insts.extend(copies);
         Ok(())
+    }
+
+    /// Lowers the stack pointer, and with it the arguments' area, for a call that needs more than the usual alignment.
+    /// Gives the value to restore.
+    fn align_stack(&mut self, call: &ir::Inst) -> Result<Option<Reg>, Unsupported> {
+        let align = stack_align(self.dfg.signature(call));
+        if align == STACK_ALIGN {
+            return Ok(None);
+        } else if align >= PAGE {
+            // Such a step could pass a guard page.
+            return Err(unsupported(call.loc, "a by-value argument that is aligned to a page or more"));
+        }
+        let old = self.temporary(Class::Int64, Inst::bare(M::SaveStack));
+        let mask = self.int_constant(u64::from(align).wrapping_neg());
+        let aligned = self.temporary(Class::Int64, Inst::bare(M::Alu(Alu::And)).src(old).rm(mask));
+        self.emit(Inst::bare(M::RestoreStack).src(aligned));
+        Ok(Some(old))
     }
 
     /// The position of the call that ends a block, if it can be a jump in place of returning `results`.
@@ -164,27 +186,18 @@ impl Selector<'_> {
         Ok((returns_the_same && !needs_frame).then_some(position))
     }
 
-    pub(super) fn select_tail_call(&mut self, call: Value) -> Result<(), Unsupported> {
+    pub(super) fn select_tail_call(&mut self, call: Value) {
         let inst = &self.dfg[call];
-        let (callee, uses) = self.pass_arguments(inst, &Convention::of(self.dfg.signature(inst)), Place::Incoming)?;
+        let (callee, uses) = self.pass_arguments(inst, &Convention::of(self.dfg.signature(inst)), Place::Incoming);
         self.emit_constrained(Inst::bare(M::TailCall).rm(callee), &uses, &[], RegSet::EMPTY);
-        Ok(())
     }
 
     /// Stores the arguments that go on the stack. Gives the callee, and what must be in registers.
-    fn pass_arguments(
-        &mut self,
-        call: &ir::Inst,
-        convention: &Convention,
-        area: Place,
-    ) -> Result<(Operand, Pins), Unsupported> {
+    fn pass_arguments(&mut self, call: &ir::Inst, convention: &Convention, area: Place) -> (Operand, Pins) {
         let signature = self.dfg.signature(call);
         let (&callee, args) = self.dfg.args_of(call).split_first().expect("a call has a callee");
         let mut uses = Pins::new();
         for ((&arg, abi), &location) in args.iter().zip(&signature.params).zip(&convention.params) {
-            if matches!(abi.passing, Passing::ByValue { align, .. } if align > STACK_ALIGN) {
-                return Err(unsupported(call.loc, "a by-value argument that is aligned to more than 16 bytes"));
-            }
             self.pass(arg, abi, location, area, &mut uses);
         }
         if signature.variadic {
@@ -200,7 +213,7 @@ impl Selector<'_> {
                 Operand::at(Place::Callee, reg.index() as u32, 0)
             }
         };
-        Ok((operand, uses))
+        (operand, uses)
     }
 
     fn pass(&mut self, value: Value, abi: &AbiParam, location: Location, area: Place, uses: &mut Pins) {

@@ -23,7 +23,7 @@ impl<'a> Selector<'a> {
             }
             Terminator::Return(results) => match self.tail_call(&block.insts, results)? {
                 Some(position) => {
-                    self.select_tail_call(block.insts[position])?;
+                    self.select_tail_call(block.insts[position]);
                     return Ok(&block.insts[..position]);
                 }
                 None => self.select_return(results),

@@ -1,5 +1,7 @@
 //! What selection needs to know about each value before it starts.
 
+use super::abi::stack_align;
+use super::prepare::STACK_ALIGN;
 use crate::mir::{self, Reg};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::FlowGraph;
@@ -68,6 +70,7 @@ impl Facts {
                 } else if facts[value].uses == 0 {
                     continue;
                 }
+                out.has_frame_pointer |= inst.op == Op::Call && stack_align(dfg.signature(inst)) > STACK_ALIGN;
                 (facts[value].block, facts[value].epoch) = (here, epoch);
                 let addresses = usize::from(matches!(inst.op, Op::Load | Op::Store | Op::PtrAdd));
                 for (index, &arg) in dfg.args_of(inst).iter().enumerate() {

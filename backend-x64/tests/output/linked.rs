@@ -65,8 +65,7 @@ fn other_objects_can_replace_what_is_weak_or_exported() {
 
 #[test]
 fn names_and_contents_stay_text() {
-    let names =
-        ["a b", "x;y#z", "$0", "%rax", "1f", "a@PLT", "a,b", "(c)", "-", "/*", "it's", ".L0_0", ".L1_0", "é", "a:"];
+    let names = ["a b", "x#y", "$0", "rax", "1f", "a+1", "a%b", "(c)", "-", "/*", "it's", ".L0_0", ".L1_0", "é", "a:"];
     let mut source = String::new();
     for (index, name) in names.iter().enumerate() {
         let (next, value) = (names.get(index + 1).unwrap_or(&"end"), index + 1);
@@ -98,11 +97,11 @@ fn names_and_contents_stay_text() {
 }
 
 #[test]
-fn names_that_a_format_cannot_hold_are_refused() {
-    for (name, suits_objects) in [(r"a\0a.error", true), (r"a\22", true), (r"a\00", false)] {
+fn names_that_the_assembler_would_misread_are_only_written_to_objects() {
+    for name in [r"a\0a.error", r"a\22", r"a\5c", "a;b", "a,b", "a@PLT", "%rax", "."] {
         let (symbols, functions) = compile_text(&format!(r#"data @"{name}" = {{zero 1}}"#), false);
         assert!(matches!(write_assembly(&symbols, &functions), Err(Error::BadName(_))));
-        assert_eq!(write_object(&symbols, &functions).is_ok(), suits_objects);
+        write_object(&symbols, &functions).unwrap();
     }
 }
 

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 
 /// A name as the assembler reads it back: in quotes, unless it is a plain identifier.
 pub(super) fn quoted(name: &str) -> Result<Cow<'_, str>, Error> {
-    // The assembler has no escape for these in a symbol, and reads a lone dot as the current address.
-    if name.contains(|c: char| c.is_control() || c == '"' || c == '\\') || matches!(name, "" | ".") {
+    // Even in quotes, the assembler reads these in an operand as its own syntax.
+    if name.contains(|c: char| c.is_control() || r#""\;,@"#.contains(c)) || name.starts_with('%') || name == "." {
         return Err(Error::BadName(name.into()));
     }
     let is_plain = !name.starts_with(|c: char| c.is_ascii_digit())
