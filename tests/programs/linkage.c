@@ -1,6 +1,7 @@
 /* What the object writer and the JIT arrange: kinds of symbol, sections, start-up and exit, and threads' own data. */
 #include "test.h"
 #include <errno.h>
+#include <fenv.h>
 #include <math.h>
 #include <pthread.h>
 
@@ -82,6 +83,7 @@ static void threads(void) {
 
 int main(int argc, char **argv, char **envp) {
     extern char **environ;
+    note(errno + fetestexcept(FE_ALL_EXCEPT));
     note(argc == 1 && !argv[1] && envp == environ);
     atexit(at_exit);
     RUN(symbols);

@@ -14,8 +14,11 @@ use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr;
 
+const ALL_FLOAT_EXCEPTIONS: c_int = 0x3d;
+
 unsafe extern "C" {
     static environ: *mut *mut c_char;
+    fn feclearexcept(exceptions: c_int) -> c_int;
     fn __cxa_atexit(function: usize, argument: usize, owner: usize) -> c_int;
     fn __cxa_finalize(owner: usize);
     fn __register_frame(table: usize);
@@ -72,17 +75,19 @@ impl Jit {
         }
     }
 
-    /// Becomes the program: runs `main` with the signal handling that a C program starts with, and exits as it does.
+    /// Becomes the program: runs `main` in the state that a C program starts in, and exits as it does.
     ///
     /// # Safety
     ///
     /// This runs the module's code, which may do anything.
     pub unsafe fn exec_main(mut self, args: &[CString]) -> Result<Infallible, Error> {
-        // SAFETY: these only undo what Rust's runtime has set up, and the caller vouches for the code.
+        // SAFETY: these only undo what Rust's runtime and the compiler have left, and the caller vouches for the code.
         let status = unsafe {
             for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
                 libc::signal(signal, libc::SIG_DFL);
             }
+            feclearexcept(ALL_FLOAT_EXCEPTIONS);
+            *libc::__errno_location() = 0;
             self.run_main(args)?
         };
         // The module stays mapped: other threads may still run it, and a stream may have its buffer there.
