@@ -1,22 +1,33 @@
 //! What the caller can choose about code generation.
 
+use rivus_ir_cfg::Attributes;
+
 /// How to compile a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// The instructions that may be used.
+    /// The instructions that may be used. A function can ask for more, with [`Attributes::X86_64_V3`].
     pub cpu: Cpu,
     /// Whether to spend time on better code. Without it no registers are planned across blocks, blocks keep their
     /// order, and only guaranteed tail calls become jumps.
     pub optimize: bool,
     /// Whether the code is for the JIT, where symbols that the module does not define may be at any distance.
     pub jit: bool,
+    /// Whether every function keeps its frame's address in `rbp`, and not only those that need to.
+    pub frame_pointer: bool,
     /// Leaves the allocator only a few registers, so that small tests exercise spilling.
     pub few_registers: bool,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { cpu: Cpu::V2, optimize: true, jit: false, few_registers: false }
+        Settings { cpu: Cpu::V2, optimize: true, jit: false, frame_pointer: false, few_registers: false }
+    }
+}
+
+impl Settings {
+    /// These settings, with what a function's attributes add to them.
+    pub(crate) fn for_function(self, attributes: Attributes) -> Settings {
+        Settings { cpu: if attributes.contains(Attributes::X86_64_V3) { Cpu::V3 } else { self.cpu }, ..self }
     }
 }
 

@@ -1,12 +1,15 @@
 //! Puts the level's pipelines together and runs them.
 
 use rivus_backend_x64 as backend;
-use rivus_backend_x64::output::{CompiledFunction, HostSymbols, Jit, write_assembly, write_object};
+use rivus_backend_x64::output::{
+    CompiledFunction, HostSymbols, Jit, adopt_object, needs_assembler, write_assembly, write_carried_assembly,
+    write_object,
+};
 use rivus_ir_cfg::Symbols;
 use rivus_ir_cfg::text::Kind;
 use rivus_pass_manager::{Pipeline, Program, Schedule, targets};
 
-use crate::{Cpu, Error, Level, Module, Options, phase};
+use crate::{Cpu, Error, Level, Module, Options, assembler, phase};
 
 /// The passes that a compiler knows.
 pub type Registry = rivus_pass_manager::Registry<Symbols>;
@@ -48,7 +51,7 @@ impl Compiler {
         self.run(module.into(), Goal::Ir(Kind::Rvsdg)).map(Module::rvsdg_of)
     }
 
-    /// Compiles to a position-independent ELF object.
+    /// Compiles to a position-independent ELF object. A module that carries assembly needs the system's assembler.
     pub fn object(&self, module: impl Into<Module>) -> Result<Vec<u8>, Error> {
         self.compile(module.into(), Goal::Object)?.object()
     }
@@ -62,7 +65,11 @@ impl Compiler {
 
     /// Compiles into this process's memory. What the module only declares is looked up in `host`.
     pub fn jit(&self, module: impl Into<Module>, host: &HostSymbols) -> Result<Jit, Error> {
-        let Compiled { symbols, functions } = self.compile(module.into(), Goal::Jit)?;
+        let Compiled { mut symbols, mut functions } = self.compile(module.into(), Goal::Jit)?;
+        if needs_assembler(&symbols, &functions) {
+            let object = assembler::assemble(&write_carried_assembly(&symbols, &functions)?)?;
+            adopt_object(&object, &mut symbols, &mut functions)?;
+        }
         let _phase = phase("load");
         Ok(Jit::load(&symbols, &functions, host)?)
     }
@@ -82,7 +89,8 @@ impl Compiler {
     }
 
     pub(crate) fn compile(&self, module: Module, goal: Goal) -> Result<Compiled, Error> {
-        let (symbols, functions) = self.run(module, goal)?.into_parts();
+        let (mut symbols, functions) = self.run(module, goal)?.into_parts();
+        self.options.own_sections.assign(&mut symbols);
         Ok(Compiled { symbols, functions: functions.into_iter().map(|(_, function)| function).collect() })
     }
 
@@ -107,7 +115,8 @@ impl Compiler {
             Cpu::V3 => backend::Cpu::V3,
             Cpu::Native => backend::Cpu::native(),
         };
-        backend::Settings { cpu, optimize: self.options.level != Level::O0, jit, ..backend::Settings::default() }
+        let (optimize, frame_pointer) = (self.options.level != Level::O0, self.options.frame_pointers);
+        backend::Settings { cpu, optimize, jit, frame_pointer, ..backend::Settings::default() }
     }
 }
 
@@ -134,6 +143,9 @@ pub(crate) struct Compiled {
 impl Compiled {
     pub fn object(&self) -> Result<Vec<u8>, Error> {
         let _phase = phase("object");
+        if needs_assembler(&self.symbols, &self.functions) {
+            return assembler::assemble(&write_assembly(&self.symbols, &self.functions)?);
+        }
         Ok(write_object(&self.symbols, &self.functions)?)
     }
 }

@@ -18,6 +18,9 @@ pub enum Error {
     /// The input as a whole cannot be used.
     #[error("{file}: {cause}")]
     Input { file: String, cause: String },
+    /// Clang or the assembler is missing, or has refused its input.
+    #[error("{name}: {cause}")]
+    Tool { name: String, cause: String },
     /// The pipeline is wrong.
     #[error(transparent)]
     Pipeline(#[from] ScheduleError),

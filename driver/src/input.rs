@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use rivus_ir_cfg::text::{Kind, ParseError, kind_of};
 
-use crate::{Error, Level, Module, Options, phase};
+use crate::{Error, Level, Module, Options, clang, phase};
 
 /// Text that a module can be parsed from, any number of times.
 #[derive(Debug)]
@@ -33,9 +32,6 @@ enum Text {
     InMemory(Vec<u8>),
 }
 
-/// The programs that can turn C into LLVM IR, best first. `RIVUS_CLANG` names another.
-const CLANGS: [&str; 2] = ["clang-22", "clang"];
-
 impl Source {
     /// A text that is in memory already. Messages call it `name`.
     pub fn new(name: &str, language: Language, text: impl Into<Vec<u8>>) -> Source {
@@ -59,7 +55,7 @@ impl Source {
             Some("riv") => Language::Rivus,
             Some("ll") => Language::Llvm,
             Some("c") => {
-                let text = clang(path, options, clang_args)?;
+                let text = from_c(path, options, clang_args)?;
                 return Ok(Source::new(&format!("{name} (as LLVM IR)"), Language::Llvm, text));
             }
             _ => {
@@ -124,28 +120,14 @@ fn parse_rivus(text: &[u8]) -> Result<Module, ParseError> {
 }
 
 /// The LLVM IR of a C file, before any LLVM pass has touched it. Clang reports on the source itself.
-fn clang(path: &Path, options: &Options, extra: &[String]) -> Result<Vec<u8>, Error> {
+fn from_c(path: &Path, options: &Options, extra: &[String]) -> Result<Vec<u8>, Error> {
     let _phase = phase("clang");
-    let chosen = std::env::var("RIVUS_CLANG").ok();
-    let candidates = chosen.as_deref().map_or(CLANGS.to_vec(), |chosen| vec![chosen]);
-    let failed = |cause| Error::Input { file: path.display().to_string(), cause };
-    for &program in &candidates {
-        let mut clang = Command::new(program);
-        clang.args(match options.level {
-            Level::O0 => ["-O0", "-Xclang", "-disable-O0-optnone"],
-            Level::O1 | Level::O2 => ["-O2", "-Xclang", "-disable-llvm-passes"],
-        });
-        clang.arg(format!("-march={}", options.cpu.unwrap_or_default()));
-        clang.args(["-fPIE", "-emit-llvm", "-S", "-o", "-"]).args(extra);
-        // Clang would take a relative path that starts with `-` or `@` for something else.
-        let is_plain = path.to_string_lossy().starts_with(|first: char| first != '-' && first != '@');
-        clang.arg(if is_plain { path.to_owned() } else { Path::new(".").join(path) });
-        match clang.stderr(Stdio::inherit()).output() {
-            Ok(output) if output.status.success() => return Ok(output.stdout),
-            Ok(output) => return Err(failed(format!("{program} failed ({})", output.status))),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => return Err(Error::io(program)(error)),
-        }
-    }
-    Err(failed(format!("C needs {}, which is not installed; RIVUS_CLANG can name another", candidates.join(" or "))))
+    let mut clang = clang::command()?;
+    clang.args(match options.level {
+        Level::O0 => ["-O0", "-Xclang", "-disable-O0-optnone"],
+        Level::O1 | Level::O2 => ["-O2", "-Xclang", "-disable-llvm-passes"],
+    });
+    clang.arg(format!("-march={}", options.cpu.unwrap_or_default()));
+    clang.args(["-fPIE", "-emit-llvm", "-S", "-o", "-"]).args(extra).arg(clang::file_argument(path));
+    clang::output(&mut clang, &path.display().to_string())
 }

@@ -20,6 +20,9 @@
 //! # Ok::<(), rivus::Error>(())
 //! ```
 
+mod assembler;
+mod cc;
+mod clang;
 pub mod cli;
 mod compiler;
 mod error;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use clap::ValueEnum;
+use rivus_backend_x64::output::OwnSections;
 use rivus_pass_manager::{Pipeline, RunOptions};
 
 /// The settings of a [`Compiler`](crate::Compiler).
@@ -12,6 +13,10 @@ pub struct Options {
     pub level: Level,
     /// The instruction set. By default it is x86-64-v2 for objects, and the host's for the JIT.
     pub cpu: Option<Cpu>,
+    /// Whether each function keeps its frame's address in `rbp`, for profilers that walk the stack by it.
+    pub frame_pointers: bool,
+    /// Which symbols get a section each, so that the linker can drop the unused ones.
+    pub own_sections: OwnSections,
     /// Replaces the level's optional mid-end.
     pub passes: Option<Pipeline>,
     /// Threads, verification, printing and bisection.

@@ -10,6 +10,9 @@ use rustc_hash::FxHashMap;
 
 /// Writes a position-independent object with these functions, in this order, and the data of `symbols`.
 pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result<Vec<u8>, Error> {
+    if super::needs_assembler(symbols, functions) {
+        return Err(Error::NeedsAssembler);
+    }
     let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     let sections = image.sections().map(|section| add_section(&mut object, section)).collect::<Result<_, _>>()?;

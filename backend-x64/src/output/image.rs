@@ -230,7 +230,7 @@ impl<'m> Image<'m> {
     }
 }
 
-fn is_emitted(symbol: &SymbolData) -> bool {
+pub(super) fn is_emitted(symbol: &SymbolData) -> bool {
     symbol.defined && symbol.linkage != Linkage::AvailableExternally
 }
 

@@ -2,6 +2,7 @@
 //!
 //! All three start from one image, which says what goes where in which section.
 
+mod adopt;
 mod assembly;
 mod builtin;
 mod code;
@@ -11,10 +12,13 @@ mod jit;
 mod section;
 mod unwind;
 
+pub use adopt::adopt_object;
+pub use assembly::{needs_assembler, write_carried_assembly};
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;
 pub use jit::{HostSymbols, Jit};
+pub use section::OwnSections;
 
 /// Why compiled code could not be written or loaded.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +47,12 @@ pub enum Error {
     /// Code that was compiled for an object file was given to the JIT.
     #[error("the code reaches `{0}` in a way that only a linker can arrange; compile it for the JIT")]
     NeedsLinker(String),
+    /// The module carries assembly, which has not been through an assembler.
+    #[error("the module carries assembly text, which needs an assembler")]
+    NeedsAssembler,
+    /// Assembled text has something that only a linker can deal with.
+    #[error("unsupported in the JIT: assembly with {0}")]
+    CannotAdopt(String),
     /// The system refused memory or another resource.
     #[error("cannot load the code: {0}")]
     System(#[from] std::io::Error),

@@ -1,7 +1,8 @@
 //! Sections, and which one each symbol belongs in.
 
 use super::CompiledFunction;
-use rivus_ir_cfg::{Attributes, Data, Routine, Symbol, SymbolData};
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::{Attributes, Data, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
 use std::borrow::Cow;
 
 /// What a section holds, which decides its permissions.
@@ -91,6 +92,34 @@ pub(super) fn section_for_data<'s>(symbol: &'s SymbolData, data: &Data) -> (&'s 
         () => Variables,
     };
     (symbol.section.as_deref().unwrap_or(kind.name()), kind)
+}
+
+/// Which symbols get a section each, so that a linker can drop the unused ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OwnSections {
+    /// As with `-ffunction-sections`.
+    pub functions: bool,
+    /// As with `-fdata-sections`.
+    pub data: bool,
+}
+
+impl OwnSections {
+    /// Names a section for each such symbol that asks for none. It comes after the optimiser, which would take it for
+    /// the programmer's wish.
+    pub fn assign(self, symbols: &mut Symbols) {
+        for id in (0..symbols.len()).map(Symbol::new) {
+            let symbol = &symbols[id];
+            let (shared, _) = match &symbol.kind {
+                _ if symbol.section.is_some() || symbol.linkage == Linkage::Common => continue,
+                SymbolKind::Function { .. } if self.functions => section_for_code(symbol),
+                SymbolKind::Data(data) if self.data && symbol.defined => section_for_data(symbol, data),
+                _ => continue,
+            };
+            // A variable named `rel` or `rel.ro` would otherwise land among the constants.
+            let prefix = if shared == ".data" && symbol.name().starts_with("rel") { "_" } else { "" };
+            symbols[id].section = Some(format!("{shared}.{prefix}{}", symbol.name()).into());
+        }
+    }
 }
 
 /// The priority of constructors and destructors that name none.

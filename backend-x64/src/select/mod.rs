@@ -31,9 +31,11 @@ use rivus_ir_cfg::{Block, Dfg, Function, Op, Symbols, Type, Value};
 
 /// Selects the instructions of a [legal](crate::legalize) function, whose blocks it first rearranges.
 pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -> Result<MachineFunction, Unsupported> {
+    let settings = &settings.for_function(symbols[function.symbol].attributes());
     prepare::prepare(function, settings.optimize);
     let graph = FlowGraph::of(function);
     let mut out = MachineFunction::new(function.symbol);
+    out.has_frame_pointer = settings.frame_pointer;
     out.slots.extend(function.dfg.slots.values());
     out.virtuals.reserve(function.dfg.len());
     out.code.insts.reserve(function.size() + function.size() / 4 + graph.order().len());

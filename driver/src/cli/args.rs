@@ -23,6 +23,11 @@ pub enum Command {
     Run(Run),
     /// Compile to an object file, or print a stage of the compilation
     Build(Build),
+    /// Stand in for cc, with clang as the front end
+    Cc {
+        /// As for cc
+        args: Vec<OsString>,
+    },
     /// List passes, analyses and pipelines
     Passes(Passes),
     /// Shrink an input while a command still succeeds on it

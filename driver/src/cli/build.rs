@@ -1,14 +1,13 @@
 //! `rivus build`.
 
 use std::mem::ManuallyDrop;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rivus_ir_cfg::text::Kind;
 
 use super::args::{Build, Emit};
 use super::session::Session;
-use super::{Exit, write};
+use super::{Exit, is_same_file, write};
 use crate::compiler::Goal;
 use crate::html::Recorder;
 use crate::{Error, Registry};
@@ -49,9 +48,8 @@ fn dot(module: &rivus_ir_rvsdg::Module, only: &[String]) -> String {
 /// The file to write, or `None` for standard output.
 fn destination(args: &Build) -> Result<Option<PathBuf>, Error> {
     let input = &args.compilation.input.file;
-    let identity = |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
     match (&args.output, args.emit) {
-        (Some(output), _) if identity(output).is_some_and(|output| Some(output) == identity(input)) => {
+        (Some(output), _) if is_same_file(output, input) => {
             Err(Error::Usage(format!("{} is both the input and the output", output.display())))
         }
         (None, Emit::Obj) if input == Path::new("-") => {

@@ -8,14 +8,14 @@ mod reproducer;
 mod run;
 mod session;
 
-pub(crate) use output::write;
+pub(crate) use output::{is_same_file, write, write_with_mode};
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::report::say;
-use crate::{Error, Registry};
+use crate::{Error, Registry, cc};
 use args::{Cli, Command};
 
 /// Does what the process's arguments say, with the passes of `registry`. Bad input gives 1, and bad usage 2.
@@ -23,7 +23,9 @@ use args::{Cli, Command};
 /// It is meant to be all that the process does: it sets up the global thread pool and `tracing` subscriber, and
 /// leaves its memory for the exit to reclaim.
 pub fn main(registry: Registry) -> ExitCode {
-    let done = match Cli::parse().command {
+    // The arguments of `cc` have a grammar of their own.
+    let done = match cc::arguments().map_or_else(|| Cli::parse().command, |args| Command::Cc { args }) {
+        Command::Cc { args } => cc::run(args, registry).map(|()| ExitCode::SUCCESS).map_err(Exit::from),
         Command::Run(args) => run::run(args, registry),
         Command::Build(args) => build::build(args, registry).map(|()| ExitCode::SUCCESS),
         Command::Reduce(args) => reduce::reduce(&args).map(|()| ExitCode::SUCCESS),
@@ -48,5 +50,12 @@ impl From<Error> for Exit {
     fn from(error: Error) -> Exit {
         let status = if matches!(error, Error::Usage(_) | Error::Pipeline(_)) { 2 } else { 1 };
         Exit { status, message: format!("error: {error}\n") }
+    }
+}
+
+impl From<Vec<Error>> for Exit {
+    fn from(errors: Vec<Error>) -> Exit {
+        let join = |all: Exit, next: Exit| Exit { status: next.status, message: all.message + &next.message };
+        errors.into_iter().map(Exit::from).fold(Exit { status: 1, message: String::new() }, join)
     }
 }

@@ -1,8 +1,8 @@
 //! Writes a result whole or not at all.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use crate::Error;
@@ -10,7 +10,7 @@ use crate::Error;
 /// Writes `bytes` to `path`, or to standard output if there is none or it is `-`.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
     match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => replace(path, bytes).map_err(Error::io(path.display())),
+        Some(path) => write_with_mode(path, bytes, 0o666),
         None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
             // The reader has all that it wants, as with `| head`.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -19,14 +19,25 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Writes `bytes` to `path`, which gets these permissions, less the umask, if it is made anew.
+pub fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
+    replace(path, bytes, mode).map_err(Error::io(path.display()))
+}
+
+/// Whether two paths lead to one regular file.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     // A device, a pipe or a link such as /dev/stdout must be written through, not replaced.
     if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, bytes);
+        return File::options().write(true).create(true).truncate(true).mode(mode).open(path)?.write_all(bytes);
     }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".rivus-").permissions(Permissions::from_mode(0o666));
+    builder.prefix(".rivus-").permissions(Permissions::from_mode(mode));
     // The temporary name would only confuse a message.
     let mut file = builder.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()))?;
     file.as_file_mut().write_all(bytes)?;

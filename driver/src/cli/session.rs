@@ -73,6 +73,7 @@ impl Session {
             Ok(result) => Ok(reported.map(|()| result)?),
             Err(Error::Passes(error)) => Err(Exit { status: 1, message: self.describe(&error.failures) }),
             Err(Error::Output(cause)) => Err(self.input_error(cause).into()),
+            Err(error @ Error::Tool { .. }) => Err(self.input_error(error).into()),
             Err(error) => Err(error.into()),
         }
     }

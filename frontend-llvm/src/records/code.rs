@@ -141,6 +141,10 @@ pub enum Val {
 pub struct Assembly {
     pub template: Span,
     pub constraints: Span,
+    pub has_effects: bool,
+    pub is_intel: bool,
+    /// Unique in the module.
+    pub id: u32,
 }
 
 /// An instruction or a constant expression.
@@ -207,6 +211,11 @@ pub enum Opcode {
         weights: Span,
     },
     IndirectBr,
+    /// The callee, this many arguments, the block that the assembly falls into, then those that it can jump to.
+    CallBr {
+        assembly: u32,
+        args: u32,
+    },
     Unreachable,
 }
 
@@ -214,7 +223,7 @@ impl Opcode {
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Opcode::*;
-        matches!(self, Ret | Br { .. } | Switch { .. } | IndirectBr | Unreachable)
+        matches!(self, Ret | Br { .. } | Switch { .. } | IndirectBr | CallBr { .. } | Unreachable)
     }
 }
 

@@ -50,5 +50,7 @@ bitflags::bitflags! {
         const OWN_CONVENTION = 1 << 13;
         /// It passes 256-bit vectors in one register.
         const AVX = 1 << 14;
+        /// Its target has all of x86-64-v3.
+        const X86_64_V3 = 1 << 15;
     }
 }

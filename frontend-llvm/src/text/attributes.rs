@@ -100,7 +100,11 @@ fn string_attribute(at: &mut Cursor) -> Result<Traits> {
             if has(b"-sse2") || has(b"-x87") || has(b"+soft-float") {
                 return Err(start.fault("unsupported target features: the calling convention needs SSE2 and x87"));
             }
-            Ok(if has(b"+avx") { Traits::AVX } else { Traits::empty() })
+            let mut traits = Traits::empty();
+            traits.set(Traits::AVX, has(b"+avx"));
+            let v3 = ["+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"];
+            traits.set(Traits::X86_64_V3, v3.iter().all(|feature| has(feature.as_bytes())));
+            Ok(traits)
         }
         b"fentry-call"
         | b"function-instrument"

@@ -52,6 +52,20 @@ impl Parser<'_> {
         Ok((Opcode::Call { traits, passings }, result))
     }
 
+    /// Reads what follows `callbr`.
+    pub(super) fn call_and_branch(&mut self) -> Result<(Opcode, TypeId)> {
+        let callee = self.body.operands.len();
+        let (_, result) = self.call(Traits::empty())?;
+        let Val::Assembly(assembly) = self.body.operands[callee].value else {
+            refuse!("unsupported `callbr` of something other than inline assembly");
+        };
+        let args = (self.body.operands.len() - callee - 1) as u32;
+        self.at.expect_word(b"to")?;
+        self.push_label()?;
+        self.push_label_list()?;
+        Ok((Opcode::CallBr { assembly, args }, result))
+    }
+
     fn callee(&mut self) -> Result<Val> {
         let start = self.at;
         if start.peek() == b'@' {
@@ -61,12 +75,17 @@ impl Parser<'_> {
                 Global::Reserved => Err(start.expected("a function")),
             }
         } else if self.at.eat_word(b"asm") {
-            let is_option = |word: &[u8]| matches!(word, b"sideeffect" | b"alignstack" | b"inteldialect" | b"unwind");
-            while self.at.keyword(|word| is_option(word).then_some(())).is_some() {}
+            let has_effects = self.at.eat_word(b"sideeffect");
+            // A stub's stack is always aligned.
+            self.at.eat_word(b"alignstack");
+            let is_intel = self.at.eat_word(b"inteldialect");
+            if self.at.eat_word(b"unwind") {
+                return Err(start.fault("unsupported inline assembly that unwinds"));
+            }
             let template = self.string_span()?;
             self.at.expect(b',')?;
             let constraints = self.string_span()?;
-            self.body.assemblies.push(Assembly { template, constraints });
+            self.body.assemblies.push(Assembly { template, constraints, has_effects, is_intel, id: start.position() });
             Ok(Val::Assembly(self.body.assemblies.len() as u32 - 1))
         } else {
             Ok(self.operand_of(TypeId::PTR)?.value)

@@ -181,7 +181,7 @@ impl Parser<'_> {
             | b"cleanupret" => {
                 return Err(start.fault(format_args!("unsupported exception handling (`{}`)", start.token())));
             }
-            b"callbr" => return Err(start.fault("unsupported inline assembly that jumps (`callbr`)")),
+            b"callbr" => self.call_and_branch()?,
             b"addrspacecast" => return Err(start.unsupported("instruction")),
             _ => {
                 self.at = start;
@@ -234,7 +234,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn push_label(&mut self) -> Result<()> {
+    pub(super) fn push_label(&mut self) -> Result<()> {
         self.at.expect_word(b"label")?;
         let block = self.block_name()?;
         self.body.operands.push(block);
@@ -267,13 +267,17 @@ impl Parser<'_> {
     fn indirect_branch(&mut self) -> Result<Opcode> {
         self.push_operand()?;
         self.at.expect(b',')?;
+        self.push_label_list().map(|()| Opcode::IndirectBr)
+    }
+
+    pub(super) fn push_label_list(&mut self) -> Result<()> {
         self.at.expect(b'[')?;
         let mut more = !self.at.eat(b']');
         while more {
             self.push_label()?;
             more = self.at.list_continues(b']')?;
         }
-        Ok(Opcode::IndirectBr)
+        Ok(())
     }
 
     fn phi(&mut self) -> Result<TypeId> {

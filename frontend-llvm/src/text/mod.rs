@@ -37,7 +37,8 @@ pub fn read_module(text: &[u8]) -> Result<Module> {
     }
     let items = outline::outline(text)?;
     let mut faults = FirstFault::default();
-    let mut types = target::read_settings(&items)?;
+    let mut assembly = String::new();
+    let mut types = target::read_settings(&items, &mut assembly)?;
     let scope = Scope::new(text, &items, &mut types, &mut faults)?;
     let mut parser = Parser::new(&scope, types);
     parser.type_definitions()?;
@@ -70,7 +71,9 @@ pub fn read_module(text: &[u8]) -> Result<Module> {
     let results = results.into_iter().filter(counts).map(|result| result.map_err(|(_, fault)| fault));
     let functions: Vec<_> = results.filter_map(|result| faults.note(result)).collect();
     faults.into_result()?;
-    Ok(globals.into_module(functions.into_iter().flatten()))
+    let mut module = globals.into_module(functions.into_iter().flatten());
+    module.symbols.assembly = assembly;
+    Ok(module)
 }
 
 /// The queue of functions that threads take their work from.

@@ -6,8 +6,8 @@ use super::outline::{Item, Kind};
 use crate::error::{Result, excerpt};
 use crate::records::Types;
 
-/// Checks the settings, and gives the scalar types as the data layout has them.
-pub fn read_settings(items: &[Item]) -> Result<Types> {
+/// Checks the settings, and gives the scalar types as the data layout has them. Collects module-level assembly.
+pub fn read_settings(items: &[Item], assembly: &mut String) -> Result<Types> {
     let mut layout = None;
     for item in items.iter().filter(|item| item.kind == Kind::Setting) {
         let mut at = item.start;
@@ -18,8 +18,10 @@ pub fn read_settings(items: &[Item]) -> Result<Types> {
             (_, b"source_filename") => drop(assigned_string(&mut at)?),
             (_, b"module") => {
                 at.expect_word(b"asm")?;
-                if !at.string()?.trim_ascii().is_empty() {
-                    return Err(item.start.fault("unsupported module-level assembly"));
+                match str::from_utf8(&at.string()?) {
+                    Ok(line) if line.trim_ascii().is_empty() => {}
+                    Ok(line) => assembly.extend([line, "\n"]),
+                    Err(_) => return Err(item.start.fault("unsupported assembly that is not UTF-8")),
                 }
             }
             _ if at.eat_word(b"datalayout") => layout = Some((item.start, assigned_string(&mut at)?)),

@@ -19,7 +19,9 @@ impl Translator<'_> {
     ) -> Result<Values> {
         match operands[0].value {
             Val::Intrinsic(index) => self.intrinsic(&self.globals.intrinsics[index as usize], call.ty, &operands[1..]),
-            Val::Assembly(index) => self.assembly(&self.body.assemblies[index as usize], call.ty, &operands[1..]),
+            Val::Assembly(index) => {
+                self.assembly(&self.body.assemblies[index as usize], traits, call.ty, &operands[1..])
+            }
             _ => self.function_call(call, operands, traits, &self.body.passings[passings as usize..]),
         }
     }
@@ -93,7 +95,7 @@ impl Translator<'_> {
         self.call(&signature, operands, flags)
     }
 
-    fn intern_signature(&mut self) -> Arc<Signature> {
+    pub fn intern_signature(&mut self) -> Arc<Signature> {
         self.work.signatures.get(&self.work.signature).cloned().unwrap_or_else(|| {
             let signature = Arc::new(self.work.signature.clone());
             self.work.signatures.insert(signature.clone());

@@ -111,6 +111,13 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// Goes to the one of `blocks` whose index `value` is.
+    pub fn switch_on_index(&mut self, value: Value, blocks: &[Operand]) -> Result<()> {
+        let arm = |(value, block)| Ok(Arm { value, target: self.target(block)?, weight: None });
+        let arms = (0..).zip(blocks).map(arm).collect::<Result<Vec<_>>>()?;
+        self.end_in_switch(value, arms[0], &arms[1..])
+    }
+
     pub fn indirect_branch(&mut self, operands: &[Operand]) -> Result<()> {
         let address = self.pointer(&operands[0])?;
         let mut listed = operands[1..].iter().map(|operand| self.target(operand)).collect::<Result<Vec<_>>>()?;

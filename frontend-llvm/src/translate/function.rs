@@ -1,5 +1,6 @@
 //! The walk over one function.
 
+use super::assembly::Stub;
 use super::globals::Globals;
 use super::phis::Arrival;
 use crate::error::{Fault, Result};
@@ -18,6 +19,7 @@ pub struct Translation {
     pub(super) function: Function,
     /// Whether data must hold numbers in place of the addresses of its labels.
     pub(super) numbers_labels: bool,
+    pub(super) stubs: Vec<Stub>,
 }
 
 /// The buffers that one thread reuses from function to function.
@@ -86,10 +88,11 @@ impl Workspace {
             block: Block::ENTRY,
             loc: SourceLoc::NONE,
             tail_results: None,
+            stubs: Vec::new(),
             work: self,
         };
         translator.run()?;
-        Ok(Translation { function: translator.function, numbers_labels })
+        Ok(Translation { function: translator.function, numbers_labels, stubs: translator.stubs })
     }
 }
 
@@ -116,6 +119,8 @@ pub(super) struct Translator<'a> {
     pub loc: SourceLoc,
     /// What a `musttail` call has given, for the `ret` after it.
     pub tail_results: Option<Values>,
+    /// For its inline assembly.
+    pub stubs: Vec<Stub>,
     pub work: &'a mut Workspace,
 }
 

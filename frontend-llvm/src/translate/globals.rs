@@ -45,10 +45,11 @@ impl Globals {
         defined: bool,
         types: &Types,
     ) -> Result<()> {
-        const ATTRIBUTES: [(Traits, Attributes); 6] = [
+        const ATTRIBUTES: [(Traits, Attributes); 7] = [
             (Traits::ALWAYS_INLINE, Attributes::ALWAYS_INLINE),
             (Traits::INLINE_HINT, Attributes::INLINE_HINT),
             (Traits::NO_INLINE, Attributes::NO_INLINE),
+            (Traits::X86_64_V3, Attributes::X86_64_V3),
             (Traits::COLD, Attributes::COLD),
             (Traits::NO_RETURN, Attributes::NO_RETURN),
             (Traits::MUST_PROGRESS, Attributes::MUST_PROGRESS),
@@ -185,12 +186,19 @@ impl Globals {
     pub fn into_module(mut self, translations: impl Iterator<Item = Translation>) -> Module {
         let mut functions = SecondaryMap::new();
         functions.resize(self.symbols.len());
-        for Translation { function, numbers_labels } in translations {
+        let mut all_stubs = Vec::new();
+        for Translation { function, numbers_labels, stubs } in translations {
             let symbol = function.symbol;
             if numbers_labels {
                 self.numbered_labels.insert(symbol);
             }
             functions[symbol] = Some(function);
+            all_stubs.extend(stubs.into_iter().map(|stub| (symbol, stub)));
+        }
+        // Threads finish their functions in any order.
+        all_stubs.sort_by_key(|(symbol, _)| *symbol);
+        for (number, (symbol, stub)) in all_stubs.into_iter().enumerate() {
+            stub.declare(number, functions[symbol].as_mut().expect("it was just stored"), &mut self.symbols);
         }
         if !self.numbered_labels.is_empty() {
             (0..self.symbols.len()).for_each(|index| self.number_labels_in(Symbol::new(index)));

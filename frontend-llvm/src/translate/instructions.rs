@@ -18,6 +18,10 @@ impl Translator<'_> {
             Opcode::Br { weights } => return self.branch(operands, weights),
             Opcode::Switch { weights } => return self.switch(operands, weights),
             Opcode::IndirectBr => return self.indirect_branch(operands),
+            Opcode::CallBr { assembly, args } => {
+                let (args, blocks) = operands[1..].split_at(args as usize);
+                return self.assembly_goto(&self.body.assemblies[assembly as usize], instruction, args, blocks);
+            }
             Opcode::Ret => return self.ret(operands.first()),
             Opcode::Unreachable => {
                 self.flush();

@@ -80,7 +80,7 @@ fn unsupported_constructs() {
     check("target datalayout = \"E-m:e\"", "1:1: unsupported data layout: `E`");
     let table = crate::SAMPLES[0].replace("load i32, ptr @distance", "load i32, ptr @names.rel");
     assert!(rivus_frontend_llvm::parse(table.as_bytes()).unwrap_err().cause.contains("table of relative addresses"));
-    check("module asm \"nop\"", "1:1: unsupported module-level assembly");
+    check("module asm \"\\FF\"", "1:1: unsupported assembly that is not UTF-8");
     check("declare win64cc void @f()", "1:9: unsupported calling convention `win64cc`");
     check("declare coldcc void @f()", "1:1: unsupported calling convention");
     check("declare void @f(ptr nest)", "1:21: unsupported attribute `nest`");
@@ -89,7 +89,23 @@ fn unsupported_constructs() {
     check("@a = global ptr addrspace(256) null", "1:17: unsupported address space 256");
     check("@f = ifunc void (), ptr @f", "1:6: unsupported kind of global `ifunc`");
     check("define void @f() personality ptr @f { ret void }", "1:18: unsupported exception handling");
-    check_body("call void asm \"rdtsc\", \"\"()\nret i32 0", "2:1: unsupported inline assembly `rdtsc`");
     check_body("call void @llvm.x86.sse.sfence()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.sse.sfence`");
     check_body("%y = load [5000 x i8], ptr %p\nret i32 0", "2:11: unsupported value of type `[5000 x i8]`");
+}
+
+#[test]
+fn assembly_that_cannot_be_outlined_is_refused() {
+    let check = |call: &str, cause: &str| check_body(&format!("call {call}\nret i32 0"), &format!("2:1: {cause}"));
+    check(r#"void asm "ret", ""()"#, "unsupported inline assembly that returns");
+    check(r#"i64 asm "mov 8(%rbp), $0", "=r"()"#, "unsupported inline assembly that uses its function's frame");
+    check(r#"void asm "push $$0", "~{rsp}"()"#, "unsupported inline assembly that changes the stack pointer");
+    check(r#"void asm inteldialect "nop", ""()"#, "unsupported inline assembly in Intel syntax");
+    check(r#"void asm "nop", "y"(i64 0)"#, "unsupported constraint `y`");
+    check(r#"void asm "nop", "r"(i128 0)"#, "unsupported constraint `r`");
+    check(r#"void asm "nop $1", "r"(i64 0)"#, "unsupported operand `${1}`");
+    check(r#"void asm "nop ${0:h}", "{si}"(i64 0)"#, "unsupported operand `${0:h}`");
+    check(r#"void asm "nop", "{ax},{ax}"(i64 0, i64 1)"#, "inline assembly needs more registers");
+    check(r#"void asm "nop", "{st(1)}"(double 1.0)"#, "the x87 operands of inline assembly must be on top");
+    check(r#"void asm "nop", "3"(i64 0)"#, "operand 0 of this inline assembly cannot be tied");
+    check(r#"void asm "nop", "r"()"#, "the constraints of this inline assembly do not match");
 }

@@ -36,6 +36,9 @@ pub struct Symbols {
     pub constructors: Vec<Initializer>,
     /// Functions that run at exit.
     pub destructors: Vec<Initializer>,
+    /// Text for the GNU assembler, outside any function. It may define symbols that the module declares, and name
+    /// those that it keeps.
+    pub assembly: String,
     table: PrimaryMap<Symbol, SymbolData>,
     by_name: FxHashMap<Arc<str>, Symbol>,
 }
@@ -164,6 +167,9 @@ pub struct SymbolData {
     pub align: u32,
     /// The section that it asks for.
     pub section: Option<Arc<str>>,
+    /// Makes a function that is not defined a *stub*: this text for the GNU assembler is its code. Only this module
+    /// sees a stub, and it is assembled only if code names it.
+    pub assembly: Option<Arc<str>>,
     name: Arc<str>,
 }
 
@@ -180,6 +186,7 @@ impl SymbolData {
             keep: false,
             align: 1,
             section: None,
+            assembly: None,
             name: name.into(),
         }
     }
@@ -281,6 +288,8 @@ bitflags::bitflags! {
         const NO_RETURN = 1 << 4;
         /// Each of its loops ends or has an observable effect.
         const MUST_PROGRESS = 1 << 5;
+        /// It runs only on processors that have x86-64-v3.
+        const X86_64_V3 = 1 << 6;
     }
 }
 

@@ -32,6 +32,8 @@ fn verify_symbol(data: &SymbolData, symbols: &Symbols) -> Result<(), Fault> {
         require!(!name.is_empty() && !name.contains('\0'), "a name cannot be empty or hold a zero byte");
     }
     verify_alignment(data.align.into())?;
+    let is_declared_function = !data.defined && matches!(data.kind, SymbolKind::Function { .. });
+    require!(data.assembly.is_none() || is_declared_function, "only a function without a body can have assembly");
     if data.linkage == Linkage::Common {
         let is_zeroed = |data: &Data| data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
         require!(matches!(&data.kind, SymbolKind::Data(data) if is_zeroed(data)), "only zeroed data can be common");

@@ -9,8 +9,11 @@ macro_rules! put {
     }};
 }
 
+mod carried;
 mod function;
 mod names;
+
+pub use carried::{needs_assembler, write_carried_assembly};
 
 use super::image::{self, Commons, Image};
 use super::section::{Content, Item, Section, SectionKind};
@@ -26,7 +29,7 @@ pub fn write_assembly(symbols: &Symbols, functions: &[CompiledFunction]) -> Resu
     let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
     let mut printer = Printer {
         image: &image,
-        text: String::new(),
+        text: write_carried_assembly(symbols, functions)?,
         labels: LocalLabels::new(symbols),
         disassembler: Disassembler::new(),
         used: FxHashSet::default(),
@@ -148,7 +151,7 @@ impl Printer<'_, '_> {
         let name = quoted(symbol.name())?.into_owned();
         if image::is_weak(symbol) {
             put!(self, "\t.weak {name}");
-        } else if symbol.linkage != Linkage::Internal {
+        } else if symbol.defined && symbol.linkage != Linkage::Internal {
             put!(self, "\t.globl {name}");
         }
         match symbol.visibility {

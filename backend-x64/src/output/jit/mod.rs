@@ -37,6 +37,9 @@ pub struct Jit {
 impl Jit {
     /// Loads functions that were compiled for the JIT, and the data of `symbols`. It runs none of the code.
     pub fn load(symbols: &Symbols, functions: &[CompiledFunction], host: &HostSymbols) -> Result<Jit, Error> {
+        if super::needs_assembler(symbols, functions) {
+            return Err(Error::NeedsAssembler);
+        }
         let linked = link::link(symbols, functions, host)?;
         // SAFETY: the table is complete and ends with a zero length, and `drop` takes it back before it is unmapped.
         unsafe { __register_frame(linked.unwind_table) };

@@ -59,7 +59,7 @@ impl<'t> Outline<'t> {
         Ok(Outline { scanner, kind, symbols, places, definitions: Vec::new(), initializers: Vec::new() })
     }
 
-    /// Reads one item, and gives the symbol that it declares. A constructor or destructor declares none.
+    /// Reads one item, and gives the symbol that it declares. Assembly, a constructor or a destructor declares none.
     pub fn item(&mut self) -> Result<Option<Symbol>> {
         let start = self.scanner;
         if matches!(start.peek_word(), "constructor" | "destructor") {
@@ -67,6 +67,10 @@ impl<'t> Outline<'t> {
             self.scanner.skip_statement()?;
             self.scanner.end_line()?;
             return Ok(None);
+        }
+        if self.scanner.eat_word("assembly") {
+            self.symbols.assembly.extend([&*self.scanner.unicode_string()?, "\n"]);
+            return self.scanner.end_line().map(|()| None);
         }
         let data = header(&mut self.scanner, self.kind)?;
         if data.defined {
@@ -155,6 +159,7 @@ fn property(scanner: &mut Scanner<'_>, data: &mut SymbolData) -> Result<()> {
         ("keep", _) => data.keep = true,
         ("align", _) => data.align = scanner.integer()?,
         ("section", _) => data.section = Some(scanner.unicode_string()?.into()),
+        ("assembly", _) => data.assembly = Some(scanner.unicode_string()?.into()),
         ("read_only", SymbolKind::Data(contents)) => contents.read_only = true,
         ("size", SymbolKind::Data(contents)) => contents.size = scanner.integer()?,
         (_, SymbolKind::Function { attributes, .. }) if let Some(attribute) = attribute_named(word) => {

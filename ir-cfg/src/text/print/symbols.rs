@@ -20,7 +20,9 @@ const BYTES_PER_LINE: usize = 64;
 impl<'a> SymbolPrinter<'a> {
     /// Starts the text of a module.
     pub fn module(kind: Kind, symbols: &'a Symbols) -> SymbolPrinter<'a> {
-        SymbolPrinter { out: format!("rivus {} {VERSION}\n", kind.name()), kind, symbols, wants_gap: true }
+        let mut out = format!("rivus {} {VERSION}\n", kind.name());
+        symbols.assembly.split_terminator('\n').for_each(|line| put!(out, "assembly {}\n", Quoted(line.as_bytes())));
+        SymbolPrinter { out, kind, symbols, wants_gap: true }
     }
 
     /// Starts a text without the first line of a module.
@@ -118,6 +120,9 @@ impl<'a> SymbolPrinter<'a> {
         }
         if let Some(section) = &data.section {
             put!(self.out, " section {}", Quoted(section.as_bytes()));
+        }
+        if let Some(text) = &data.assembly {
+            put!(self.out, " assembly {}", Quoted(text.as_bytes()));
         }
     }
 

@@ -1,0 +1,31 @@
+//! Runs the system's assembler, for modules that carry assembly.
+
+use std::fs;
+use std::io::Write;
+use std::process::Command;
+
+use crate::report::say;
+use crate::{Error, phase};
+
+/// The object for `text`. The assembler is `as`, or the program that `RIVUS_AS` names.
+pub fn assemble(text: &str) -> Result<Vec<u8>, Error> {
+    let _phase = phase("assemble");
+    let program = std::env::var_os("RIVUS_AS").unwrap_or_else(|| "as".into());
+    let name = format!("the assembler `{}`", program.display());
+    let in_temp = || Error::io(std::env::temp_dir().display().to_string());
+    let scratch = tempfile::Builder::new().prefix("rivus-as-").tempdir().map_err(in_temp())?;
+    let (source, object) = (scratch.path().join("module.s"), scratch.path().join("module.o"));
+    fs::File::create(&source).and_then(|mut file| file.write_all(text.as_bytes())).map_err(in_temp())?;
+
+    // On standard input the text has no name, which would differ from run to run.
+    let mut assembler = Command::new(program);
+    assembler.args(["--64", "-o"]).arg(&object).stdin(fs::File::open(&source).map_err(in_temp())?);
+    let output = assembler.output().map_err(|error| Error::Tool { name: name.clone(), cause: error.to_string() })?;
+    let messages = String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() {
+        let cause = format!("{}\n{}", output.status, messages.trim_end());
+        return Err(Error::Tool { name: format!("{name} failed"), cause });
+    }
+    say(&messages);
+    fs::read(&object).map_err(in_temp())
+}

@@ -1,0 +1,41 @@
+//! Finds clang, which is the front end for C and knows how to call the system's assembler and linker.
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::Error;
+
+/// Best first. `RIVUS_CLANG` names another.
+const CLANGS: [&str; 2] = ["clang-22", "clang"];
+
+/// A command that runs clang.
+pub fn command() -> Result<Command, Error> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let is_program =
+        |path: PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let is_installed = |name: &&str| env::split_paths(&folders).any(|folder| is_program(folder.join(name)));
+    let program = env::var_os("RIVUS_CLANG").or_else(|| CLANGS.into_iter().find(is_installed).map(OsString::from));
+    program.map(Command::new).ok_or_else(|| Error::Tool {
+        name: "clang".to_owned(),
+        cause: format!("C needs {}, which is not installed; RIVUS_CLANG can name another", CLANGS.join(" or ")),
+    })
+}
+
+/// Runs clang, and gives its standard output. It reports on `subject` itself, if there is anything to say.
+pub fn output(clang: &mut Command, subject: &str) -> Result<Vec<u8>, Error> {
+    let program = clang.get_program().display().to_string();
+    let output = clang.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().map_err(Error::io(&program))?;
+    if !output.status.success() {
+        return Err(Error::Input { file: subject.to_owned(), cause: format!("{program} failed ({})", output.status) });
+    }
+    Ok(output.stdout)
+}
+
+/// A path as an argument. Clang would take one that starts with `-` or `@` for something else.
+pub fn file_argument(path: &Path) -> PathBuf {
+    let is_plain = !matches!(path.as_os_str().as_encoded_bytes(), [b'-', _, ..] | [b'@', ..]);
+    if is_plain { path.to_owned() } else { Path::new(".").join(path) }
+}

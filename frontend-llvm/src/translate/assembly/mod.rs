@@ -1,0 +1,248 @@
+//! Inline assembly. A statement with instructions becomes a call to a *stub*: a function, as text for the system's
+//! assembler, that moves its arguments to where the constraints want them, runs the template and returns the outputs.
+//!
+//! Operands in general registers cross the call as `i64` arguments and results. The others, and the outputs after the
+//! second, cross in a buffer, whose address is then the first argument.
+
+mod constraints;
+mod empty;
+mod placement;
+mod registers;
+mod stub;
+mod template;
+
+use self::constraints::{Constraint, Role};
+use self::placement::{Class, Constant, Place, Plan, Request};
+use super::Translator;
+use super::bits::Bits;
+use crate::error::{Result, refuse};
+use crate::records::{Assembly, Instruction, Operand, Shape, Traits, TypeId};
+use rivus_ir_cfg::{
+    Emit, Flags, Function, Inst, Op, Signature, SlotData, Symbol, SymbolData, Symbols, Type, Value, Values, Visibility,
+};
+
+/// Far more than the 30 operands and the clobbers that C allows.
+const MAX_CONSTRAINTS: usize = 256;
+
+/// A stub that has no symbol yet, because symbols are shared while functions are translated.
+pub struct Stub {
+    call: Value,
+    text: String,
+    /// The symbols that operands put in the text.
+    mentioned: Vec<Symbol>,
+}
+
+impl Stub {
+    /// Gives the stub a symbol, and its call in `function` a callee.
+    pub fn declare(self, number: usize, function: &mut Function, symbols: &mut Symbols) {
+        let owner = symbols[function.symbol].name().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let mut name = format!("{owner}.asm.{number}");
+        while symbols.find(&name).is_some() {
+            name.push('_');
+        }
+        let mut data = SymbolData::function(&name, function.dfg.signature(&function.dfg[self.call]).clone());
+        (data.visibility, data.assembly) = (Visibility::Hidden, Some(self.text.into()));
+        data.section = symbols[function.symbol].section.clone();
+        let callee = function.dfg.symbol_addr(symbols.declare(data).expect("the name is free"), 0);
+        function.dfg.args_mut(self.call)[0] = callee;
+        self.mentioned.into_iter().for_each(|symbol| symbols[symbol].keep = true);
+    }
+}
+
+/// A constraint, with what it constrains.
+struct Bound<'a> {
+    constraint: Constraint<'a>,
+    /// The type of the value that goes in or comes out. For an operand in memory, that is its address.
+    ty: TypeId,
+    /// The parts of its argument, if it has one.
+    parts: Values,
+}
+
+impl Translator<'_> {
+    pub fn assembly(
+        &mut self,
+        assembly: &Assembly,
+        traits: Traits,
+        result: TypeId,
+        args: &[Operand],
+    ) -> Result<Values> {
+        let operands = self.bind_constraints(assembly, result, args, 0)?;
+        if template::is_empty(assembly.template.of(&self.body.bytes)) {
+            return self.empty_assembly(&operands);
+        }
+        let is_pure = !assembly.has_effects && traits.contains(Traits::NO_READS | Traits::NO_WRITES);
+        self.call_stub(assembly, &operands, is_pure).map(|(outputs, _)| outputs)
+    }
+
+    /// `asm goto`. The stub says which way the template left it.
+    pub fn assembly_goto(
+        &mut self,
+        assembly: &Assembly,
+        call: &Instruction,
+        args: &[Operand],
+        blocks: &[Operand],
+    ) -> Result<()> {
+        let operands = self.bind_constraints(assembly, call.ty, args, blocks.len() - 1)?;
+        let (outputs, exit) = self.call_stub(assembly, &operands, false)?;
+        self.bind(call.result, call.ty, &outputs);
+        let exit = exit.unwrap_or_else(|| self.int(Type::I64, 0));
+        self.switch_on_index(exit, blocks)
+    }
+}
+
+impl<'a> Translator<'a> {
+    fn bind_constraints(
+        &mut self,
+        assembly: &Assembly,
+        result: TypeId,
+        args: &[Operand],
+        labels: usize,
+    ) -> Result<Vec<Bound<'a>>> {
+        let constraints = constraints::parse(assembly.constraints.of(&self.body.bytes))?;
+        let count = |wanted: fn(&Constraint) -> bool| constraints.iter().filter(|it| wanted(it)).count();
+        let returned = count(|it| it.is_returned());
+        let results: Vec<_> = match self.types[result].shape {
+            Shape::Struct { fields, .. } if returned > 1 => self.types.fields(fields).iter().map(|it| it.ty).collect(),
+            _ => Some(result).filter(|&ty| ty != TypeId::VOID).into_iter().collect(),
+        };
+        if constraints.len() > MAX_CONSTRAINTS {
+            refuse!("unsupported inline assembly with more than {MAX_CONSTRAINTS} constraints");
+        } else if labels > 0 && count(|it| it.role == Role::Label) == 0 {
+            refuse!("unsupported `callbr` in the form of LLVM 14, whose labels are arguments");
+        } else if (returned, count(|it| it.takes_argument()), count(|it| it.role == Role::Label))
+            != (results.len(), args.len(), labels)
+        {
+            refuse!("the constraints of this inline assembly do not match its operands");
+        }
+
+        let (mut results, mut args) = (results.into_iter(), args.iter());
+        let mut bound = Vec::new();
+        for constraint in constraints {
+            let (mut ty, mut parts) = (TypeId::VOID, Values::new());
+            if let Some(returned) = constraint.is_returned().then(|| results.next()).flatten() {
+                ty = returned;
+            } else if let Some(arg) = constraint.takes_argument().then(|| args.next()).flatten() {
+                self.types.check_sized(arg.ty)?;
+                (ty, parts) = (arg.ty, self.parts(arg)?);
+            }
+            if constraint.is_indirect && ty != TypeId::PTR {
+                refuse!("an indirect operand of inline assembly must be a pointer");
+            }
+            bound.push(Bound { constraint, ty, parts });
+        }
+        Ok(bound)
+    }
+
+    /// Gives the parts of the result and, if there are labels, the number of the exit.
+    fn call_stub(&mut self, assembly: &Assembly, operands: &[Bound], is_pure: bool) -> Result<(Values, Option<Value>)> {
+        let Ok(template) = str::from_utf8(assembly.template.of(&self.body.bytes)) else {
+            refuse!("unsupported assembly that is not UTF-8");
+        };
+        if assembly.is_intel {
+            refuse!("unsupported inline assembly in Intel syntax");
+        }
+        let requests: Vec<_> = operands.iter().map(|operand| self.request(operand)).collect();
+        let plan = Plan::new(&requests)?;
+        let text = stub::write(template, &plan, assembly.id)?;
+
+        let buffer = (plan.buffer_size > 0).then(|| self.new_slot(plan.buffer_size, 16));
+        let mut args = Values::from_iter([self.dfg_mut().undef(Type::Ptr)].into_iter().chain(buffer));
+        for (operand, placed) in operands.iter().zip(&plan.operands) {
+            self.pass_operand(operand, placed, buffer, &mut args);
+        }
+        self.work.signature = Signature {
+            params: args[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
+            results: plan.outputs().iter().take(stub::RESULTS.len()).map(|_| Type::I64.into()).collect(),
+            variadic: false,
+        };
+        let signature = self.intern_signature();
+        let touches_memory = buffer.is_some() || plan.operands.iter().any(|it| matches!(it.place, Place::Memory(_)));
+        let flags = if is_pure && !touches_memory { Flags::READ_NONE } else { Flags::empty() };
+        let call: Inst = self.dfg_mut().call_inst(signature, &args).with_flags(flags);
+        let call = self.emit(call);
+        let mentioned = plan.operands.iter().filter_map(|operand| match operand.place {
+            Place::Immediate(Constant::Address { symbol, .. }) => Some(symbol),
+            _ => None,
+        });
+        self.stubs.push(Stub { call, text, mentioned: mentioned.collect() });
+
+        let mut words = self.results_of(call);
+        for index in words.len()..plan.outputs().len() {
+            let buffer = buffer.expect("the plan has room for these");
+            words.push(self.load(Type::I64, buffer, plan.word_offset(index) as i32, Flags::empty()));
+        }
+        let (mut words, mut parts) = (words.into_iter(), Values::new());
+        for (operand, placed) in operands.iter().zip(&plan.operands).filter(|(_, placed)| placed.is_output) {
+            // An indirect output in a register has the type of the input that is tied to it.
+            let ty =
+                placed.tied_input.filter(|_| operand.constraint.is_indirect).map_or(operand.ty, |it| operands[it].ty);
+            let mut output = Values::new();
+            if let (Some(buffer), Some(offset)) = (buffer, placed.offset) {
+                self.load_parts(buffer, offset.into(), ty, Flags::empty(), &mut output);
+            } else {
+                let pieces: Values = words.by_ref().take(placed.place.general_registers().count()).collect();
+                output = self.parts_from(&Bits { len: 64 * pieces.len() as u32, pieces, stride: 64 }, 0, ty);
+            }
+            match operand.constraint.is_indirect {
+                true => self.store_parts(operand.parts[0], 0, ty, &output, Flags::empty()),
+                false => parts.extend(output),
+            }
+        }
+        Ok((parts, words.next()))
+    }
+
+    fn request<'b>(&self, operand: &Bound<'b>) -> Request<'b>
+    where
+        'a: 'b,
+    {
+        let symbols: &'a Symbols = &self.globals.symbols;
+        let constant = match operand.parts[..] {
+            [only] if !operand.constraint.is_indirect => match &self.dfg()[only] {
+                inst if inst.op == Op::SymbolAddr => {
+                    let symbol = inst.symbol();
+                    Some(Constant::Address { symbol, name: symbols[symbol].name(), offset: inst.offset() })
+                }
+                _ if !operand.ty.is_scalar() || operand.ty.bits() > 64 => None,
+                _ => self.dfg().const_bits(only).map(|bits| {
+                    let width = operand.ty.bits();
+                    let unused = if width == 1 { 0 } else { 64 - width };
+                    Constant::Number { value: (bits as i64) << unused >> unused, width }
+                }),
+            },
+            _ => None,
+        };
+        let class = match operand.ty {
+            ty if ty.is_float() && ty.bits() >= 32 && ty != TypeId::FP128 => Class::Float,
+            ty if ty.is_int() || ty == TypeId::PTR => Class::Integer,
+            _ => Class::Other,
+        };
+        Request { constraint: operand.constraint, bits: self.types.bits(operand.ty).unwrap_or(0), class, constant }
+    }
+
+    fn pass_operand(&mut self, operand: &Bound, placed: &placement::Placed, buffer: Option<Value>, args: &mut Values) {
+        match (&placed.place, buffer.zip(placed.offset)) {
+            (Place::Memory(_), _) if operand.constraint.is_indirect => args.push(operand.parts[0]),
+            (Place::Memory(_), _) => {
+                let layout = self.types[operand.ty];
+                let copy = self.new_slot(layout.size as u32, layout.align);
+                self.store_parts(copy, 0, operand.ty, &operand.parts, Flags::empty());
+                args.push(copy);
+            }
+            _ if placed.is_output => {}
+            (_, Some((buffer, offset))) => {
+                self.store_parts(buffer, offset.into(), operand.ty, &operand.parts, Flags::empty())
+            }
+            (place, None) => {
+                for (index, _) in (0..).zip(place.general_registers()) {
+                    let bits = self.bits_of(operand.ty, operand.parts.clone());
+                    args.push(self.bit_field(&bits, 64 * index, 64));
+                }
+            }
+        }
+    }
+
+    fn new_slot(&mut self, size: u32, align: u32) -> Value {
+        let slot = self.dfg_mut().slots.push(SlotData { size, align });
+        self.dfg_mut().slot_addr(slot, 0)
+    }
+}
