@@ -160,7 +160,7 @@ impl<'a> Assigner<'a> {
                 && let Some(memory) = self.foldable(at, &inst, locked)
             {
                 inst.rm = memory;
-            } else if index == 0 && is_only_mention && inst.op.is_two_address() && !self.is_worth_keeping(value, at) {
+            } else if index == 0 && is_only_mention && inst.op.is_two_address() && !self.is_worth_copying(value, at) {
                 reload_into_result = true;
             } else {
                 regs[index] = self.load(value, at, locked);
@@ -220,6 +220,11 @@ impl<'a> Assigner<'a> {
     fn is_worth_keeping(&self, value: Reg, at: u32) -> bool {
         let var = &self.vars[value.index()];
         var.last_use > at || (var.home.at_end && var.end > at)
+    }
+
+    /// Whether it is better to load a value and copy it than to load it where it will be overwritten.
+    fn is_worth_copying(&self, value: Reg, at: u32) -> bool {
+        self.is_worth_keeping(value, at) && self.function.recipe(value).is_none_or(|recipe| recipe.op != Op::MovImm)
     }
 
     /// The memory that can stand for the register `rm`, if that is better than loading it.

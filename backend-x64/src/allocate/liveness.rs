@@ -11,6 +11,9 @@ use crate::mir::{Block, MachineFunction, Op, Reg, Run};
 use cranelift_entity::EntityRef;
 
 const NONE: u32 = u32::MAX;
+/// Thousands of values that live through thousands of blocks would take quadratic time. Few of them could have a
+/// register anyway, so those beyond this budget are not traced.
+const MAX_SPANS_PER_INST: usize = 32;
 
 /// The life of a virtual register.
 #[derive(Clone, Copy)]
@@ -30,6 +33,8 @@ pub struct Life {
     /// How often its own block uses it.
     own_uses: u8,
     is_global: bool,
+    /// Whether its spans are only those of the blocks that name it. It is then stored at once, in a slot of its own.
+    pub is_untraced: bool,
 }
 
 /// The part of a value's life that lies in one block.
@@ -102,6 +107,7 @@ impl Liveness {
             latest_uses: NONE,
             own_uses: 0,
             is_global: false,
+            is_untraced: false,
         };
         let size = function.code.insts.len();
         let mut liveness = Liveness {
@@ -250,6 +256,11 @@ impl Liveness {
             entry = uses.previous;
         }
 
+        if self.spans.len() > MAX_SPANS_PER_INST * code.insts.len() {
+            let life = &mut self.lives[value.index()];
+            (life.spans, life.is_untraced) = (Run::new(first, self.spans.len()), is_defined);
+            return;
+        }
         // The new spans are their own worklist. A constant is live from the header of its loop on.
         let earliest = function.virtuals[value.index()].scope.expand().unwrap_or(Block::ENTRY);
         let mut next = first + usize::from(is_defined);

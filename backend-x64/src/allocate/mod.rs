@@ -21,6 +21,8 @@ mod plan;
 mod region;
 mod registers;
 mod spills;
+#[cfg(test)]
+mod tests;
 mod webs;
 
 pub use check::{Fault, check};

@@ -2,7 +2,7 @@
 //!
 //! There are only 32 registers, so one word says which are taken in a gap, and one for each block sums them up. A web
 //! takes the register whose conflicts cost least. If there are any, [`region`](super::region) says which spans to
-//! give up; those that still have uses get another turn with another register.
+//! give up; those that a loop still uses get another turn with another register.
 //!
 //! Two things are held back. Local values get no home, but room is left for them. And a web does not carry its
 //! register through a loop that does not use it, if the webs which that loop does use are going to need it.
@@ -13,6 +13,7 @@ use super::webs::Webs;
 use super::{Groups, Predecessors};
 use crate::mir::{Block, MachineFunction, Op, Reg, RegSet, Run};
 use cranelift_entity::EntityRef;
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// Costs are in units of one reload. This is the cost of a copy between registers.
@@ -21,6 +22,8 @@ const COPY_COST: f32 = 0.3;
 const SAVE_COST: f32 = 1.5;
 /// The cost of making a constant again.
 pub const CONSTANT_COST: f32 = 0.4;
+/// Up to about this many gaps, the length of a web hardly counts against it.
+const SHORT_AREA: f32 = 16.0;
 /// How many registers a web may try.
 const MAX_TURNS: u32 = 3;
 
@@ -43,7 +46,7 @@ struct Summary {
     /// The least room of its gaps.
     room: [i8; 2],
     /// How many webs without a home yet are live on entry and are used in the block's loop.
-    waiting: [u16; 2],
+    waiting: [u32; 2],
 }
 
 /// The registers that homes take. Without planning it is empty.
@@ -79,11 +82,50 @@ struct Planner<'a> {
     opened: RegSet,
     gaps: Vec<Gap>,
     blocks: Vec<Summary>,
-    /// For each loop, the last turn in which it was found to use the web.
-    used_in_turn: Vec<u32>,
+    /// For each loop, the last request that was found to be used in it, counted from one.
+    used_by: Vec<u32>,
+    requests: Vec<Request>,
+    /// The bits of a priority, and a request.
+    queue: BinaryHeap<(u32, Reverse<u32>)>,
+    wishes: Vec<Wish>,
+}
+
+/// One turn of a web.
+#[derive(Clone, Copy)]
+struct Request {
+    leader: Reg,
     turn: u32,
-    /// The spans of the current web that have no home, and the registers that each cannot have throughout.
-    open: Vec<(u32, RegSet)>,
+    /// In [`Planner::wishes`].
+    wishes: Run,
+    worth: Worth,
+}
+
+/// A span that has no home yet.
+#[derive(Clone, Copy)]
+struct Wish {
+    span: u32,
+    /// The registers that it cannot have throughout.
+    barred: RegSet,
+    /// Whether it is in a loop that does not use its web.
+    passes_through: bool,
+    /// Whether it is counted in [`Summary::waiting`].
+    is_waiting: bool,
+}
+
+/// What it is worth to keep some spans in a register.
+#[derive(Clone, Copy, Default)]
+struct Worth {
+    /// The cost of reading them from memory.
+    uses: f32,
+    /// The cost of storing them after each definition.
+    defs: f32,
+    is_in_loop: bool,
+}
+
+impl Worth {
+    fn total(&self) -> f32 {
+        self.uses + self.defs
+    }
 }
 
 /// Fills in the home of each span, and says which registers that takes.
@@ -98,63 +140,32 @@ pub fn plan(
     let members = Groups::new(values, (0..values).map(|value| webs.leader(Reg::new(value)).index()));
     let mut planner = Planner {
         function,
+        wishes: Vec::with_capacity(liveness.spans.len() + liveness.spans.len() / 4),
         liveness,
         available,
         opened: available - RegSet::CALLEE_SAVED,
         gaps: Vec::new(),
-        blocks: Vec::new(),
-        used_in_turn: vec![0; function.loops.len()],
-        turn: 0,
-        open: Vec::new(),
+        blocks: Vec::with_capacity(function.code.blocks.len()),
+        used_by: vec![0; function.loops.len()],
+        requests: Vec::new(),
+        queue: BinaryHeap::new(),
     };
     planner.reserve_for_locals();
-
-    let mut queue = BinaryHeap::new();
-    for web in Reg::REAL..values {
-        if !planner.liveness.lives[web].spans.is_empty() && !members.get(web).is_empty() {
-            let worth = planner.gather(members.get(web));
-            planner.count_waiting(Reg::new(web), 1);
-            queue.push((worth.priority().to_bits(), std::cmp::Reverse(web), 1));
+    for leader in Reg::REAL..values {
+        if !planner.liveness.lives[leader].spans.is_empty() && !members.get(leader).is_empty() {
+            planner.request(Reg::new(leader), members.get(leader), 1);
         }
     }
 
     let mut region = Region::new(function, predecessors, webs);
-    while let Some((_, std::cmp::Reverse(web), turns)) = queue.pop() {
-        let worth = planner.gather(members.get(web));
-        if turns == 1 {
-            planner.count_waiting(Reg::new(web), -1);
-        }
-        if planner.place(members.get(web), &worth, &mut region) && turns < MAX_TURNS {
-            let rest = planner.gather(members.get(web));
-            if rest.uses > 0.0 {
-                queue.push((rest.priority().to_bits(), std::cmp::Reverse(web), turns + 1));
-            }
+    while let Some((_, Reverse(request))) = planner.queue.pop() {
+        let request = planner.requests[request as usize];
+        let members = members.get(request.leader.index());
+        if planner.place(&request, members, &mut region) && request.turn < MAX_TURNS {
+            planner.request(request.leader, members, request.turn + 1);
         }
     }
     Plan { gaps: planner.gaps, opened: planner.opened }
-}
-
-/// What it is worth to keep some spans in a register.
-#[derive(Default)]
-struct Worth {
-    /// The cost of reading them from memory.
-    uses: f32,
-    /// The cost of storing them after each definition.
-    defs: f32,
-    /// The number of gaps that they cover, each weighted by its frequency.
-    area: f32,
-    hottest: f32,
-}
-
-impl Worth {
-    fn total(&self) -> f32 {
-        self.uses + self.defs
-    }
-
-    /// Of two webs that save as much, the shorter leaves more for others.
-    fn priority(&self) -> f32 {
-        self.total() / (self.area / self.hottest + 16.0).sqrt()
-    }
 }
 
 impl Planner<'_> {
@@ -192,72 +203,54 @@ impl Planner<'_> {
         }
     }
 
-    /// Starts a turn: lists the spans of a web that have no home, and marks the loops that use them.
-    fn gather(&mut self, members: &[u32]) -> Worth {
-        self.turn += 1;
-        self.open.clear();
-        let mut worth = Worth { hottest: f32::MIN_POSITIVE, ..Worth::default() };
-        for &member in members {
-            let life = &self.liveness.lives[member as usize];
-            for (index, span) in (life.spans.start..).zip(&self.liveness.spans[life.spans.range()]) {
-                if span.home.reg().is_some() {
-                    continue;
-                }
-                self.open.push((index, RegSet::EMPTY));
+    /// Queues the spans of a web that have no home.
+    fn request(&mut self, leader: Reg, members: &[u32], turn: u32) {
+        let (function, mark, first) = (self.function, self.requests.len() as u32 + 1, self.wishes.len());
+        let (mut worth, mut hottest) = (Worth::default(), f32::MIN_POSITIVE);
+        for life in members.iter().map(|&member| &self.liveness.lives[member as usize]) {
+            let spans = (life.spans.start..).zip(&self.liveness.spans[life.spans.range()]);
+            for (index, span) in spans.filter(|(_, span)| span.home.reg().is_none()) {
+                self.wishes.push(Wish { span: index, barred: RegSet::EMPTY, passes_through: false, is_waiting: false });
                 let Some(uses) = self.liveness.uses(span) else { continue };
-                let block = &self.function.code.blocks[span.block];
-                worth.uses += uses.count as f32 * block.frequency;
+                let block = &function.code.blocks[span.block];
+                // An argument that joined no web is copied; the copies within a web vanish.
+                worth.uses += uses.count as f32 * block.frequency + if members.len() == 1 { uses.passed } else { 0.0 };
                 if span.from == life.start && span.from != block.insts.start {
                     worth.defs += block.frequency;
                 }
-                // An argument that joined no web is copied; the copies within a web vanish.
-                if members.len() == 1 {
-                    worth.uses += uses.passed;
-                }
                 if uses.count > 0 {
-                    worth.hottest = worth.hottest.max(block.frequency);
+                    hottest = hottest.max(block.frequency);
+                    worth.is_in_loop |= block.in_loop.is_some();
                     let mut around = block.in_loop;
-                    while let Some(outer) =
-                        around.expand().filter(|outer| self.used_in_turn[outer.index()] != self.turn)
-                    {
-                        self.used_in_turn[outer.index()] = self.turn;
-                        around = self.function.loops[outer].parent;
+                    while let Some(outer) = around.expand().filter(|outer| self.used_by[outer.index()] != mark) {
+                        self.used_by[outer.index()] = mark;
+                        around = function.loops[outer].parent;
                     }
                 }
             }
         }
-        for &(index, _) in &self.open {
-            let span = &self.liveness.spans[index as usize];
-            worth.area +=
-                (span.to - span.from) as f32 * self.function.code.blocks[span.block].frequency.min(worth.hottest);
+        let is_constant = function.is_constant(leader);
+        worth.uses *= if is_constant { CONSTANT_COST } else { 1.0 };
+        let wishes = Run::new(first, self.wishes.len());
+        self.requests.push(Request { leader, turn, wishes, worth });
+        if turn > 1 && !worth.is_in_loop {
+            return self.wishes.truncate(first);
         }
-        if self.function.is_constant(Reg::new(members[0] as usize)) {
-            worth.uses *= CONSTANT_COST;
-        }
-        worth
-    }
 
-    /// Whether a block is in a loop that does not use the current web.
-    #[inline]
-    fn is_passed_through(&self, block: Block) -> bool {
-        self.function.code.blocks[block]
-            .in_loop
-            .expand()
-            .is_some_and(|inner| self.used_in_turn[inner.index()] != self.turn)
-    }
-
-    fn count_waiting(&mut self, web: Reg, change: i16) {
-        if self.function.loops.is_empty() || self.function.is_constant(web) {
-            return;
-        }
-        let bank = usize::from(self.function.class(web).is_xmm());
-        for &(index, _) in &self.open {
-            let span = &self.liveness.spans[index as usize];
-            if span.is_live_in(self.function) && !self.is_passed_through(span.block) {
-                let waiting = &mut self.blocks[span.block.index()].waiting[bank];
-                *waiting = waiting.wrapping_add_signed(change);
+        let (mut area, bank) = (0.0, usize::from(function.class(leader).is_xmm()));
+        for wish in &mut self.wishes[first..] {
+            let span = &self.liveness.spans[wish.span as usize];
+            let block = &function.code.blocks[span.block];
+            area += (span.to - span.from) as f32 * block.frequency.min(hottest);
+            if let Some(inner) = block.in_loop.expand() {
+                wish.passes_through = self.used_by[inner.index()] != mark;
+                wish.is_waiting = !wish.passes_through && span.from == block.insts.start && turn == 1 && !is_constant;
+                self.blocks[span.block.index()].waiting[bank] += u32::from(wish.is_waiting);
             }
         }
+        // Of two webs that save as much, the shorter leaves more for others.
+        let priority = worth.total() / (area / hottest + SHORT_AREA).sqrt();
+        self.queue.push((priority.to_bits(), Reverse(mark - 1)));
     }
 
     /// The registers that cannot hold a span in one of its gaps.
@@ -273,79 +266,90 @@ impl Planner<'_> {
 
     /// Whether a span would take a register that its loop has a better use for.
     #[inline]
-    fn is_in_the_way(&self, span: &Span, candidates: RegSet, bank: usize) -> bool {
+    fn is_in_the_way(&self, wish: &Wish, span: &Span, candidates: RegSet, bank: usize) -> bool {
         let Summary { busy, room, waiting } = self.blocks[span.block.index()];
-        waiting[bank] > 0
-            && self.is_passed_through(span.block)
-            && i32::from(waiting[bank]) >= i32::from(room[bank]).min((candidates - busy).len() as i32)
+        wish.passes_through
+            && waiting[bank] > 0
+            && waiting[bank] >= (room[bank].max(0) as u32).min((candidates - busy).len())
     }
 
-    /// Gives the open spans a home. Says whether that helped some of them but not all.
-    fn place(&mut self, members: &[u32], worth: &Worth, region: &mut Region) -> bool {
-        let class = self.function.class(Reg::new(members[0] as usize));
-        let (candidates, bank) = (self.available & class.bank(), usize::from(class.is_xmm()));
-        let mut costs = [0.0f32; Reg::REAL];
-        let mut contested = RegSet::EMPTY;
-        for at in 0..self.open.len() {
-            let span = &self.liveness.spans[self.open[at].0 as usize];
-            let (block, summary) = (&self.function.code.blocks[span.block], &self.blocks[span.block.index()]);
-            let barred = if self.is_in_the_way(span, candidates, bank) {
+    /// Finds the registers that each span cannot have. Gives all of them, and the frequency of the conflicts of each.
+    fn survey(&mut self, wishes: Run, candidates: RegSet, bank: usize) -> (RegSet, [f32; Reg::REAL]) {
+        let (mut contested, mut in_bank) = (RegSet::EMPTY, [[0.0f32; 4]; 4]);
+        for at in wishes.range() {
+            let wish = self.wishes[at];
+            let span = &self.liveness.spans[wish.span as usize];
+            let (block, summary) = (&self.function.code.blocks[span.block], &mut self.blocks[span.block.index()]);
+            summary.waiting[bank] -= u32::from(wish.is_waiting);
+            let Summary { busy, room, .. } = *summary;
+            let barred = if self.is_in_the_way(&wish, span, candidates, bank) {
                 RegSet::ALL
-            } else if (Run { start: span.from, end: span.to }) == block.insts {
-                if summary.room[bank] <= 0 { RegSet::ALL } else { summary.busy }
+            } else if (span.from, span.to) == (block.insts.start, block.insts.end) {
+                if room[bank] <= 0 { RegSet::ALL } else { busy }
             } else {
                 (span.from..span.to).fold(RegSet::EMPTY, |barred, gap| barred | self.barred_in_gap(span, gap, bank))
             } & candidates;
-            self.open[at].1 = barred;
+            self.wishes[at].barred = barred;
             contested |= barred;
             // A web can step around a loop that does not use it.
-            let frequency = match block.in_loop.expand() {
-                Some(inner) if self.is_passed_through(span.block) => {
-                    let data = &self.function.loops[inner];
-                    block.frequency.min(data.entries / data.size as f32)
-                }
-                _ => block.frequency,
-            };
-            add_to_each(&mut costs[16 * bank..][..16], barred, bank, frequency);
+            let detour =
+                block.in_loop.expand().filter(|_| wish.passes_through).map(|inner| &self.function.loops[inner]);
+            let frequency =
+                detour.map_or(block.frequency, |inner| block.frequency.min(inner.entries / inner.size as f32));
+            add_to_each(&mut in_bank, barred.bits() >> (16 * bank), frequency);
         }
+        let mut conflicts = [0.0; Reg::REAL];
+        conflicts[16 * bank..][..16].copy_from_slice(in_bank.as_flattened());
+        (contested, conflicts)
+    }
 
+    /// Gives the spans of a request a home. Says whether that helped some of them but not all.
+    fn place(&mut self, request: &Request, members: &[u32], region: &mut Region) -> bool {
+        let Request { leader, wishes, ref worth, .. } = *request;
+        let class = self.function.class(leader);
+        let (candidates, bank) = (self.available & class.bank(), usize::from(class.is_xmm()));
+        let (contested, mut costs) = self.survey(wishes, candidates, bank);
         let reg = self.cheapest(members, worth, candidates, &mut costs);
         if !contested.contains(reg) {
-            for at in 0..self.open.len() {
-                let index = self.open[at].0 as usize;
-                let Span { from, to, .. } = self.liveness.spans[index];
-                self.liveness.spans[index].home = Home::new(reg, true, true);
-                self.claim(self.liveness.spans[index].block, from, to, reg);
+            for at in wishes.range() {
+                let span = &mut self.liveness.spans[self.wishes[at].span as usize];
+                span.home = Home::new(reg, true, true);
+                let Span { block, from, to, .. } = *span;
+                self.claim(block, from, to, reg);
             }
+            return false;
+        } else if !worth.is_in_loop && costs[reg.index()] >= worth.total() {
+            // Outside loops, the walk does as well by itself with a web that would keep losing its register.
             return false;
         }
 
         region.start(members);
-        for &(index, barred) in &self.open {
-            let span = &self.liveness.spans[index as usize];
-            let conflict = barred.contains(reg).then(|| {
+        for wish in &self.wishes[wishes.range()] {
+            let span = &self.liveness.spans[wish.span as usize];
+            let conflict = wish.barred.contains(reg).then(|| {
                 let mut bad = (span.from..span.to).filter(|&gap| self.barred_in_gap(span, gap, bank).contains(reg));
-                let first = bad.next().filter(|_| !self.is_in_the_way(span, candidates, bank));
-                first.map_or(Conflict { first: span.from, last: span.to - 1 }, |first| Conflict {
-                    first,
-                    last: bad.next_back().unwrap_or(first),
-                })
+                match if self.is_in_the_way(wish, span, candidates, bank) { None } else { bad.next() } {
+                    Some(first) => Conflict { first, last: bad.next_back().unwrap_or(first) },
+                    None => Conflict { first: span.from, last: span.to - 1 },
+                }
             });
             region.add(span, self.liveness.uses(span), conflict);
         }
-        region.solve(self.open.iter().map(|&(index, _)| &self.liveness.spans[index as usize]));
+        region.solve(self.wishes[wishes.range()].iter().map(|wish| &self.liveness.spans[wish.span as usize]));
         let mut housed = 0;
-        for at in 0..self.open.len() {
-            let index = self.open[at].0 as usize;
+        for (piece, at) in wishes.range().enumerate() {
+            let index = self.wishes[at].span as usize;
             let span = self.liveness.spans[index];
-            let (head, tail) = region.claims(at, &span, self.liveness.uses(&span));
+            let (head, tail) = region.claims(piece, &span, self.liveness.uses(&span));
             if head.is_some() || tail.is_some() {
                 self.liveness.spans[index].home = Home::new(reg, head.is_some(), tail.is_some());
-                head.into_iter().chain(tail).for_each(|gaps| self.claim(span.block, gaps.start, gaps.end, reg));
+                for gaps in [head, tail].into_iter().flatten() {
+                    self.claim(span.block, gaps.start, gaps.end, reg);
+                }
                 housed += 1;
             }
         }
-        housed > 0 && housed < self.open.len()
+        worth.is_in_loop && housed > 0 && housed < wishes.len()
     }
 
     /// The register with the least cost, given the frequency of the conflicts of each.
@@ -382,11 +386,19 @@ impl Planner<'_> {
     }
 }
 
-/// Adds to the cost of each register of a bank that is in the set. It is written so that it needs no branch.
+/// Adds an amount to those of sixteen sums whose bits are set, four at a time.
 #[inline]
-fn add_to_each(costs: &mut [f32], regs: RegSet, bank: usize, amount: f32) {
-    let bits = regs.bits() >> (16 * bank);
-    for (number, cost) in costs.iter_mut().enumerate() {
-        *cost += if bits & (1 << number) != 0 { amount } else { 0.0 };
+fn add_to_each(sums: &mut [[f32; 4]; 4], bits: u32, amount: f32) {
+    static NIBBLES: [[f32; 4]; 16] = {
+        let (mut table, mut at) = ([[0.0; 4]; 16], 0);
+        while at < 64 {
+            table[at / 4][at % 4] = ((at / 4) >> (at % 4) & 1) as f32;
+            at += 1;
+        }
+        table
+    };
+    for (nibble, four) in sums.iter_mut().enumerate() {
+        let selected = &NIBBLES[(bits >> (4 * nibble)) as usize & 15];
+        *four = std::array::from_fn(|lane| four[lane] + selected[lane] * amount);
     }
 }

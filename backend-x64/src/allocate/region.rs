@@ -26,6 +26,8 @@ struct Node {
     parent: u32,
     /// What its group gains by being in the register.
     gain: f32,
+    /// Whether it has neither uses nor conflicts.
+    is_idle: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -82,17 +84,17 @@ impl<'a> Region<'a> {
             let side = |is_used: bool| if is_used && accesses > 0 { self.crossing } else { -self.crossing } * frequency;
             let is_used_early = conflict.first > span.from && first <= conflict.first;
             let (start, end) = (side(is_used_early), side(conflict.last + 1 < span.to && last > conflict.last));
-            self.add_node(start);
-            self.add_node(end + passed);
+            self.add_node(start, false);
+            self.add_node(end + passed, false);
         } else {
             let gain = if accesses == 0 { -IDLE_COST } else { (self.unit * accesses as f32).min(2.0 * self.crossing) };
-            self.add_node(gain * frequency + passed);
+            self.add_node(gain * frequency + passed, uses.is_none());
         }
         self.ending_at[span.to as usize] = self.retired + self.nodes.len() as u32 - 1;
     }
 
-    fn add_node(&mut self, gain: f32) {
-        self.nodes.push(Node { parent: self.nodes.len() as u32, gain });
+    fn add_node(&mut self, gain: f32, is_idle: bool) {
+        self.nodes.push(Node { parent: self.nodes.len() as u32, gain, is_idle });
     }
 
     /// Finds the cut, given the spans again in the order in which they were added.
@@ -118,8 +120,7 @@ impl<'a> Region<'a> {
                 self.nodes[a].gain -= cost.copysign(gain_a) * 0.99;
                 self.nodes[b].gain -= cost.copysign(gain_b) * 0.99;
             } else {
-                self.nodes[a.max(b)].parent = a.min(b) as u32;
-                self.nodes[a.min(b)].gain = gain_a + gain_b;
+                self.contract(a, b);
             }
         }
     }
@@ -128,25 +129,45 @@ impl<'a> Region<'a> {
         let code = &self.function.code;
         let params = self.function.list(code.blocks[block].params);
         let param = if is_param { params.iter().position(|&param| param == value) } else { None };
-        for edge in self.predecessors.edges(block).iter().map(|&edge| &code.edges[edge as usize]) {
+        let sources = self.predecessors.edges(block);
+        for edge in sources.iter().map(|&edge| &code.edges[edge as usize]) {
             let source = param.map_or(value, |param| self.function.list(edge.args)[param]);
             let before = self.ending_at[code.blocks[edge.from].insts.end as usize].checked_sub(self.retired);
             let is_in_web = source.is_some() && self.webs.leader(source) == self.webs.leader(value);
             match before {
                 Some(before) if is_in_web => {
-                    self.links.push(((self.crossing * edge.frequency).to_bits(), before, node));
+                    // No edge of an idle block is more frequent than its only way in or out, so that is never cut.
+                    let is_idle = |node: u32| self.nodes[node as usize].is_idle;
+                    let is_only_way_out =
+                        || self.predecessors.edges(edge.from).len() > 1 && code.blocks[edge.from].edges.len() == 1;
+                    if (is_idle(node) && sources.len() == 1) || (is_idle(before) && is_only_way_out()) {
+                        let (a, b) = (self.find(before), self.find(node));
+                        self.contract(a, b);
+                    } else {
+                        self.links.push(((self.crossing * edge.frequency).to_bits(), before, node));
+                    }
                     if param.is_some() {
-                        self.nodes[before as usize].gain -= edge.frequency;
+                        self.add_gain(before, -edge.frequency);
                     }
                 }
                 // A constant is made on the way into its loop.
-                None if param.is_none() && self.unit < 1.0 => {
-                    self.nodes[node as usize].gain -= self.unit * edge.frequency
-                }
-                _ if source.is_some() => self.nodes[node as usize].gain += self.crossing * edge.frequency,
+                None if param.is_none() && self.unit < 1.0 => self.add_gain(node, -self.unit * edge.frequency),
+                _ if source.is_some() => self.add_gain(node, self.crossing * edge.frequency),
                 _ => {}
             }
         }
+    }
+
+    fn contract(&mut self, a: usize, b: usize) {
+        if a != b {
+            self.nodes[a.max(b)].parent = a.min(b) as u32;
+            self.nodes[a.min(b)].gain += self.nodes[a.max(b)].gain;
+        }
+    }
+
+    fn add_gain(&mut self, node: u32, gain: f32) {
+        let root = self.find(node);
+        self.nodes[root].gain += gain;
     }
 
     fn find(&mut self, mut node: u32) -> usize {

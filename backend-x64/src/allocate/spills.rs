@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// One store is less code than several, so it wins even if it runs this much more often.
-const SINGLE_STORE_BONUS: f32 = 1.25;
+const SINGLE_STORE_BONUS: f32 = 1.5;
 
 #[derive(Clone, Copy, Default)]
 struct Costs {
@@ -63,7 +63,9 @@ pub fn finish(assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
 fn choose_policies(assigner: &Assigner) -> Vec<Costs> {
     let (code, webs) = (&assigner.function.code, assigner.webs);
     let mut costs = Vec::new();
-    if !assigner.out.origins.iter().any(|origin| matches!(origin, Origin::Eviction(_))) {
+    let lives = &assigner.liveness.lives;
+    let has_evictions = assigner.out.origins.iter().any(|origin| matches!(origin, Origin::Eviction(_)));
+    if !has_evictions && !lives.iter().any(|life| life.is_untraced) {
         return costs;
     }
     costs.resize(assigner.function.virtuals.len(), Costs::default());
@@ -87,7 +89,7 @@ fn choose_policies(assigner: &Assigner) -> Vec<Costs> {
     for value in Reg::REAL..costs.len() {
         let (own, leader) = (costs[value], webs.leader(Reg::new(value)).index());
         let definitions = code.blocks[assigner.liveness.lives[value].block].frequency;
-        let evictions = own.evictions * if own.sites > 1 { SINGLE_STORE_BONUS * SINGLE_STORE_BONUS } else { 1.01 };
+        let evictions = own.evictions * if own.sites > 1 { SINGLE_STORE_BONUS } else { 1.01 };
         if evictions > definitions {
             costs[value].policy = Policy::AtDefinition;
         }
@@ -96,7 +98,9 @@ fn choose_policies(assigner: &Assigner) -> Vec<Costs> {
     }
     for value in Reg::REAL..costs.len() {
         let web = costs[webs.leader(Reg::new(value)).index()];
-        if web.together < web.separate {
+        if lives[value].is_untraced {
+            costs[value].policy = Policy::AtDefinition;
+        } else if web.together < web.separate {
             costs[value].policy = if is_param(value) { Policy::OnArrival } else { Policy::AtDefinition };
         }
     }
@@ -225,6 +229,9 @@ impl Writer<'_> {
         {
             let web = webs.leader(Reg::new(value)).index();
             liveness.spans[liveness.lives[value].spans.range()].iter().for_each(|span| include(web, span.block, 8));
+            if liveness.lives[value].is_untraced {
+                [Block::ENTRY, self.code.blocks.next_key()].into_iter().for_each(|block| include(web, block, 8));
+            }
         }
         if is_spilled[SPARE_SLOT as usize] {
             extents[SPARE_SLOT as usize] = (0, u32::MAX, 16);

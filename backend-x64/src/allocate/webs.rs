@@ -35,6 +35,7 @@ impl Webs {
                 }
             }
         }
+        affinities.retain(|affinity| affinity.values.iter().all(|value| !liveness.lives[value.index()].is_untraced));
         affinities.sort_by_key(|affinity| std::cmp::Reverse(affinity.frequency.to_bits()));
 
         // A web's intervals are gathered when it is first asked about.

@@ -7,6 +7,8 @@ mod encode;
 mod operand;
 mod relax;
 mod sequences;
+#[cfg(test)]
+mod tests;
 
 use crate::frame::{Frame, Stage};
 use crate::layout::ArrangedFunction;
@@ -84,7 +86,7 @@ impl Emitter<'_> {
         for (at, inst) in insts.iter().enumerate() {
             match inst.op {
                 Op::MovImm => self.constant(inst, are_flags_live(&insts[at + 1..])),
-                Op::CmpImm if at > 0 && repeats_flags(&insts[at - 1], inst, &insts[at + 1]) => {}
+                Op::CmpImm if at > 0 && repeats_flags(&insts[at - 1], inst, &insts[at + 1..]) => {}
                 _ => self.encode(inst),
             }
         }
@@ -132,8 +134,12 @@ fn are_flags_live(following: &[Inst]) -> bool {
     following.iter().take(MAX_LOOKAHEAD).find(|inst| !inst.op.is_move()).is_none_or(|inst| inst.op.tested().is_some())
 }
 
-/// Whether a comparison with zero tells a branch nothing that the arithmetic before it has not.
-fn repeats_flags(before: &Inst, compare: &Inst, after: &Inst) -> bool {
+fn next_test(following: &[Inst]) -> Option<Cond> {
+    following.iter().find(|inst| !inst.op.is_move())?.op.tested()
+}
+
+/// Whether a comparison with zero tells its user nothing that the arithmetic before it has not.
+fn repeats_flags(before: &Inst, compare: &Inst, following: &[Inst]) -> bool {
     let sets_flags = match before.op {
         // Otherwise it is a `lea`.
         Op::Alu(Alu::Add) | Op::AluImm(Alu::Add) => before.dst == before.src,
@@ -142,5 +148,5 @@ fn repeats_flags(before: &Inst, compare: &Inst, after: &Inst) -> bool {
     };
     sets_flags
         && (compare.imm, compare.size, compare.rm) == (0, before.size, before.dst.into())
-        && matches!(after.op, Op::Branch(Cond::E | Cond::Ne | Cond::S | Cond::Ns))
+        && matches!(next_test(following), Some(Cond::E | Cond::Ne | Cond::S | Cond::Ns))
 }

@@ -304,6 +304,11 @@ impl Op {
         matches!(self, Op::Call | Op::ThreadLookup)
     }
 
+    #[inline]
+    pub const fn is_terminator(self) -> bool {
+        matches!(self, Op::Jump | Op::Branch(_) | Op::JumpIndirect | Op::Return | Op::TailCall | Op::Unreachable)
+    }
+
     /// The condition that it tests.
     #[inline]
     pub const fn tested(self) -> Option<Cond> {

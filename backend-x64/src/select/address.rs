@@ -41,7 +41,10 @@ impl Selector<'_> {
                     !fact.is_passed && self.absorb_addition(&mut sum)
                 }
                 Op::PtrAdd | Op::Add => {
-                    (!fact.is_data || fact.uses == 1) && self.is_as_hot(sum.base) && self.absorb_addition(&mut sum)
+                    let is_cheap = fact.uses == 1 || !fact.is_data;
+                    // Two parts that nothing else needs would take two registers all the way here, in place of one.
+                    let adds_pressure = fact.is_used_elsewhere && self.facts[inst.args[0]].uses == 1;
+                    is_cheap && !adds_pressure && self.is_as_hot(sum.base) && self.absorb_addition(&mut sum)
                 }
                 Op::Bitcast if fact.uses == 1 && !super::class_of(self.dfg.ty(inst.args[0])).is_xmm() => {
                     sum.base = inst.args[0];

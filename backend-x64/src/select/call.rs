@@ -208,9 +208,8 @@ impl Selector<'_> {
             Op::SymbolAddr if target.offset() == 0 => Operand::at(Place::Symbol, target.symbol().as_u32(), 0),
             Op::RuntimeAddr => Operand::at(Place::Routine, target.routine() as u32, 0),
             _ => {
-                let reg = if signature.variadic { Reg::R11 } else { Reg::RAX };
-                uses.push((self.reg(callee), reg));
-                Operand::at(Place::Callee, reg.index() as u32, 0)
+                uses.push((self.reg(callee), Reg::R11));
+                Operand::at(Place::Callee, Reg::R11.index() as u32, 0)
             }
         };
         (operand, uses)

@@ -20,6 +20,8 @@ pub struct Fact {
     pub uses: u8,
     /// Whether it is used as anything but an address or a step towards one.
     pub is_data: bool,
+    /// Whether a block other than its own uses it.
+    pub is_used_elsewhere: bool,
     /// Whether an edge passes it on.
     pub is_passed: bool,
     /// For a parameter, whether some edge leaves junk in the register above its type's bits.
@@ -43,6 +45,7 @@ impl Facts {
             epoch: 0,
             uses: 0,
             is_data: false,
+            is_used_elsewhere: false,
             is_passed: false,
             is_dirty: !optimize,
         };
@@ -54,9 +57,9 @@ impl Facts {
             let (data, here) = (&function.blocks[block], mir::Block::new(position));
             epoch += 1;
             facts.final_epochs[position] = epoch;
-            data.terminator.operands().iter().for_each(|&operand| facts.count_use(operand, true));
+            data.terminator.operands().iter().for_each(|&operand| facts.count_use(operand, here, true));
             for &arg in data.terminator.edges().iter().flat_map(|edge| &edge.args) {
-                facts.count_use(arg, true);
+                facts.count_use(arg, here, true);
                 facts[arg].is_passed = true;
             }
             for &value in data.insts.iter().rev() {
@@ -71,10 +74,11 @@ impl Facts {
                     continue;
                 }
                 out.has_frame_pointer |= inst.op == Op::Call && stack_align(dfg.signature(inst)) > STACK_ALIGN;
+                facts[value].is_used_elsewhere |= facts[value].block != here;
                 (facts[value].block, facts[value].epoch) = (here, epoch);
                 let addresses = usize::from(matches!(inst.op, Op::Load | Op::Store | Op::PtrAdd));
                 for (index, &arg) in dfg.args_of(inst).iter().enumerate() {
-                    facts.count_use(arg, index >= addresses);
+                    facts.count_use(arg, here, index >= addresses);
                 }
                 facts.frame_escapes |= inst.op == Op::PtrAdd && dfg[inst.args[0]].op == Op::SlotAddr;
             }
@@ -91,8 +95,11 @@ impl Facts {
     }
 
     #[inline]
-    fn count_use(&mut self, value: Value, as_data: bool) {
+    fn count_use(&mut self, value: Value, block: mir::Block, as_data: bool) {
         let fact = &mut self[value];
+        // Until the definition is reached, `block` is that of the latest use.
+        fact.is_used_elsewhere |= fact.uses > 0 && fact.block != block;
+        fact.block = block;
         fact.uses = fact.uses.saturating_add(1);
         fact.is_data |= as_data;
     }

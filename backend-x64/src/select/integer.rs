@@ -20,12 +20,23 @@ pub(super) fn alu_of(op: Op) -> Option<Alu> {
     }
 }
 
+/// Writes a factor as `odd << shift`, if `odd` is one or a `lea` can multiply by it.
+fn lea_factors(factor: i32) -> Option<(i32, u32)> {
+    let shift = factor.trailing_zeros();
+    factor.checked_shr(shift).filter(|odd| matches!(odd, 1 | 3 | 5 | 9)).map(|odd| (odd, shift))
+}
+
+fn times_odd(size: Size, value: Reg, odd: i32) -> Inst {
+    Inst::new(M::Lea, size).rm(Operand::indexed(value, value, (odd - 1).trailing_zeros() as u8))
+}
+
 impl Selector<'_> {
     pub(super) fn select_integer(&mut self, value: Value, dst: Reg) {
         let inst = &self.dfg[value];
         let [a, b, _] = inst.args;
         let size = word_size(inst.ty);
         match inst.op {
+            Op::Add | Op::PtrAdd if self.select_special_addition(inst, dst) => {}
             Op::Add | Op::PtrAdd => match self.sum(value) {
                 Some(sum) if self.needs_lea(&sum) => {
                     let address = self.sum_operand(sum);
@@ -59,6 +70,26 @@ impl Selector<'_> {
             }
             op => unreachable!("`{op}` is not legal at {}", inst.ty),
         }
+    }
+
+    /// Selects `a + -b` as a subtraction, and `a + b * 24` and its like as two `lea`s. Says whether it did.
+    fn select_special_addition(&mut self, inst: &ir::Inst, dst: Reg) -> bool {
+        let ([a, b, _], size) = (inst.args, word_size(inst.ty));
+        let machine = if let Some(negation) = self.absorbable(b, Op::Sub)
+            && self.immediate(negation.args[0]) == Some(0)
+        {
+            Inst::new(M::Alu(Alu::Sub), size).src(self.reg(a)).rm(self.operand(negation.args[1], size))
+        } else if let Some(product) = self.absorbable(b, Op::Mul)
+            && let Some((odd @ 3.., shift @ 1..=3)) = self.immediate(product.args[1]).and_then(lea_factors)
+        {
+            let (base, factor) = (self.reg(a), self.reg(product.args[0]));
+            let index = self.temporary(class_of(inst.ty), times_odd(size, factor, odd));
+            Inst::new(M::Lea, size).rm(Operand::indexed(base, index, shift as u8))
+        } else {
+            return false;
+        };
+        self.emit(machine.dst(dst));
+        true
     }
 
     fn needs_lea(&self, sum: &Sum) -> bool {
@@ -134,15 +165,13 @@ impl Selector<'_> {
             return self.emit(Inst::new(M::Imul, size).dst(dst).src(src).rm(operand));
         };
         // Two quick instructions still beat a multiplication.
-        let shift = factor.trailing_zeros();
-        let odd = factor.checked_shr(shift).unwrap_or(0);
-        if !matches!(odd, 1 | 3 | 5 | 9) {
+        let Some((odd, shift)) = lea_factors(factor) else {
             let operand = self.operand(a, size);
             return self.emit(Inst::new(M::ImulImm, size).dst(dst).rm(operand).imm(factor));
-        }
+        };
         let mut src = self.reg(a);
         if odd != 1 {
-            let lea = Inst::new(M::Lea, size).rm(Operand::indexed(src, src, (odd - 1).trailing_zeros() as u8));
+            let lea = times_odd(size, src, odd);
             if shift == 0 {
                 return self.emit(lea.dst(dst));
             }

@@ -20,6 +20,7 @@ mod integer;
 mod memory;
 mod operands;
 mod prepare;
+mod schedule;
 
 use crate::Settings;
 use crate::legalize::Unsupported;
@@ -66,6 +67,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         block.insts = Run { start: total - block.insts.end, end: total - block.insts.start };
     }
     if settings.optimize {
+        schedule::delay_updates(&mut out);
         early_exits::mark(&mut out.code);
     }
     Ok(out)

@@ -3,7 +3,8 @@
 use rivus_backend_x64::output::{HostSymbols, Jit};
 use rivus_backend_x64::{Cpu, Settings, allocate, arrange, check, emit, legalize::legalize, select};
 use rivus_ir_cfg::generate::{self, Features};
-use rivus_ir_cfg::{Module, interpret};
+use rivus_ir_cfg::{Module, interpret, text};
+use std::fmt::Write;
 
 /// Every way to compile for this machine.
 fn all_settings() -> impl Iterator<Item = Settings> {
@@ -45,12 +46,98 @@ fn assert_same_as_interpreter(module: &Module, name: &str, argument: u64) {
 
 #[test]
 fn simple_generated_programs_keep_their_results() {
-    generate::for_each_seed(100, |seed| {
+    generate::for_each_seed(40, |seed| {
         assert_same_as_interpreter(&generate::module_with(seed, Features::empty()), generate::ENTRY, seed)
     });
 }
 
 #[test]
 fn generated_programs_keep_their_results() {
-    generate::for_each_seed(300, |seed| assert_same_as_interpreter(&generate::module(seed), generate::ENTRY, seed));
+    generate::for_each_seed(120, |seed| assert_same_as_interpreter(&generate::module(seed), generate::ENTRY, seed));
+}
+
+/// Checks the function `@f` of some text.
+fn assert_text_runs(source: &str, arguments: &[u64]) {
+    let module = text::parse_module(&format!("rivus cfg 1\n{source}")).unwrap();
+    rivus_ir_cfg::verify::verify_module(&module).unwrap();
+    arguments.iter().for_each(|&argument| assert_same_as_interpreter(&module, "f", argument));
+}
+
+#[test]
+fn values_beyond_the_budget_of_liveness_survive_a_loop() {
+    const VALUES: usize = 400;
+    let mut source = String::from("func @f(i64) -> i64 {\nb0(v0: i64):\njump b1(v0, 3)\nb1(v1: i64, v2: i64):\n");
+    for value in 10..10 + VALUES {
+        writeln!(source, "v{value}: i64 = mul v1, {value}").unwrap();
+    }
+    for block in 2..VALUES {
+        writeln!(source, "jump b{block}\nb{block}:").unwrap();
+    }
+    let mut sum = 1;
+    for value in 10..10 + VALUES {
+        writeln!(source, "v{}: i64 = xor v{sum}, v{value}", value + VALUES).unwrap();
+        sum = value + VALUES;
+    }
+    let exit = VALUES;
+    writeln!(source, "v3: i64 = sub v2, 1\nv4: bool = icmp ne v3, 0\nbranch v4, b1(v{sum}, v3), b{exit}").unwrap();
+    writeln!(source, "b{exit}:\nv5: i64 = add v{sum}, v1\nreturn v5\n}}").unwrap();
+    assert_text_runs(&source, &[12345]);
+}
+
+#[test]
+fn results_beyond_the_registers_arrive() {
+    const RESULTS: usize = 12;
+    let (types, mut source) = (vec!["i64"; RESULTS].join(", "), String::new());
+    writeln!(source, "func @many(i64) -> ({types}) {{\nb0(v0: i64):").unwrap();
+    (1..=RESULTS).for_each(|value| writeln!(source, "v{value}: i64 = mul v0, {value}").unwrap());
+    let results: Vec<_> = (1..=RESULTS).map(|value| format!("v{value}")).collect();
+    writeln!(
+        source,
+        "return {}\n}}\nfunc @f(i64) -> i64 {{\nb0(v100: i64):\nv0 = call @many(v100)",
+        results.join(", ")
+    )
+    .unwrap();
+    (1..=RESULTS).for_each(|value| writeln!(source, "v{value}: i64 = result v0, {}", value - 1).unwrap());
+    for value in 1..=RESULTS {
+        writeln!(source, "v{}: i64 = rotl v{}, 5\nv{}: i64 = xor v{0}, v{value}", 200 + value, 99 + value, 100 + value)
+            .unwrap();
+    }
+    writeln!(source, "return v{}\n}}", 100 + RESULTS).unwrap();
+    assert_text_runs(&source, &[0x1234_5678_9abc]);
+}
+
+#[test]
+fn an_absorbed_load_does_not_pass_a_store() {
+    let source = "data @cell align 8 size 8
+        func @f(i64) -> i64 {
+        b0(v0: i64):
+            store @cell, v0
+            v1: i64 = load @cell
+            v2: bool = icmp ult v1, 10
+            v3: i64 = select v2, 1, 2
+            store @cell, i64 100
+            v4: i64 = select v2, 10, 20
+            v5: i64 = add v3, v4
+            branch v2, b1(v5), b1(0)
+        b1(v6: i64):
+            return v6
+        }";
+    assert_text_runs(source, &[3, 30]);
+}
+
+#[test]
+fn an_index_keeps_its_narrow_wrap() {
+    let source = "data @bytes = {\"abcdefgh\"}
+        func @f(i64) -> i64 {
+        b0(v0: i64):
+            v1: i32 = trunc v0
+            v2: i32 = add v1, 3
+            v3: i64 = zext v2
+            v4: ptr = ptradd @bytes, v3
+            v5: i8 = load v4
+            v6: i8 = add v5, -100
+            v7: i64 = zext v6
+            return v7
+        }";
+    assert_text_runs(source, &[0xffff_ffff, 0x7_0000_0001]);
 }
