@@ -108,7 +108,7 @@ fn results_beyond_the_registers_arrive() {
 
 #[test]
 fn an_absorbed_load_does_not_pass_a_store() {
-    let source = "data @cell align 8 size 8
+    let source = "data @cell align 8 = {zero 8}
         func @f(i64) -> i64 {
         b0(v0: i64):
             store @cell, v0
