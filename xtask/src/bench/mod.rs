@@ -4,13 +4,14 @@ mod checks;
 mod costs;
 mod report;
 mod round_trip;
+mod scaling;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use clap::{Args, ValueEnum};
+use clap::{Args, Subcommand, ValueEnum};
 
 use self::report::{Measured, Report};
 use crate::corpus::{self, PROGRAMS, Prepared, Size};
@@ -19,6 +20,8 @@ use crate::{tools, workspace};
 
 #[derive(Args)]
 pub struct Options {
+    #[command(subcommand)]
+    other: Option<Other>,
     /// The programs to measure [default: all six].
     #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
     programs: Vec<String>,
@@ -29,14 +32,24 @@ pub struct Options {
     #[arg(long)]
     quick: bool,
     /// Timed runs of each build, of which the best counts [default: 5, or 3 with --quick].
-    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, global = true, value_parser = clap::value_parser!(u32).range(1..))]
     runs: Option<u32>,
     /// Measure this executable instead of making a release build.
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, global = true, value_name = "PATH")]
     rivus: Option<PathBuf>,
     /// More options for Rivus in the rows compile, run and size.
     #[arg(last = true, value_name = "RIVUS OPTIONS")]
     flags: Vec<String>,
+}
+
+#[derive(Subcommand)]
+enum Other {
+    /// Check that time and memory grow with the size of generated code, and no faster.
+    Scaling {
+        /// The shapes to measure [default: all].
+        #[arg(value_parser = PossibleValuesParser::new(scaling::names()))]
+        shapes: Vec<String>,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -69,6 +82,10 @@ struct Bench<'a> {
 
 /// Takes the measurements, and returns whether all of them met their targets.
 pub fn run(options: &Options) -> Result<bool> {
+    if let Some(Other::Scaling { shapes }) = &options.other {
+        let rivus = Rivus::given_or_built(options.rivus.as_deref(), "release")?;
+        return Ok(scaling::run(&rivus, shapes, options.runs.unwrap_or(3)));
+    }
     tools::require(corpus::TOOLS.iter().copied().chain([tools::SIZE]))?;
     let is_chosen = |name: &str| options.programs.is_empty() || options.programs.iter().any(|chosen| chosen == name);
     let programs: Vec<_> = PROGRAMS.iter().filter(|program| is_chosen(program.name)).collect();
