@@ -10,7 +10,7 @@ mod rvsdg;
 mod simplify;
 mod slots;
 
-use analysis::{Dominance, Flow, ReferenceCounts};
+use analysis::{Dominance, Flow, SoleUses};
 use rivus_ir_cfg::Symbols;
 use rivus_pass_manager::Registry;
 
@@ -36,7 +36,7 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry
         .pass("inline", "Replaces calls by their callees where that pays.", rvsdg::inline::Inline::default)
         .requires_of_callees::<rvsdg::inline::Summarize>()
-        .requires_module_analysis::<ReferenceCounts>();
+        .requires_module_analysis::<SoleUses>();
     registry.pass("sroa", "Turns stack slots into value edges.", rvsdg::sroa::Sroa::default);
     registry.pass_fn("cne", "Simplifies nodes, merges common ones and forwards loads.", rvsdg::cne::cne);
     registry.pass("dne", "Removes dead nodes and variables.", rvsdg::dne::Dne::default);

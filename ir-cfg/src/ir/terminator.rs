@@ -51,12 +51,6 @@ impl Case {
     pub fn choose(cases: &[Case], value: u64) -> usize {
         cases.binary_search_by_key(&value, |case| case.value).map_or(0, |found| cases[found].choice as usize)
     }
-
-    /// The value that leads to a choice, if there is just one.
-    pub fn only_value(cases: &[Case], choice: u32) -> Option<u64> {
-        let mut values = cases.iter().filter(|case| case.choice == choice).map(|case| case.value);
-        values.next().filter(|_| choice != 0 && values.next().is_none())
-    }
 }
 
 /// The last instruction of a block.

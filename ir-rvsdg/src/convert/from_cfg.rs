@@ -33,7 +33,7 @@ impl Lambda {
             returns: 0,
             lambda,
         };
-        let mut flow = structurer.enter(Block::ENTRY, smallvec![Target { block: Block::ENTRY, args }], Region::BODY);
+        let mut flow = structurer.block(Block::ENTRY, args, Region::BODY);
 
         let Structurer { mut lambda, returns, .. } = structurer;
         match flow.pop() {
@@ -49,13 +49,19 @@ impl Lambda {
 /// Stands for the end of the function, since no edge leads to the entry.
 const EXIT: Block = Block::ENTRY;
 
-/// A block that control may be bound for.
+/// The most followers that are tested for one after the other. A longer list is halved first, so that a path passes
+/// only logarithmically many tests.
+const LONGEST_CHAIN: usize = 4;
+
+/// A node of the tree that control may be bound for.
 struct Target {
-    block: Block,
+    node: Block,
+    /// The block behind the node, unless only the pending selector tells which of a dispatcher's it is.
+    block: Option<Block>,
     args: Values,
 }
 
-/// Sorted by block. It is empty where control never gets.
+/// Sorted by node. It is empty where control never gets.
 type Flow = SmallVec<[Target; 2]>;
 
 #[derive(Clone, Copy)]
@@ -81,22 +87,22 @@ struct Structurer<'f> {
 
 /// Control flow.
 impl Structurer<'_> {
-    /// Appends a node of the tree and all its descendants to a region. `arrivals` are the targets behind the node.
-    fn enter(&mut self, node: Block, mut arrivals: Flow, region: Region) -> Flow {
+    /// Appends a node of the tree and all its descendants to a region.
+    fn enter(&mut self, target: Target, region: Region) -> Flow {
         descend(|| {
-            let place = self.shape.place(node);
+            let place = self.shape.place(target.node);
             if place.heads_loop {
-                let flow = self.theta(node, arrivals, region);
-                self.followers(place.first_exit.expand(), flow, region)
+                let flow = self.theta(target, region);
+                self.followers(&self.shape.list(place.first_exit), flow, region)
             } else {
-                self.block(arrivals.pop().expect("a block is entered for itself"), region)
+                self.block(target.node, target.args, region)
             }
         })
     }
 
-    fn block(&mut self, target: Target, region: Region) -> Flow {
-        let data = &self.function.blocks[target.block];
-        data.params.iter().zip(target.args).for_each(|(&param, arg)| self.importer.bind(param, arg));
+    fn block(&mut self, block: Block, args: Values, region: Region) -> Flow {
+        let data = &self.function.blocks[block];
+        data.params.iter().zip(args).for_each(|(&param, arg)| self.importer.bind(param, arg));
         self.lambda.regions[region].nodes.reserve(data.insts.len());
         for &inst in &data.insts {
             self.function.dfg.args(inst).iter().for_each(|&arg| _ = self.value(arg));
@@ -105,7 +111,7 @@ impl Structurer<'_> {
             self.lambda.regions[region].nodes.push(NodeKind::Simple(copy).into());
         }
         let flow = self.terminator(&data.terminator, region);
-        self.followers(self.shape.place(target.block).first_join.expand(), flow, region)
+        self.followers(&self.shape.list(self.shape.place(block).first_join), flow, region)
     }
 
     fn terminator(&mut self, terminator: &Terminator, region: Region) -> Flow {
@@ -130,43 +136,46 @@ impl Structurer<'_> {
         });
         let flat = continuing.next().filter(|_| continuing.next().is_none());
         let flow = self.gamma(test, edges.iter().map(|edge| edge.weight), region, |this, index, arm| match flat {
-            Some((passing, _)) if passing == index => smallvec![Target { block: EXIT, args: Values::new() }],
+            Some((passing, _)) if passing == index => smallvec![this.target(EXIT, &[])],
             _ => this.edge(&edges[index], arm),
         });
         flat.map_or(flow, |(_, edge)| self.edge(edge, region))
     }
 
     fn edge(&mut self, edge: &Edge, region: Region) -> Flow {
-        let flow = smallvec![self.target(edge.target, &edge.args)];
-        let node = self.shape.gate(edge.target);
-        if self.nests_here(node) { self.enter(node, flow, region) } else { flow }
+        let target = self.target(edge.target, &edge.args);
+        if self.nests_here(target.node) { self.enter(target, region) } else { smallvec![target] }
     }
 
     fn nests_here(&self, node: Block) -> bool {
         self.shape.place(node).nests && !self.inside[node]
     }
 
-    /// Appends each of a list of followers: as it is if control can be bound for nothing else, or else in an arm.
-    fn followers(&mut self, mut next: Option<Block>, mut flow: Flow, region: Region) -> Flow {
-        while let Some(node) = next {
-            next = self.shape.place(node).next.expand();
-            let mut arrivals = self.take_arrivals(node, &mut flow);
+    /// Appends a list of followers in groups: as it is if control can be bound for nothing else, or else in an arm.
+    fn followers(&mut self, nodes: &[Block], mut flow: Flow, region: Region) -> Flow {
+        if nodes.is_empty() {
+            return flow;
+        }
+        for group in nodes.chunks(if nodes.len() > LONGEST_CHAIN { nodes.len().div_ceil(2) } else { 1 }) {
+            let mut arrivals = take_targets(&mut flow, group);
+            let append = |this: &mut Self, arrivals: &mut Flow, region: Region| match group {
+                [_] => this.enter(arrivals.pop().expect("an earlier block leads to each follower"), region),
+                _ => this.followers(group, std::mem::take(arrivals), region),
+            };
             if flow.is_empty() {
-                flow = self.enter(node, arrivals, region);
+                flow = append(self, &mut arrivals, region);
                 continue;
             }
-            let cases = arrivals.iter().map(|target| Case { value: target.block.as_u32().into(), choice: 1 }).collect();
+            let selectors = arrivals.iter().flat_map(|target| self.shape.blocks_behind(&target.node));
+            let mut cases: SmallVec<_> =
+                selectors.map(|block| Case { value: block.as_u32().into(), choice: 1 }).collect();
+            cases.sort_unstable();
             flow = self.gamma(Test::Selector(cases), [Weight::default(); 2], region, |this, index, arm| match index {
                 0 => std::mem::take(&mut flow),
-                _ => this.enter(node, std::mem::take(&mut arrivals), arm),
+                _ => append(this, &mut arrivals, arm),
             });
         }
         flow
-    }
-
-    fn take_arrivals(&self, node: Block, flow: &mut Flow) -> Flow {
-        let behind = self.shape.entries(node).unwrap_or(std::slice::from_ref(&node));
-        behind.iter().filter_map(|&block| Some(flow.remove(find(flow, block).ok()?))).collect()
     }
 
     fn gamma(
@@ -187,59 +196,46 @@ impl Structurer<'_> {
             self.scopes[arm].open = false;
         }
         let flow = self.join(&arms, owner, region);
-        arms.iter().for_each(|(arm, own)| self.end_region(*arm, own, flow.len() > 1));
+        arms.iter().for_each(|(arm, own)| self.end_region(*arm, own, selector_of(&flow) == Some(Selector::Pending)));
         flow
     }
 
-    fn theta(&mut self, header: Block, arrivals: Flow, region: Region) -> Flow {
-        let dispatched = self.shape.entries(header);
-        let entries = dispatched.unwrap_or(std::slice::from_ref(&header));
+    fn theta(&mut self, arrival: Target, region: Region) -> Flow {
+        let header = arrival.node;
         let owner = NodeKind::Theta(self.lambda.thetas.next_key());
         let body = self.open(owner, region);
+        let params: Values = arrival.args.iter().map(|&init| self.variable(self.lambda.dfg.ty(init), body)).collect();
         let theta = self.lambda.thetas.push(ThetaData {
             body,
-            repeat: Repeat::On(entries.iter().map(|entry| entry.as_u32()).collect()),
-            entry: dispatched.and(selector_of(&arrivals)),
+            repeat: Repeat::On(self.shape.blocks_behind(&header).iter().map(|entry| entry.as_u32()).collect()),
+            entry: self.shape.dispatcher(header).and(selector_of(std::slice::from_ref(&arrival))),
             vars: Vec::new(),
             outputs: Values::new(),
             state: State::ENTRY,
         });
         self.lambda.regions[region].nodes.push(owner.into());
 
-        let mut vars = Vec::new();
-        let mut starts = Flow::new();
-        for &block in entries {
-            let params = &self.function.blocks[block].params;
-            let args: Values = params.iter().map(|&param| self.variable(self.function.dfg.ty(param), body)).collect();
-            let inits = self.args_for(block, &arrivals);
-            vars.extend(args.iter().zip(inits).map(|(&param, init)| LoopVar { param, init, next: init }));
-            starts.push(Target { block, args });
-        }
-
         self.inside[header] = true;
-        let mut flow = self.loop_body(header, starts, body);
+        let mut flow = self.loop_body(header, &params, body);
         self.inside[header] = false;
         self.end_region(body, &flow, true);
-        let repeats = self.take_arrivals(header, &mut flow);
-        let nexts: Vec<Value> = entries.iter().flat_map(|&block| self.args_for(block, &repeats)).collect();
-        vars.iter_mut().zip(nexts).for_each(|(var, next)| var.next = next);
-        self.lambda.thetas[theta].vars = vars;
+        let repeat = take_targets(&mut flow, &[header]).pop().expect("a loop has an edge back to its header");
+        let vars = params.into_iter().zip(arrival.args).zip(repeat.args);
+        self.lambda.thetas[theta].vars = vars.map(|((param, init), next)| LoopVar { param, init, next }).collect();
         self.scopes[body].open = false;
         self.join(&[(body, flow)], owner, region)
     }
 
-    fn loop_body(&mut self, header: Block, mut starts: Flow, body: Region) -> Flow {
-        if self.shape.entries(header).is_none() {
-            return self.block(starts.remove(0), body);
-        }
-        let cases =
-            (0..).zip(&starts).skip(1).map(|(choice, start)| Case { value: start.block.as_u32().into(), choice });
-        let (test, weights) = (Test::Selector(cases.collect()), vec![Weight::default(); starts.len()]);
-        let mut starts = starts.into_iter();
-        let flow = self.gamma(test, weights, body, |this, _, arm| {
-            this.block(starts.next().expect("there is an arm for each entry"), arm)
+    fn loop_body(&mut self, header: Block, params: &Values, body: Region) -> Flow {
+        let Some(dispatcher) = self.shape.dispatcher(header) else { return self.block(header, params.clone(), body) };
+        let entries = &dispatcher.entries;
+        let cases = (0..).zip(entries).skip(1).map(|(choice, entry)| Case { value: entry.as_u32().into(), choice });
+        let weights = entries.iter().map(|_| Weight::default());
+        let flow = self.gamma(Test::Selector(cases.collect()), weights, body, |this, index, arm| {
+            let args = dispatcher.places(this.function, entries[index]).map(|place| params[place]).collect();
+            this.block(entries[index], args, arm)
         });
-        self.followers(self.shape.place(header).first_join.expand(), flow, body)
+        self.followers(&self.shape.list(self.shape.place(header).first_join), flow, body)
     }
 
     fn open(&mut self, owner: NodeKind, parent: Region) -> Region {
@@ -261,9 +257,9 @@ impl Structurer<'_> {
     fn join(&mut self, regions: &[(Region, Flow)], owner: NodeKind, parent: Region) -> Flow {
         let mut sources: SmallVec<[(Region, &Target); 8]> =
             regions.iter().flat_map(|(region, flow)| flow.iter().map(|target| (*region, target))).collect();
-        sources.sort_by_key(|(_, target)| target.block);
-        let same_block = sources.chunk_by(|(_, a), (_, b)| a.block == b.block);
-        let merged = same_block.map(|sources| {
+        sources.sort_by_key(|(_, target)| target.node);
+        let same_node = sources.chunk_by(|(_, a), (_, b)| a.node == b.node);
+        let merged = same_node.map(|sources| {
             let first = sources[0].1;
             let args = first.args.iter().enumerate().map(|(index, &arg)| {
                 if self.is_in_scope(arg) && sources.iter().all(|(_, target)| target.args[index] == arg) {
@@ -275,7 +271,8 @@ impl Structurer<'_> {
                 }
                 output
             });
-            Target { block: first.block, args: args.collect() }
+            let block = first.block.filter(|_| sources.iter().all(|(_, target)| target.block == first.block));
+            Target { node: first.node, block, args: args.collect() }
         });
         merged.collect()
     }
@@ -296,16 +293,14 @@ impl Structurer<'_> {
     }
 
     fn target(&mut self, block: Block, args: &[Value]) -> Target {
-        Target { block, args: args.iter().map(|&arg| self.value(arg)).collect() }
-    }
-
-    /// The arguments that a flow has for a block, or undefined ones if it is not bound there.
-    fn args_for(&mut self, block: Block, flow: &Flow) -> Values {
-        let params = self.function.blocks[block].params.iter();
-        match find(flow, block) {
-            Ok(found) => flow[found].args.clone(),
-            Err(_) => params.map(|&param| self.lambda.dfg.undef(self.function.dfg.ty(param))).collect(),
+        let node = self.shape.gate(block);
+        let mut args: Values = args.iter().map(|&arg| self.value(arg)).collect();
+        if let Some(dispatcher) = self.shape.dispatcher(node) {
+            let own =
+                std::mem::replace(&mut args, dispatcher.types.iter().map(|&ty| self.lambda.dfg.undef(ty)).collect());
+            dispatcher.places(self.function, block).zip(own).for_each(|(place, arg)| args[place] = arg);
         }
+        Target { node, block: Some(block), args }
     }
 
     #[inline]
@@ -326,14 +321,19 @@ impl Structurer<'_> {
     }
 }
 
-fn find(flow: &Flow, block: Block) -> Result<usize, usize> {
-    flow.binary_search_by_key(&block, |target| target.block)
+/// Removes the targets for some nodes from a flow, and returns them.
+fn take_targets(flow: &mut Flow, nodes: &[Block]) -> Flow {
+    let mut sorted: SmallVec<[Block; 8]> = nodes.into();
+    sorted.sort_unstable();
+    let (taken, left) = flow.drain(..).partition(|target| sorted.binary_search(&target.node).is_ok());
+    *flow = left;
+    taken
 }
 
-fn selector_of(flow: &Flow) -> Option<Selector> {
-    match &flow[..] {
+fn selector_of(flow: &[Target]) -> Option<Selector> {
+    match flow {
         [] => None,
-        [only] => Some(Selector::Constant(only.block.as_u32())),
+        [Target { block: Some(block), .. }] => Some(Selector::Constant(block.as_u32())),
         _ => Some(Selector::Pending),
     }
 }

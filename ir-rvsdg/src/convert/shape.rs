@@ -10,7 +10,8 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::analysis::{Components, Dominators, FlowGraph, Loops};
-use rivus_ir_cfg::{Block, Function, Terminator};
+use rivus_ir_cfg::{Block, Function, Terminator, Type};
+use smallvec::SmallVec;
 
 /// The place of every reachable block and dispatcher. Dispatchers are numbered after the blocks.
 pub(super) struct Shape {
@@ -40,7 +41,7 @@ impl Shape {
         let mut loops = Loops::new(&graph, &dominators);
         let mut dispatchers = Dispatchers { first: function.blocks.len(), ..Dispatchers::default() };
         if !loops.is_reducible() {
-            dispatchers.find(&graph);
+            dispatchers.find(function, &graph);
             graph = dispatchers.reroute(&graph);
             dominators = Dominators::new(&graph);
             loops = Loops::new(&graph, &dominators);
@@ -62,10 +63,21 @@ impl Shape {
         self.dispatchers.gate(block)
     }
 
-    /// The entries behind a dispatcher, sorted; `None` for a real block.
+    /// The dispatcher that a node is, unless it is a real block.
     #[inline]
-    pub fn entries(&self, node: Block) -> Option<&[Block]> {
-        self.dispatchers.entries(node)
+    pub fn dispatcher(&self, node: Block) -> Option<&Dispatcher> {
+        self.dispatchers.get(node)
+    }
+
+    /// The entries behind a dispatcher, or a real block itself.
+    pub fn blocks_behind<'a>(&'a self, node: &'a Block) -> &'a [Block] {
+        self.dispatcher(*node).map_or(std::slice::from_ref(node), |dispatcher| &dispatcher.entries)
+    }
+
+    /// The followers from this one on.
+    #[inline]
+    pub fn list(&self, first: PackedOption<Block>) -> SmallVec<[Block; 4]> {
+        std::iter::successors(first.expand(), |&node| self.place(node).next.expand()).collect()
     }
 
     /// Returns each node's parent in the tree.
@@ -110,10 +122,39 @@ impl Shape {
     }
 }
 
+/// The head of a loop with several entries. They share its variables, since only one is entered at a time.
+pub(super) struct Dispatcher {
+    /// Sorted.
+    pub entries: Vec<Block>,
+    /// The types of its variables, sorted: as many of each as any one entry needs.
+    pub types: Vec<Type>,
+}
+
+impl Dispatcher {
+    fn new(function: &Function, entries: Vec<Block>) -> Dispatcher {
+        let count = |entry: &Block, ty: Type| {
+            function.blocks[*entry].params.iter().filter(|&&param| function.dfg.ty(param) == ty).count()
+        };
+        let most = |ty: Type| entries.iter().map(|entry| count(entry, ty)).max().unwrap_or(0);
+        let types = Type::ALL.iter().flat_map(|&ty| std::iter::repeat_n(ty, most(ty))).collect();
+        Dispatcher { entries, types }
+    }
+
+    /// The variable that each parameter of an entry takes.
+    pub fn places<'a>(&'a self, function: &'a Function, entry: Block) -> impl Iterator<Item = usize> + 'a {
+        let mut taken = [0; Type::ALL.len()];
+        function.blocks[entry].params.iter().map(move |&param| {
+            let ty = function.dfg.ty(param);
+            taken[ty as usize] += 1;
+            self.types.partition_point(|&other| other < ty) + taken[ty as usize] - 1
+        })
+    }
+}
+
 #[derive(Default)]
 struct Dispatchers {
     first: usize,
-    entries: Vec<Vec<Block>>,
+    all: Vec<Dispatcher>,
     gates: SecondaryMap<Block, PackedOption<Block>>,
 }
 
@@ -122,13 +163,13 @@ impl Dispatchers {
         self.gates[block].expand().unwrap_or(block)
     }
 
-    fn entries(&self, node: Block) -> Option<&[Block]> {
-        Some(&self.entries[node.index().checked_sub(self.first)?])
+    fn get(&self, node: Block) -> Option<&Dispatcher> {
+        Some(&self.all[node.index().checked_sub(self.first)?])
     }
 
     /// Steensgaard's loop forest: each strongly connected set is a loop, and what is left without its entries holds
     /// the loops inside it.
-    fn find(&mut self, graph: &FlowGraph) {
+    fn find(&mut self, function: &Function, graph: &FlowGraph) {
         let mut sets = vec![graph.order().to_vec()];
         while let Some(mut set) = sets.pop() {
             set.sort_unstable();
@@ -142,17 +183,17 @@ impl Dispatchers {
                 let (entries, rest): (Vec<Block>, Vec<Block>) = cycle.iter().copied().partition(is_entry);
                 sets.push(rest);
                 if entries.len() > 1 {
-                    let dispatcher = Block::new(self.first + self.entries.len());
+                    let dispatcher = Block::new(self.first + self.all.len());
                     entries.iter().for_each(|&entry| self.gates[entry] = dispatcher.into());
-                    self.entries.push(entries);
+                    self.all.push(Dispatcher::new(function, entries));
                 }
             }
         }
     }
 
     fn reroute(&self, graph: &FlowGraph) -> FlowGraph {
-        FlowGraph::new(self.first + self.entries.len(), |node| match self.entries(node) {
-            Some(entries) => entries.to_vec(),
+        FlowGraph::new(self.first + self.all.len(), |node| match self.get(node) {
+            Some(dispatcher) => dispatcher.entries.clone(),
             None => graph.successors(node).iter().map(|&to| self.gate(to)).collect(),
         })
     }

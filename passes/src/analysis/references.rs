@@ -1,23 +1,38 @@
-//! How often each symbol is named in the whole module.
+//! Who names each symbol in the whole module.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::{Symbol, Symbols};
 use rivus_pass_manager::{AnyForm, ModuleAnalysis, ModuleView};
 
-/// Asks for the number of places in code and data that name each symbol.
-pub struct ReferenceCounts;
+/// Asks which symbols are named in just one place, and how far down a chain of such symbols each one is:
+/// 1 if its user is not one itself, and 0 for every other symbol.
+pub struct SoleUses;
 
-impl ModuleAnalysis<Symbols> for ReferenceCounts {
+impl ModuleAnalysis<Symbols> for SoleUses {
     type Form = AnyForm;
     type Output = SecondaryMap<Symbol, u32>;
-    const NAME: &'static str = "reference-counts";
+    const NAME: &'static str = "sole-uses";
 
     fn compute(module: &mut ModuleView<'_, Symbols, AnyForm>) -> SecondaryMap<Symbol, u32> {
-        let mut named: Vec<usize> = module.shared().initializers().map(Symbol::index).collect();
-        module.shared().iter().for_each(|(symbol, _)| add_references(module, symbol, &mut named));
-        let mut counts = SecondaryMap::new();
-        named.into_iter().for_each(|index| counts[Symbol::new(index)] += 1);
-        counts
+        let symbols = module.shared();
+        let (mut named, mut starts) = (Vec::new(), vec![0]);
+        for (symbol, _) in symbols.iter() {
+            add_references(module, symbol, &mut named);
+            starts.push(named.len());
+        }
+        let mut counts = vec![0u32; symbols.len()];
+        named.iter().copied().chain(symbols.initializers().map(Symbol::index)).for_each(|index| counts[index] += 1);
+        let is_sole = |index: usize| counts[index] == 1 && symbols[Symbol::new(index)].is_discardable();
+
+        let mut depths = SecondaryMap::new();
+        let mut work: Vec<usize> = (0..symbols.len()).filter(|&index| !is_sole(index)).collect();
+        while let Some(user) = work.pop() {
+            for &used in named[starts[user]..starts[user + 1]].iter().filter(|&&used| is_sole(used)) {
+                depths[Symbol::new(used)] = depths[Symbol::new(user)] + 1;
+                work.push(used);
+            }
+        }
+        depths
     }
 }
 

@@ -6,7 +6,7 @@ use crate::analysis::{Dominance, Flow, Write, kept_control_flow};
 use crate::simplify::Simplifier;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Block, BlockData, Case, Dfg, Function, Symbols, Terminator};
+use rivus_ir_cfg::{Block, BlockData, Dfg, Function, Symbols, Terminator};
 use rivus_pass_manager::{Changed, Context, PassResult};
 
 /// The most instructions and blocks that are searched for writes on the way to one join.
@@ -30,11 +30,7 @@ pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> Pa
         match graph.predecessors(block) {
             [only] => match &blocks[only.from].terminator {
                 Terminator::Branch { cond, edges } => simplifier.assume(*cond, (edges[0].target == block).into()),
-                Terminator::Switch { value, cases, .. } => {
-                    Case::only_value(cases, only.index)
-                        .into_iter()
-                        .for_each(|bits| simplifier.assume(*value, bits.into()));
-                }
+                Terminator::Switch { value, cases, .. } => simplifier.assume_case(*value, cases, only.index),
                 _ => {}
             },
             _ => {

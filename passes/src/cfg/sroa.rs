@@ -11,8 +11,11 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use rivus_ir_cfg::analysis::{Dominators, FlowGraph};
 use rivus_ir_cfg::{Block, Function, Slot, Substitution, Symbols, Value};
-use rivus_pass_manager::{Changed, Context, Pass, PassResult};
+use rivus_pass_manager::{Changed, Context, Pass, PassResult, Remark};
 use smallvec::SmallVec;
+
+/// The most entries that a block's frontier may have on average. Only hundreds of nested loops give more.
+const FRONTIERS_PER_BLOCK: usize = 100;
 
 /// The pass `sroa` on the CFG.
 #[derive(Default)]
@@ -52,13 +55,17 @@ impl Pass<Symbols> for Sroa {
         if replaced == 0 {
             return Ok(Changed::Nothing);
         }
+        let dominators = cx.analysis::<Dominance>(function);
+        if !self.find_frontiers(&graph, &dominators) {
+            cx.remark(Remark::Missed, "the slots stay: loops nest too deeply");
+            return Ok(kept_control_flow(self.plan.splits_any()));
+        }
         cx.count("slots", replaced);
 
-        let dominators = cx.analysis::<Dominance>(function);
         self.substitution.clear();
         self.split(function, &graph);
         self.find_usages(function, &dominators);
-        self.add_params(function, &graph, &dominators);
+        self.add_params(function, &dominators);
         self.rename(function, &dominators);
         function.remove_dead_values(&graph);
         Ok(if graph.order().len() == graph.block_count() { kept_control_flow(true) } else { Changed::Yes })
@@ -98,8 +105,7 @@ impl Sroa {
         }
     }
 
-    fn add_params(&mut self, function: &mut Function, graph: &FlowGraph, dominators: &Dominators) {
-        self.find_frontiers(graph, dominators);
+    fn add_params(&mut self, function: &mut Function, dominators: &Dominators) {
         self.merged.clear();
         for (slot, usage) in self.usages.iter_mut() {
             let Some(scope) = usage.scope.expand() else { continue };
@@ -115,7 +121,9 @@ impl Sroa {
         }
     }
 
-    fn find_frontiers(&mut self, graph: &FlowGraph, dominators: &Dominators) {
+    /// Returns whether they fit the budget.
+    fn find_frontiers(&mut self, graph: &FlowGraph, dominators: &Dominators) -> bool {
+        let mut budget = FRONTIERS_PER_BLOCK * graph.block_count().max(1000);
         self.frontiers.clear();
         for &join in graph.order() {
             for edge in graph.predecessors(join) {
@@ -126,9 +134,14 @@ impl Sroa {
                     }
                     self.frontiers[block].push(join);
                     runner = dominators.parent(block);
+                    budget -= 1;
+                    if budget == 0 {
+                        return false;
+                    }
                 }
             }
         }
+        true
     }
 
     fn rename(&mut self, function: &mut Function, dominators: &Dominators) {

@@ -113,9 +113,14 @@ impl Walk<'_> {
         }
         let mut writes: SmallVec<[Write; 4]> = SmallVec::new();
         let mut after: Option<Selectors> = None;
-        for index in 0..self.lambda.gammas[gamma].arms.len() {
+        let data = &self.lambda.gammas[gamma];
+        let mut arriving: SmallVec<[Selectors; 2]> = smallvec![Selectors::new(); data.arms.len()];
+        if let Test::Selector(cases) = &data.test {
+            pending.into_iter().for_each(|selector| arriving[Case::choose(cases, selector.into())].push(selector));
+        }
+        for (index, selectors) in arriving.into_iter().enumerate() {
             let scope = self.simplifier.enter();
-            let end = self.arm(gamma, index, &pending);
+            let end = self.arm(gamma, index, selectors);
             let written = self.simplifier.leave(scope);
             if let Some(selectors) = end {
                 writes.extend(written);
@@ -168,27 +173,18 @@ impl Walk<'_> {
         Some(end)
     }
 
-    fn arm(&mut self, gamma: Gamma, index: usize, pending: &Selectors) -> Option<Selectors> {
+    fn arm(&mut self, gamma: Gamma, index: usize, selectors: Selectors) -> Option<Selectors> {
         let data = &self.lambda.gammas[gamma];
         let region = data.arms[index].region;
-        let mut selectors = Selectors::new();
         match &data.test {
             Test::Bool(cond) => self.simplifier.assume(*cond, (index == 0).into()),
-            Test::Switch(value, cases) => {
-                Case::only_value(cases, index as u32)
-                    .into_iter()
-                    .for_each(|bits| self.simplifier.assume(*value, bits.into()));
+            Test::Switch(value, cases) => self.simplifier.assume_case(*value, cases, index as u32),
+            Test::Selector(_) if selectors.is_empty() => {
+                let never = RegionData { diverges: true, ..RegionData::default() };
+                let old = std::mem::replace(&mut self.lambda.regions[region], never);
+                self.simplifier.changed |= !old.diverges || !old.nodes.is_empty();
             }
-            Test::Goto(..) => {}
-            Test::Selector(cases) => {
-                selectors
-                    .extend(pending.iter().copied().filter(|&selector| Case::choose(cases, selector.into()) == index));
-                if selectors.is_empty() {
-                    let never = RegionData { diverges: true, ..RegionData::default() };
-                    let old = std::mem::replace(&mut self.lambda.regions[region], never);
-                    self.simplifier.changed |= !old.diverges || !old.nodes.is_empty();
-                }
-            }
+            Test::Selector(_) | Test::Goto(..) => {}
         }
         self.region(region, selectors)
     }

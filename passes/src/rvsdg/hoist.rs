@@ -35,6 +35,8 @@ pub(crate) struct Hoist {
     writes: Vec<Write>,
     /// The selectors that the current loop takes up itself. Any other leaves it.
     inner_selectors: Vec<u64>,
+    /// Counts the loops that were too large, as those around them are too.
+    refused: usize,
     pressure: usize,
     calls_often: bool,
 }
@@ -84,20 +86,31 @@ impl Pass<Symbols> for Hoist {
 impl Hoist {
     /// Hoists from the loops in a region, and returns the number of moves.
     fn region(&mut self, lambda: &mut Lambda, region: Region, cx: &Context<'_, Symbols>) -> usize {
-        let (mut moves, mut index) = (0, 0);
-        while let Some(&Node { kind, .. }) = lambda.regions[region].nodes.get(index) {
+        let mut moves = 0;
+        // Each hoisted node, after the index of its loop.
+        let mut arrivals: Vec<(usize, Node)> = Vec::new();
+        for index in 0..lambda.regions[region].nodes.len() {
+            let kind = lambda.regions[region].nodes[index].kind;
+            if matches!(kind, NodeKind::Simple(_)) {
+                continue;
+            }
+            let refused_before = self.refused;
             let inner: SmallVec<[Region; 2]> = lambda.subregions(kind).collect();
-            moves += inner.into_iter().map(|inner| descend(|| self.region(lambda, inner, cx))).sum::<usize>();
+            moves += descend(|| inner.into_iter().map(|inner| self.region(lambda, inner, cx)).sum::<usize>());
             // Nothing may come between a loop with several entries and the node that gives its selector.
             if let NodeKind::Theta(theta) = kind
                 && lambda.thetas[theta].entry.is_none()
+                && self.refused == refused_before
             {
-                let leaving = self.take_from(lambda, theta, cx);
-                let count = leaving.len();
-                lambda.regions[region].nodes.splice(index..index, leaving);
-                (moves, index) = (moves + count, index + count);
+                arrivals.extend(self.take_from(lambda, theta, cx).into_iter().map(|node| (index, node)));
             }
-            index += 1;
+        }
+        if !arrivals.is_empty() {
+            moves += arrivals.len();
+            let nodes = &mut lambda.regions[region].nodes;
+            arrivals.extend(nodes.drain(..).enumerate());
+            arrivals.sort_by_key(|&(index, _)| index);
+            nodes.extend(arrivals.into_iter().map(|(_, node)| node));
         }
         moves
     }
@@ -107,6 +120,7 @@ impl Hoist {
         let data = &lambda.thetas[theta];
         if !self.survey(lambda, theta) {
             cx.remark(Remark::Missed, format_args!("nothing leaves a loop of over {LARGEST_LOOP} nodes"));
+            self.refused += 1;
             return Vec::new();
         }
         self.visit += 1;

@@ -29,11 +29,13 @@ struct Place {
     state: Option<State>,
     /// Whether it starts by using the pending selector, which no node may come before.
     uses_selector: bool,
+    /// Whether the walk has left it.
+    closed: bool,
 }
 
 impl Default for Place {
     fn default() -> Place {
-        Place { parent: Region::BODY, depth: 0, state: None, uses_selector: false }
+        Place { parent: Region::BODY, depth: 0, state: None, uses_selector: false, closed: false }
     }
 }
 
@@ -79,6 +81,7 @@ impl Sink {
         }
         nodes.drain(..kept);
         lambda.regions[region].nodes = nodes;
+        self.places[region].closed = true;
     }
 
     /// Returns where the node goes.
@@ -114,7 +117,7 @@ impl Sink {
                 for index in 0..lambda.gammas[gamma].arms.len() {
                     let arm = lambda.gammas[gamma].arms[index].region;
                     let uses_selector = starts_with_selector(lambda, arm);
-                    self.places[arm] = Place { parent: region, depth, state, uses_selector };
+                    self.places[arm] = Place { parent: region, depth, state, uses_selector, closed: false };
                     self.region(lambda, arm);
                 }
                 lambda.gammas[gamma].test.value().into_iter().for_each(|tested| self.note_use(tested, region));
@@ -134,11 +137,13 @@ impl Sink {
     fn note_use(&mut self, value: Value, mut region: Region) {
         let needed = &mut self.needed_in[value.index()];
         let mut other = needed.unwrap_or(region);
-        while other != region {
-            let deeper = if self.places[other].depth > self.places[region].depth { &mut other } else { &mut region };
+        // A region that the walk is still in holds every use that is yet to come.
+        while other != region && self.places[other].closed {
+            let climbs = !self.places[region].closed || self.places[other].depth > self.places[region].depth;
+            let deeper = if climbs { &mut other } else { &mut region };
             *deeper = self.places[*deeper].parent;
         }
-        *needed = Some(region);
+        *needed = Some(other);
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct Sroa {
     latest: SecondaryMap<Slot, Option<Value>>,
     /// What each write hid, to be brought back at the end of its arm.
     hidden: Vec<(Slot, Option<Value>)>,
+    /// The variables that each loop writes.
+    loop_writes: SecondaryMap<Theta, SmallVec<[Slot; 8]>>,
 }
 
 /// Variables and their values, sorted.
@@ -51,6 +53,8 @@ impl Pass<Symbols> for Sroa {
         if self.plan.splits_any() {
             self.split(lambda);
         }
+        self.loop_writes.clear();
+        self.find_loop_writes(lambda, Region::BODY, &mut Vec::new());
         self.region(lambda, Region::BODY);
         lambda.map_uses(|value| self.substitution.resolve(value));
         lambda.thread_states();
@@ -72,6 +76,24 @@ impl Sroa {
                     _ => nodes.push(node),
                 }
                 nodes.extend(values.drain(..).map(|value| Node::from(NodeKind::Simple(value))));
+            }
+        }
+    }
+
+    /// Appends the variables that a region writes to `written`.
+    fn find_loop_writes(&mut self, lambda: &Lambda, region: Region, written: &mut Vec<Slot>) {
+        for node in &lambda.regions[region].nodes {
+            let start = written.len();
+            lambda.subregions(node.kind).for_each(|inner| descend(|| self.find_loop_writes(lambda, inner, written)));
+            match node.kind {
+                NodeKind::Simple(value) => {
+                    written.extend(self.plan.access(&lambda.dfg, value).and_then(Access::written))
+                }
+                NodeKind::Gamma(_) => {}
+                NodeKind::Theta(theta) => {
+                    self.loop_writes[theta] = distinct(written.drain(start..));
+                    written.extend_from_slice(&self.loop_writes[theta]);
+                }
             }
         }
     }
@@ -125,10 +147,7 @@ impl Sroa {
 
     fn theta(&mut self, lambda: &mut Lambda, theta: Theta) {
         let body = lambda.thetas[theta].body;
-        let slots = distinct(lambda.nodes_within(body).filter_map(|node| match node {
-            NodeKind::Simple(value) => self.plan.access(&lambda.dfg, value)?.written(),
-            _ => None,
-        }));
+        let slots = std::mem::take(&mut self.loop_writes[theta]);
         let first_var = lambda.thetas[theta].vars.len();
         for &slot in &slots {
             let (init, param) = (self.read(lambda, slot), lambda.dfg.param(self.plan.type_of(slot)));

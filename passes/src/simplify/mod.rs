@@ -12,8 +12,11 @@ pub(crate) use memory::WRITE_BUDGET;
 use crate::analysis::{Location, Write};
 use cranelift_entity::SecondaryMap;
 use memory::Memory;
-use rivus_ir_cfg::{Dfg, Emit, Flags, Inst, IntCond, Op, SourceLoc, Substitution, Symbols, Type, Value};
+use rivus_ir_cfg::{Case, Dfg, Emit, Flags, Inst, IntCond, Op, SourceLoc, Substitution, Symbols, Type, Value};
 use scoped_map::{Scope, ScopedMap, Scopes};
+
+/// Each arm of a switch searches its table, so a larger one is not searched.
+const MOST_CASES_SEARCHED: usize = 256;
 
 pub(crate) struct Simplifier<'a> {
     pub dfg: &'a mut Dfg,
@@ -217,6 +220,17 @@ impl Simplifier<'_> {
             if holds == IntCond::Eq && self.dfg[right].op == Op::Const && self.resolve(left) == left {
                 self.assumed[left] = Some((right, self.scopes.current()));
             }
+        }
+    }
+
+    /// Says that a switch made this choice in the current scope.
+    pub fn assume_case(&mut self, tested: Value, cases: &[Case], choice: u32) {
+        let mut leading_here = cases.iter().filter(|case| case.choice == choice);
+        if choice != 0
+            && cases.len() <= MOST_CASES_SEARCHED
+            && let (Some(only), None) = (leading_here.next(), leading_here.next())
+        {
+            self.assume(tested, only.value.into());
         }
     }
 

@@ -8,12 +8,15 @@ mod cost;
 
 pub(crate) use cost::Summarize;
 
-use crate::analysis::ReferenceCounts;
+use crate::analysis::SoleUses;
 use cost::{Heat, Site, Summary};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Op, Substitution, Symbol, Symbols, Value};
 use rivus_ir_rvsdg::{Lambda, Node, NodeKind, Region};
 use rivus_pass_manager::{Context, Pass, PassError, PassOptions, PassResult, Remark};
+
+/// A chain of functions that each have one caller is cut this often, since each link copies all those below it.
+const LONGEST_MOVED_CHAIN: u32 = 12;
 
 /// The pass `inline`.
 #[derive(Default)]
@@ -80,7 +83,7 @@ impl Inline {
         let callee = cx.callee::<Lambda>(symbol.index()).or_else(|| cx.callee_in_cycle(symbol.index()))?;
         let summary: &Summary = cx.callee_analysis::<Summarize>(symbol.index())?;
         let declaration = &cx.shared()[symbol];
-        let is_last_use = declaration.is_discardable() && cx.module_analysis::<ReferenceCounts>()[symbol] == 1;
+        let is_last_use = !cx.module_analysis::<SoleUses>()[symbol].is_multiple_of(LONGEST_MOVED_CHAIN);
         let verdict = Site { caller, call, heat, callee, declaration, summary, is_last_use }.judge(self.threshold);
         match verdict {
             Ok(()) => cx.remark(Remark::Passed, format_args!("inlined `{}`", declaration.name())),
