@@ -54,6 +54,7 @@ fn a_panic_names_each_function_and_leaves_a_reproducer() {
         errors(&first).len() > 1 && errors(&first)[0].starts_with("pass `crash` panicked on function `"),
         "{first}"
     );
+    assert_eq!(first.matches("panicked at").count(), errors(&first).len());
     assert!(!sandbox.path("out.o").exists());
 
     let text = fs::read_to_string(reproducer(&first)).unwrap();

@@ -25,15 +25,20 @@ pub fn renumber_like(old: &str, new: &str, prefixes: &[&str]) -> String {
         lines.iter().map(|line| words(line).map(|word| prefix_of(word).unwrap_or(word)).collect()).collect()
     };
 
-    // Lines that match but for their numbers vote. A line's first name, mostly a definition, outweighs any uses.
+    // Lines that match but for their numbers vote. Definitions outweigh any uses; a name that starts a line or is
+    // mentioned for the first time is taken for one.
+    let (old_firsts, new_firsts) = (first_mentions(old), first_mentions(new));
+    let is_first =
+        |firsts: &BTreeSet<&str>, word: &str| firsts.get(word).is_some_and(|&first| std::ptr::eq(first, word));
     let mut votes = BTreeMap::<(&str, &str), (usize, usize)>::new();
     let changes = capture_diff_slices(Algorithm::Myers, &shapes(&old_lines), &shapes(&new_lines));
     for change in changes.iter().filter(|change| change.tag() == DiffTag::Equal) {
         for (old_line, new_line) in old_lines[change.old_range()].iter().zip(&new_lines[change.new_range()]) {
             let pairs = words(old_line.trim_start()).zip(words(new_line.trim_start())).enumerate();
             for (place, pair) in pairs.filter(|(_, (old, new))| prefix_of(old).and(prefix_of(new)).is_some()) {
+                let defines = place == 0 || (is_first(&old_firsts, pair.0) && is_first(&new_firsts, pair.1));
                 let (definitions, mentions) = votes.entry(pair).or_default();
-                (*definitions, *mentions) = (*definitions + usize::from(place == 0), *mentions + 1);
+                (*definitions, *mentions) = (*definitions + usize::from(defines), *mentions + 1);
             }
         }
     }
@@ -51,6 +56,13 @@ pub fn renumber_like(old: &str, new: &str, prefixes: &[&str]) -> String {
         None => [word, if prefix_of(word).is_some() { "'" } else { "" }],
     };
     words(old).flat_map(rename).collect()
+}
+
+/// Each word of a text, as the slice where it first appears.
+fn first_mentions(text: &str) -> BTreeSet<&str> {
+    let mut firsts = BTreeSet::new();
+    words(text).for_each(|word| _ = firsts.insert(word));
+    firsts
 }
 
 /// Splits a text into words, quoted strings and single other characters. A word takes in a sigil such as `@`.
@@ -79,5 +91,8 @@ mod tests {
         let expected =
             "@@ -1,5 +1,4 @@\n v0 = in\n-v1' = dead\n v1 = neg v0\n v2 = not v1\n-out v1, @v2\n+out v2, @v2\n";
         assert_eq!(unified(old, new, &["v"]), expected);
+
+        let (old, new) = ("f(v5)\nv1 = copy v5\nout v1, v1\n", "f(v0)\nout v0, v0\n");
+        assert_eq!(unified(old, new, &["v"]), "@@ -1,3 +1,2 @@\n f(v0)\n-v1' = copy v0\n-out v1', v1'\n+out v0, v0\n");
     }
 }

@@ -44,11 +44,6 @@ impl<M> FormEntry<M> {
     pub fn new(name: &'static str, id: TypeId) -> Self {
         Self { name, id, print: None, local_names: &[], verify: None, size: None, references: None }
     }
-
-    pub fn add_references(&self, body: &Body, out: &mut Vec<usize>) {
-        let Some(references) = &self.references else { panic!("the form `{}` has no `references` hook", self.name) };
-        references(body, out);
-    }
 }
 
 impl<M> Clone for FormEntry<M> {

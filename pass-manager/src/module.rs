@@ -61,7 +61,7 @@ impl<'a, M: 'static, F: Form> ModuleView<'a, M, F> {
     /// Appends what the unit at `index` refers to, in whichever form it is. Nothing if there is no unit.
     pub fn references(&self, index: usize, out: &mut Vec<usize>) {
         if let Some(unit) = self.program.unit(index) {
-            self.registry.form_of(&*unit.body).add_references(&*unit.body, out);
+            out.extend(self.registry.references_of(unit));
         }
     }
 
@@ -119,14 +119,14 @@ impl<M: 'static, F: Form> ModuleContext<'_, M, F> {
 
     /// The unit at `index`.
     pub fn unit_mut(&mut self, index: usize) -> Option<&mut F> {
-        self.0.program.units.get_mut(index)?.as_mut()?.body.downcast_mut()
+        self.0.program.units.get_mut(index)?.as_mut()?.edit()
     }
 
     /// The shared data, and all units with their indices, rising.
     pub fn parts_mut(&mut self) -> (&mut M, impl Iterator<Item = (usize, &mut F)>) {
         let Program { shared, units, .. } = &mut *self.0.program;
         let units = units.iter_mut().enumerate();
-        (shared, units.filter_map(|(index, unit)| Some((index, unit.as_mut()?.body.downcast_mut()?))))
+        (shared, units.filter_map(|(index, unit)| Some((index, unit.as_mut()?.edit()?))))
     }
 
     /// Adds or replaces the unit at `index`. It starts without analyses.

@@ -1,6 +1,7 @@
 //! What a schedule runs on.
 
 use std::any::{Any, TypeId};
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
@@ -22,6 +23,8 @@ pub(crate) struct Unit<M> {
     pub name: Box<str>,
     pub body: Box<Body>,
     pub cache: UnitCache<M>,
+    /// What the body refers to, if that has been asked since it could last change.
+    pub references: OnceLock<Vec<usize>>,
     pub optimize: bool,
     pub route: SmallVec<[&'static str; 4]>,
 }
@@ -32,9 +35,16 @@ impl<M> Unit<M> {
             name: name.into(),
             body: Box::new(body),
             cache: Cache::default(),
+            references: OnceLock::new(),
             optimize: true,
             route: SmallVec::new(),
         }
+    }
+
+    /// The body, if it is in the form `F`, for a module pass to change.
+    pub fn edit<F: Form>(&mut self) -> Option<&mut F> {
+        self.references.take();
+        self.body.downcast_mut()
     }
 }
 

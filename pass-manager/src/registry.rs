@@ -8,6 +8,7 @@ use crate::analysis::Key;
 use crate::declaration::Declaration;
 use crate::form::{Body, FormEntry, typed};
 use crate::instance::{ModuleInstance, OfConversion, OfPass, Plain, UnitInstance};
+use crate::program::Unit;
 use crate::{
     Analysis, AnyForm, Context, Conversion, Declare, Form, FormHooks, ModuleAnalysis, ModuleContext, ModulePass,
     ModuleView, Pass, PassError, PassOptions, PassResult, Program, ScheduleError,
@@ -211,6 +212,18 @@ impl<M: 'static> Registry<M> {
 
     pub(crate) fn form_by_id(&self, id: TypeId) -> Option<&FormEntry<M>> {
         self.forms.iter().find(|form| form.id == id)
+    }
+
+    /// Module analyses and the call graph often ask one after the other, and each walk is of the whole program.
+    pub(crate) fn references_of<'u>(&self, unit: &'u Unit<M>) -> &'u [usize] {
+        unit.references.get_or_init(|| {
+            let (form, mut mentions) = (self.form_of(&*unit.body), Vec::new());
+            let Some(references) = &form.references else {
+                panic!("the form `{}` has no `references` hook", form.name)
+            };
+            references(&*unit.body, &mut mentions);
+            mentions
+        })
     }
 
     pub(crate) fn size_of(&self, body: &Body) -> usize {

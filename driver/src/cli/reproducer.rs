@@ -42,10 +42,15 @@ pub fn write(session: &Session, failure: &Failure) -> Result<PathBuf, Error> {
     let mut recipe = session.recipe.clone();
     recipe.passes = Some(session.compiler.mid_end()?);
     recipe.cpu = recipe.cpu.or((session.goal == Goal::Jit).then_some(Cpu::Native));
+    // The failure has been told of once, and is now going to happen again.
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
     let text = with_default(NoSubscriber::new(), || {
         let input = session.source.parse()?;
         Ok::<_, Error>(isolated(session, &recipe, &input, failure).unwrap_or_else(|| text(&recipe, &input)))
-    })?;
+    });
+    std::panic::set_hook(hook);
+    let text = text?;
 
     let in_temp = || Error::io(std::env::temp_dir().display().to_string());
     let mut file = tempfile::Builder::new().prefix("rivus-reproducer-").suffix(".riv").tempfile().map_err(in_temp())?;

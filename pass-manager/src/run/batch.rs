@@ -95,14 +95,12 @@ impl<M: Sync + 'static> Runner<'_, M> {
 }
 
 fn call_graph<M: 'static>(registry: &Registry<M>, units: &[Option<Unit<M>>]) -> CallGraph {
-    let mut mentions = Vec::new();
-    let mut references = |unit: &Unit<M>| {
-        mentions.clear();
-        registry.form_of(&*unit.body).add_references(&*unit.body, &mut mentions);
-        let defined = mentions.iter().filter(|&&index| units.get(index).is_some_and(Option::is_some));
+    let references = |unit: &Unit<M>| {
+        let defined =
+            registry.references_of(unit).iter().filter(|&&index| units.get(index).is_some_and(Option::is_some));
         defined.map(|&index| index as u32).collect()
     };
-    let references = units.iter().map(|unit| unit.as_ref().map(&mut references).unwrap_or_default()).collect();
+    let references = units.iter().map(|unit| unit.as_ref().map(references).unwrap_or_default()).collect();
     CallGraph::new(references, |index| units[index as usize].as_ref().map_or(0, |unit| registry.size_of(&*unit.body)))
 }
 

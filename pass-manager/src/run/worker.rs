@@ -88,6 +88,7 @@ impl<'a, M: 'static> Worker<'a, M> {
         walk: Option<(&CallGraph, &[OnceLock<Unit<M>>])>,
     ) {
         let Some(unit) = slot else { return };
+        unit.references.take();
         let passes = &mut self.passes;
         let callees = walk.map(|(graph, finished)| Callees { graph, finished, own: index, search: &self.search });
         let mut target = Target { index, unit, callees: callees.as_ref(), part: None, part_removed: false };

@@ -1,7 +1,7 @@
 //! Callees-first batches.
 
 use proptest::prelude::*;
-use rivus_pass_manager::{Analysis, Changed, Program, RunOptions};
+use rivus_pass_manager::{Analysis, Changed, ModuleContext, Program, RunOptions};
 
 use crate::properties::seeded;
 use crate::support::*;
@@ -61,6 +61,24 @@ fn a_cycle_is_cut_where_it_enters_its_largest_member() {
         values(&with_inliner(), "inline", graph([(1, vec![1]), (100, vec![2]), (10, vec![0])]), 1),
         [1, 111, 11]
     );
+}
+
+#[test]
+fn each_batch_sees_the_references_as_they_are_now() {
+    let mut registry = with_inliner();
+    let reverse = |index: usize, low: &mut Low| low.calls = if index == 1 { vec![0] } else { Vec::new() };
+    registry.pass_fn("reverse", "", move |low: &mut Low, cx| {
+        reverse(cx.index(), low);
+        Ok(Changed::Yes)
+    });
+    registry.module_pass_fn("reverse-all", "", move |module: &mut ModuleContext<'_, Log, Low>| {
+        module.references(1, &mut Vec::new());
+        module.parts_mut().1.for_each(|(index, low)| reverse(index, low));
+        Ok(Changed::Yes)
+    });
+    for pipeline in ["inline,function(reverse),inline", "inline,reverse-all,inline"] {
+        assert_eq!(values(&registry, pipeline, graph([(1, vec![1]), (10, vec![])]), 1), [11, 21]);
+    }
 }
 
 #[test]
