@@ -27,7 +27,10 @@ impl<M: 'static> Registry<M> {
         let built_in = [
             ("function", "One batch over all functions."),
             ("callees-first", "One batch that finishes callees before their callers."),
-            ("repeat", "Runs the contents until nothing changes; `max` bounds the rounds."),
+            (
+                "repeat",
+                "Runs the contents until nothing changes; `max` bounds the rounds, and `by-last` heeds only the last step.",
+            ),
         ];
         let groups = built_in.map(|(name, about)| (name, about.to_owned())).into_iter().chain(forms).chain(levels);
         let sections = [

@@ -52,7 +52,7 @@ pub fn pipeline(level: u8) -> &'static str {
         0 => "",
         1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
-            "thread,sroa,clean,rvsdg(callees-first(inline,cne,dne,sroa,cne,dne),prune,hoist,sink,to-cfg{thread}),\
+            "thread,sroa,clean,rvsdg(callees-first(inline,repeat{max=3,by-last}(cne,dne,sroa)),prune,hoist,sink,to-cfg{thread}),\
              if-convert,fold,clean"
         }
     }

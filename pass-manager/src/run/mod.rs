@@ -101,12 +101,8 @@ impl<M: Sync + 'static> Runner<'_, M> {
         for step in steps {
             changed |= match &step.action {
                 Action::Run(run) => self.module_step(step, run)?,
-                Action::Group(Group::Repeat { max }, steps) => {
-                    let mut rounds = 0;
-                    while rounds < *max && self.steps(steps)? {
-                        rounds += 1;
-                    }
-                    rounds > 0
+                Action::Group(Group::Repeat(rounds), steps) => {
+                    rounds.repeat(steps, |steps| self.steps(steps).ok_or(())).ok()?
                 }
                 Action::Group(group, steps) => self.batch(step, *group, steps)?,
             };

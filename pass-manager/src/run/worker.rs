@@ -130,13 +130,8 @@ impl<M: 'static> Passes<'_, M> {
         for step in steps {
             changed |= match &step.action {
                 Action::Run(run) => self.run(step.number, run, target)?,
-                Action::Group(Group::Repeat { max }, steps) => {
-                    let mut rounds = 0;
-                    while rounds < *max && !target.part_removed && self.steps(steps, target)? {
-                        rounds += 1;
-                    }
-                    rounds > 0
-                }
+                Action::Group(Group::Repeat(rounds), steps) => rounds
+                    .repeat(steps, |steps| if target.part_removed { Ok(false) } else { self.steps(steps, target) })?,
                 Action::Group(Group::Parts(level), steps) => self.parts(*level, steps, target)?,
                 Action::Group(..) => unreachable!("batches of functions do not nest"),
             };

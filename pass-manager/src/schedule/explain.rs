@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Action, Group, Reason, Run, Schedule, Step};
+use super::{Action, Group, Reason, Rounds, Run, Schedule, Step};
 use crate::Item;
 use crate::registry::{Entry, Kind};
 
@@ -40,7 +40,12 @@ impl<M: 'static> Schedule<M> {
                         Group::Functions => "batch: one function at a time, in parallel".to_owned(),
                         Group::CalleesFirst => "batch: each function after its callees, in parallel".to_owned(),
                         Group::Parts(_) => format!("batch: one {user} at a time"),
-                        Group::Repeat { max } => format!("until nothing changes, at most {max} times"),
+                        Group::Repeat(Rounds { max, by_last: false }) => {
+                            format!("until nothing changes, at most {max} times")
+                        }
+                        Group::Repeat(Rounds { max, .. }) => {
+                            format!("until the last step changes nothing, at most {max} times")
+                        }
                     };
                     rows.push((indented(user), why));
                     self.explain_steps(steps, depth + 1, rows);

@@ -69,7 +69,10 @@ impl<M: 'static> Schedule<M> {
             }
             Action::Group(group, steps) => {
                 let options = match group {
-                    Group::Repeat { max } => vec![("max".to_owned(), max.to_string())],
+                    Group::Repeat(Rounds { max, by_last }) => {
+                        let by_last = by_last.then(|| ("by-last".to_owned(), by_last.to_string()));
+                        [("max".to_owned(), max.to_string())].into_iter().chain(by_last).collect()
+                    }
                     _ => Vec::new(),
                 };
                 Item { name: group.name(&self.registry).to_owned(), options, group: Some(self.write_out(steps)) }
@@ -144,9 +147,31 @@ pub(crate) enum Group {
     CalleesFirst,
     /// Over the parts at the level with this index in the registry.
     Parts(usize),
-    Repeat {
-        max: usize,
-    },
+    Repeat(Rounds),
+}
+
+/// How often a `repeat` group runs its steps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Rounds {
+    pub max: usize,
+    /// Whether only a change by the last step calls for another round.
+    pub by_last: bool,
+}
+
+impl Rounds {
+    /// Has `run` run the steps round by round, and returns whether any changed something.
+    pub fn repeat<E>(self, steps: &[Step], mut run: impl FnMut(&[Step]) -> Result<bool, E>) -> Result<bool, E> {
+        let (leading, deciding) = steps.split_at(if self.by_last { steps.len().saturating_sub(1) } else { 0 });
+        let mut changed = false;
+        for _ in 0..self.max {
+            changed |= run(leading)?;
+            if !run(deciding)? {
+                break;
+            }
+            changed = true;
+        }
+        Ok(changed)
+    }
 }
 
 impl Group {
@@ -159,7 +184,7 @@ impl Group {
             Group::Functions => Self::FUNCTIONS,
             Group::CalleesFirst => Self::CALLEES_FIRST,
             Group::Parts(level) => registry.levels[level].name,
-            Group::Repeat { .. } => Self::REPEAT,
+            Group::Repeat(_) => Self::REPEAT,
         }
     }
 }

@@ -52,7 +52,7 @@ impl<M> Nester<'_, M> {
         }
         for step in &mut nested {
             match &mut step.action {
-                Action::Group(Group::Repeat { .. }, steps) => *steps = self.module_level(std::mem::take(steps)),
+                Action::Group(Group::Repeat(_), steps) => *steps = self.module_level(std::mem::take(steps)),
                 Action::Group(_, steps) => *steps = self.part_level(std::mem::take(steps), None),
                 Action::Run(_) => {}
             }
@@ -79,7 +79,7 @@ impl<M> Nester<'_, M> {
             Action::Run(run) => self.entry(run).kind.is_module_level(),
             Action::Group(Group::Functions | Group::CalleesFirst, _) => true,
             Action::Group(Group::Parts(_), _) => false,
-            Action::Group(Group::Repeat { .. }, steps) => {
+            Action::Group(Group::Repeat(_), steps) => {
                 steps.iter().any(|step| self.is_module_level(step))
                     || step.any_run(|run| self.entry(run).declaration.callees_first)
             }

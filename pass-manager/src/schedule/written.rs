@@ -5,7 +5,7 @@ use std::any::TypeId;
 use super::nesting::find_level;
 use super::planner::{Planned, Planner, Stop};
 use super::relations::find;
-use super::{Action, Group, Reason, Step};
+use super::{Action, Group, Reason, Rounds, Step};
 use crate::pipeline::MAX_DEPTH;
 use crate::{Item, PassError, PassOptions, Pipeline, ScheduleError};
 
@@ -60,11 +60,11 @@ impl<M: 'static> Planner<'_, M> {
     fn group(&mut self, item: &Item, contents: &[Item], depth: usize) -> Planned {
         let name = item.name.as_str();
         if name == Group::REPEAT {
-            let max = read_options(item, |options| match options.get("max", DEFAULT_ROUNDS)? {
+            let rounds = read_options(item, |options| match options.get("max", DEFAULT_ROUNDS)? {
                 0 => Err("`max` must be at least 1".into()),
-                max => Ok(max),
+                max => Ok(Rounds { max, by_last: options.get("by-last", false)? }),
             })?;
-            return self.repeat(max, contents, depth);
+            return self.repeat(rounds, contents, depth);
         }
         read_options(item, |_| Ok(()))?;
         if let Some(form) = self.registry.forms.iter().find(|form| form.name == name) {
@@ -150,12 +150,12 @@ impl<M: 'static> Planner<'_, M> {
         }
     }
 
-    fn repeat(&mut self, max: usize, contents: &[Item], depth: usize) -> Planned {
+    fn repeat(&mut self, rounds: Rounds, contents: &[Item], depth: usize) -> Planned {
         if let Some(form) = self.first_form(contents) {
             self.convert(form, Reason::FormFor(Group::REPEAT))?;
         }
         let steps = self.inside(|it| it.looped(contents, depth))?;
-        self.close(Group::Repeat { max }, steps);
+        self.close(Group::Repeat(rounds), steps);
         Ok(())
     }
 

@@ -41,6 +41,8 @@ fn repetition_ends_when_nothing_changes() {
     let registry = with_climb();
     assert_eq!(run(&registry, "repeat(climb{limit=3})"), "0 1 2 3");
     assert_eq!(run(&registry, "repeat{max=2}(climb{limit=3})"), "0 1");
+    assert_eq!(run(&registry, "repeat{by-last}(climb{limit=3},climb{limit=0})"), "0 1");
+    assert_eq!(run(&registry, "repeat{by-last}(climb{limit=0},climb{limit=2})"), "0 0 1 1 2 2");
     assert_eq!(run(&registry, "repeat(climb,whole)"), "0 whole 1 whole");
     assert_eq!(run(&registry, "repeat(climb,high())"), "0 up down 1 up down");
 }
