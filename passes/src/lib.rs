@@ -30,6 +30,9 @@ pub fn register(registry: &mut Registry<Symbols>) {
         cfg::clean::Clean::default,
     );
     registry
+        .pass_fn("widen", "Makes loop counters as wide as their uses.", cfg::widen::widen)
+        .requires_analysis::<Flow>();
+    registry
         .pass_fn("if-convert", "Turns short branches into selects.", cfg::if_convert::if_convert)
         .requires_analysis::<Flow>();
 
@@ -53,7 +56,7 @@ pub fn pipeline(level: u8) -> &'static str {
         1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
             "thread,sroa,clean,rvsdg(callees-first(inline,repeat{max=3,by-last}(cne,dne,sroa)),prune,hoist,sink,to-cfg{thread}),\
-             if-convert,fold,clean"
+             widen,if-convert,fold,clean"
         }
     }
 }

@@ -9,7 +9,7 @@ use rivus_ir_cfg::interpret::run;
 use rivus_ir_cfg::text::print_module;
 use support::Optimizer;
 
-const CFG_PASSES: &[&str] = &["thread", "sroa", "fold", "clean", "if-convert", "prune"];
+const CFG_PASSES: &[&str] = &["thread", "sroa", "fold", "clean", "widen", "if-convert", "prune"];
 const RVSDG_PASSES: &[&str] =
     &["inline", "inline{threshold=1000}", "sroa", "cne", "dne", "hoist", "hoist{all}", "sink", "prune"];
 

@@ -5,3 +5,4 @@ pub(crate) mod fold;
 pub(crate) mod if_convert;
 pub(crate) mod sroa;
 pub(crate) mod thread;
+pub(crate) mod widen;

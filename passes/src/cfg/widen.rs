@@ -1,0 +1,171 @@
+//! Counts in 64 bits where a narrower loop counter would be extended again in every iteration.
+//!
+//! A counter is a parameter of a loop header that comes back round the loop only through joins and additions of
+//! constants that do not wrap. Sign extension commutes with those, so each of these values gets a wide twin, which
+//! stands for its extension, and becomes a truncation of that twin, which costs nothing.
+
+use crate::analysis::{Flow, kept_control_flow};
+use cranelift_entity::SecondaryMap;
+use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
+use rivus_ir_cfg::{Block, Builder, Emit, Flags, Function, Inst, Op, Substitution, Symbols, Type, Value};
+use rivus_pass_manager::{Context, PassResult};
+use smallvec::{SmallVec, smallvec};
+
+/// The most values that one counter may pass through.
+const LARGEST_CYCLE: usize = 16;
+
+/// The pass `widen`.
+pub(crate) fn widen(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
+    let graph = cx.analysis::<Flow>(function);
+    let is_header =
+        |&block: &Block| graph.predecessors(block).last().is_some_and(|edge| graph.is_retreating(edge.from, block));
+    let headers: Vec<Block> = graph.order().iter().copied().filter(is_header).collect();
+    if headers.is_empty() {
+        return Ok(kept_control_flow(false));
+    }
+
+    let mut counters = Counters::survey(function, &graph);
+    let mut widened = 0;
+    for header in headers {
+        for index in 0..function.blocks[header].params.len() {
+            if let Some(cycle) = counters.cycle(function, header, function.blocks[header].params[index]) {
+                counters.add_twins(function, header, &cycle);
+                widened += 1;
+            }
+        }
+    }
+    if widened > 0 {
+        counters.use_twins(function);
+        cx.count("counters", widened);
+    }
+    Ok(if graph.order().len() == graph.block_count() { kept_control_flow(widened > 0) } else { (widened > 0).into() })
+}
+
+type Cycle = SmallVec<[Value; LARGEST_CYCLE]>;
+
+struct Counters<'g> {
+    graph: &'g FlowGraph,
+    /// The block of each parameter, and its place there.
+    places: SecondaryMap<Value, Option<(Block, u32)>>,
+    /// Whether a value is extended with its sign somewhere.
+    extended: SecondaryMap<Value, bool>,
+    twins: SecondaryMap<Value, Option<Value>>,
+}
+
+impl<'g> Counters<'g> {
+    fn survey(function: &Function, graph: &'g FlowGraph) -> Counters<'g> {
+        let mut counters =
+            Counters { graph, places: SecondaryMap::new(), extended: SecondaryMap::new(), twins: SecondaryMap::new() };
+        counters.places.resize(function.dfg.len());
+        for &block in &graph.order()[1..] {
+            let data = &function.blocks[block];
+            (0..).zip(&data.params).for_each(|(index, &param)| counters.places[param] = Some((block, index)));
+            data.insts
+                .iter()
+                .filter_map(|&inst| extension_of(&function.dfg[inst]))
+                .for_each(|narrow| counters.extended[narrow] = true);
+        }
+        counters
+    }
+
+    /// The values that a parameter passes through on its way round the loop, if it is a counter that is extended.
+    fn cycle(&self, function: &Function, header: Block, param: Value) -> Option<Cycle> {
+        let dfg = &function.dfg;
+        let mut cycle: Cycle = smallvec![param];
+        let mut next = 0;
+        while let Some(&value) = cycle.get(next) {
+            next += 1;
+            let inst = &dfg[value];
+            let sources: SmallVec<[Value; 4]> = match self.places[value] {
+                _ if inst.ty != Type::I32 || self.twins[value].is_some() => return None,
+                Some((block, index)) => {
+                    let inside =
+                        self.graph.predecessors(block).iter().filter(|&&edge| !self.enters(edge, block, header));
+                    inside.map(|&edge| function.edge(edge).args[index as usize]).collect()
+                }
+                None if inst.op == Op::Add && inst.flags.contains(Flags::NSW) && dfg[inst.args[1]].op == Op::Const => {
+                    smallvec![inst.args[0]]
+                }
+                None => return None,
+            };
+            for source in sources {
+                if !cycle.contains(&source) {
+                    (cycle.len() < LARGEST_CYCLE).then(|| cycle.push(source))?;
+                }
+            }
+        }
+        cycle.iter().any(|&value| self.extended[value]).then_some(cycle)
+    }
+
+    /// Whether an edge to `block` comes into the loop from outside.
+    fn enters(&self, edge: EdgeRef, block: Block, header: Block) -> bool {
+        block == header && !self.graph.is_retreating(edge.from, header)
+    }
+
+    /// Makes the wide values of a cycle. [`Counters::use_twins`] places the additions among them.
+    fn add_twins(&mut self, function: &mut Function, header: Block, cycle: &Cycle) {
+        for &value in cycle {
+            self.twins[value] = Some(match self.places[value] {
+                Some((block, _)) => function.add_param(block, Type::I64),
+                None => function.dfg.duplicate(value),
+            });
+        }
+        for &value in cycle {
+            let Some((block, index)) = self.places[value] else {
+                let [operand, step, _] = function.dfg[value].args;
+                let step = function.dfg.const_i64(step).map(|step| function.dfg.int(Type::I64, step));
+                let operands = [self.twin(operand), step.expect("a step is a constant")];
+                function.dfg[self.twin(value)] =
+                    Inst::new(Op::Add, Type::I64, &operands).with_flags(Flags::NSW).at(function.dfg[value].loc);
+                continue;
+            };
+            for &edge in self.graph.predecessors(block) {
+                let narrow = function.edge(edge).args[index as usize];
+                let wide = match self.enters(edge, block, header) {
+                    true => Builder { block: edge.from, loc: function.dfg[narrow].loc, function }.cast(
+                        Op::SExt,
+                        Type::I64,
+                        narrow,
+                    ),
+                    false => self.twin(narrow),
+                };
+                function.edge_mut(edge).args.push(wide);
+            }
+        }
+    }
+
+    /// Defines each narrow value by its twin, and replaces its extensions. Then the narrow parameters are dead.
+    fn use_twins(&self, function: &mut Function) {
+        let mut substitution = Substitution::default();
+        for &block in self.graph.order() {
+            let old = std::mem::take(&mut function.blocks[block].insts);
+            let values = function.blocks[block].params.clone().into_iter().chain(old);
+            let mut builder = Builder { block, ..Builder::new(function) };
+            for value in values {
+                let inst = builder.dfg()[value];
+                if let Some(twin) = extension_of(&inst).and_then(|narrow| self.twins[narrow]) {
+                    substitution.replace(value, twin);
+                    continue;
+                }
+                if inst.op != Op::Param {
+                    builder.function.blocks[block].insts.push(self.twins[value].unwrap_or(value));
+                }
+                if let Some(twin) = self.twins[value] {
+                    builder.loc = inst.loc;
+                    substitution.replace(value, builder.cast(Op::Trunc, Type::I32, twin));
+                }
+            }
+        }
+        function.map_uses(|value| substitution.resolve(value));
+        function.remove_dead_values(self.graph);
+    }
+
+    fn twin(&self, value: Value) -> Value {
+        self.twins[value].expect("every value of a cycle has a twin")
+    }
+}
+
+/// The operand of a sign extension to 64 bits.
+fn extension_of(inst: &Inst) -> Option<Value> {
+    (inst.op == Op::SExt && inst.ty == Type::I64).then_some(inst.args[0])
+}
