@@ -29,6 +29,15 @@ __attribute__((section("own_code"), noinline)) static int elsewhere(int x) { ret
 int oddly_named __asm__("a name with #odd $signs (+1)") = 10;
 int like_a_register __asm__("rax") = 11;
 
+static int thrice(int x) { return 3 * x; }
+static int (*choose(void))(int) {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("sse2") ? thrice : NULL;
+}
+int chosen(int) __attribute__((ifunc("choose")));
+static int chosen_privately(int) __attribute__((ifunc("choose")));
+static int (*volatile to_chosen)(int) = chosen;
+
 #define ENTRY(name, value) __attribute__((section("entries"), used)) static const int name = value
 ENTRY(entry_a, 20);
 ENTRY(entry_b, 0);
@@ -49,6 +58,7 @@ static void symbols(void) {
     note(tentative[OPAQUE(99)]++ + hidden_count++ + protected_count++ + oddly_named++ + like_a_register++);
     note(OPAQUE((uintptr_t)far_apart) % 8192);
     note(elsewhere(OPAQUE(5)));
+    note(chosen(1) + chosen_privately(10) + to_chosen(100) + OPAQUE(&chosen_privately)(1000));
     note(from_libm == cbrt);
     note_float(from_libm(27));
     note(*stream == stdout);

@@ -4,7 +4,9 @@ use super::image::{self, Commons, Image, Place, Reference, Referent};
 use super::section::{Section, SectionKind};
 use super::{CompiledFunction, Error, RelocationKind, Target, unwind};
 use object::write::{self, Object, SectionId, SymbolId, SymbolSection};
-use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SectionFlags, SymbolFlags, SymbolScope, elf};
+use object::{
+    Architecture, BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SymbolFlags, SymbolScope, elf,
+};
 use rivus_ir_cfg::{Linkage, Symbols, Visibility};
 use rustc_hash::FxHashMap;
 
@@ -15,6 +17,9 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     }
     let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    if symbols.iter().any(|(_, symbol)| image::is_indirect(symbol)) {
+        object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: elf::FileFlags(0) };
+    }
     let sections = image.sections().map(|section| add_section(&mut object, section)).collect::<Result<_, _>>()?;
     let mut writer = Writer { image: &image, object, sections, symbols: FxHashMap::default() };
 
@@ -142,6 +147,7 @@ impl Writer<'_, '_> {
         };
         let st_type = match definition {
             _ if data.is_some_and(|data| data.thread_local) => elf::STT_TLS,
+            Some(_) if data.is_some_and(image::is_indirect) => elf::STT_GNU_IFUNC,
             Some(definition) if definition.is_code => elf::STT_FUNC,
             None if common.is_none() => elf::STT_NOTYPE,
             _ => elf::STT_OBJECT,

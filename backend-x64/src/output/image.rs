@@ -179,7 +179,7 @@ impl<'m> Image<'m> {
 
     fn place_aliases(&mut self) {
         for (id, symbol) in self.symbols.iter().filter(|(_, symbol)| is_emitted(symbol)) {
-            if let SymbolKind::Alias { target, offset } = symbol.kind {
+            if let Some((target, offset)) = equated_to(symbol) {
                 self.definitions[id] = self.definitions[target].map(|Definition { place, size, is_code }| Definition {
                     place: Place { offset: place.offset.wrapping_add_signed(offset), ..place },
                     size: if offset == 0 { size } else { 0 },
@@ -232,6 +232,19 @@ impl<'m> Image<'m> {
 
 pub(super) fn is_emitted(symbol: &SymbolData) -> bool {
     symbol.defined && symbol.linkage != Linkage::AvailableExternally
+}
+
+/// The symbol and offset whose place a symbol shares. In ELF an indirect function has that of its resolver.
+pub(super) fn equated_to(symbol: &SymbolData) -> Option<(Symbol, i64)> {
+    match symbol.kind {
+        SymbolKind::Alias { target, offset } => Some((target, offset)),
+        SymbolKind::Indirect { resolver } => Some((resolver, 0)),
+        SymbolKind::Function { .. } | SymbolKind::Data(_) => None,
+    }
+}
+
+pub(super) fn is_indirect(symbol: &SymbolData) -> bool {
+    matches!(symbol.kind, SymbolKind::Indirect { .. })
 }
 
 /// The size of a symbol for which the linker finds the room.

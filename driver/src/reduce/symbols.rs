@@ -66,11 +66,7 @@ pub fn drop_unused(module: &mut Module, sites: &mut Sites) {
         function.insts().for_each(note);
     }
     for symbol in all(module) {
-        match &module.symbols[symbol].kind {
-            SymbolKind::Data(data) => data.relocations.iter().for_each(|address| used[address.symbol] = true),
-            SymbolKind::Alias { target, .. } => used[*target] = true,
-            SymbolKind::Function { .. } => {}
-        }
+        module.symbols[symbol].kind.references().for_each(|named| used[named] = true);
     }
     module.symbols.constructors.iter().chain(&module.symbols.destructors).for_each(|it| used[it.function] = true);
     for symbol in all(module) {

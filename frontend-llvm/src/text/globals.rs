@@ -41,14 +41,14 @@ impl Parser<'_> {
         let read_only = match (self.at.word(), global) {
             (b"global", _) => false,
             (b"constant", _) => !set_elsewhere,
-            (b"alias", Global::Symbol(_)) => {
+            (keyword @ (b"alias" | b"ifunc"), Global::Symbol(_)) => {
                 self.type_or_function()?;
                 self.at.expect(b',')?;
                 let target = self.aliasee()?;
                 self.variable_end(&mut header)?;
-                return globals.declare_alias(name, header, &target, &self.types, &self.body);
+                let declare = if keyword == b"alias" { Globals::declare_alias } else { Globals::declare_ifunc };
+                return declare(globals, name, header, &target, &self.types, &self.body);
             }
-            (b"ifunc", _) => return Err(start.unsupported("kind of global")),
             _ => return Err(start.expected("`global`, `constant` or `alias`")),
         };
         let ty = self.ty()?;

@@ -36,6 +36,8 @@ pub struct Variable {
 /// The user's address space.
 const MAX_DATA_SIZE: u64 = 1 << 47;
 
+const BAD_RESOLVER: &str = "an `ifunc` must name a function that is defined here";
+
 impl Globals {
     pub fn declare_function(
         &mut self,
@@ -112,6 +114,24 @@ impl Globals {
                 self.declare(name, header, SymbolKind::Alias { target: symbol, offset: addend }, true).map(drop)
             }
             _ => refuse!("an alias must name a function or a variable"),
+        }
+    }
+
+    pub fn declare_ifunc(
+        &mut self,
+        name: &str,
+        header: Header,
+        resolver: &Operand,
+        types: &Types,
+        body: &Body,
+    ) -> Result<()> {
+        match self.folder(types, body).fold(resolver)? {
+            Number::Address { symbol, label: None, addend: 0 }
+                if header.linkage != Linkage::Common && !header.thread_local =>
+            {
+                self.declare(name, header, SymbolKind::Indirect { resolver: symbol }, true).map(drop)
+            }
+            _ => refuse!("{BAD_RESOLVER}"),
         }
     }
 
@@ -249,6 +269,8 @@ impl Globals {
                     }
                 }
             }
+            SymbolKind::Indirect { resolver } if self.symbols[resolver].has_own_code() => {}
+            SymbolKind::Indirect { .. } => refuse!("{BAD_RESOLVER}"),
             SymbolKind::Alias { mut target, mut offset } => {
                 let mut links = 0;
                 while let SymbolKind::Alias { target: next, offset: more } = self.symbols[target].kind {
@@ -262,6 +284,13 @@ impl Globals {
                     refuse!("an alias must name a definition");
                 } else if self.absolute_tables.contains(target) {
                     refuse!("{MISUSED_TABLE}");
+                }
+                if let SymbolKind::Indirect { resolver } = self.symbols[target].kind {
+                    if offset != 0 {
+                        refuse!("an alias cannot point into an `ifunc`");
+                    }
+                    self.symbols[symbol].kind = SymbolKind::Indirect { resolver };
+                    return Ok(());
                 }
                 let alias = &mut self.symbols[symbol];
                 (alias.kind, alias.thread_local) = (SymbolKind::Alias { target, offset }, thread_local);

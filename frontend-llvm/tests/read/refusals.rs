@@ -87,7 +87,7 @@ fn unsupported_constructs() {
     check("attributes #0 = { nounwind naked }", "1:28: unsupported attribute `naked`");
     check("attributes #0 = { novel }", "1:19: unsupported attribute `novel`");
     check("@a = global ptr addrspace(256) null", "1:17: unsupported address space 256");
-    check("@f = ifunc void (), ptr @f", "1:6: unsupported kind of global `ifunc`");
+    check("@f = ifunc void (), ptr @f", "1:1: an `ifunc` must name a function that is defined here");
     check("define void @f() personality ptr @f { ret void }", "1:18: unsupported exception handling");
     check_body("call void @llvm.x86.sse.sfence()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.sse.sfence`");
     check_body("%y = load [5000 x i8], ptr %p\nret i32 0", "2:11: unsupported value of type `[5000 x i8]`");

@@ -216,6 +216,11 @@ impl SymbolData {
             SymbolData { linkage: Linkage::Internal, ..SymbolData::new(&self.name, SymbolKind::Data(Data::default())) };
     }
 
+    /// Whether it is a function whose code this module emits.
+    pub fn has_own_code(&self) -> bool {
+        self.defined && self.linkage != Linkage::AvailableExternally && matches!(self.kind, SymbolKind::Function { .. })
+    }
+
     /// Whether it is a slot left behind by a symbol that was removed as dead.
     pub fn is_removed(&self) -> bool {
         self.linkage == Linkage::Internal && !self.defined
@@ -224,7 +229,8 @@ impl SymbolData {
     /// Whether code can reach it relative to the instruction pointer, with no help from the dynamic linker.
     pub fn is_local(&self) -> bool {
         let may_be_null = self.linkage == Linkage::Weak && !self.defined;
-        !may_be_null && (self.dso_local || self.linkage == Linkage::Internal || self.visibility != Visibility::Default)
+        let is_fixed = !may_be_null && !matches!(self.kind, SymbolKind::Indirect { .. });
+        is_fixed && (self.dso_local || self.linkage == Linkage::Internal || self.visibility != Visibility::Default)
     }
 
     /// Whether the definition here is the one that will run or be read, so that it may be inlined or folded.
@@ -258,15 +264,20 @@ pub enum SymbolKind {
         /// Bytes past its start.
         offset: i64,
     },
+    /// A function that is chosen when the module is loaded, as with `__attribute__((ifunc))`.
+    Indirect {
+        /// A defined function that takes nothing and returns the chosen one's address.
+        resolver: Symbol,
+    },
 }
 
 impl SymbolKind {
-    /// The symbols that data or an alias names, with repeats.
+    /// The symbols that it names outside code, with repeats.
     pub fn references(&self) -> impl Iterator<Item = Symbol> {
         let (relocations, target) = match self {
             SymbolKind::Function { .. } => (&[][..], None),
             SymbolKind::Data(data) => (&data.relocations[..], None),
-            SymbolKind::Alias { target, .. } => (&[][..], Some(*target)),
+            SymbolKind::Alias { target, .. } | SymbolKind::Indirect { resolver: target } => (&[][..], Some(*target)),
         };
         relocations.iter().map(|relocation| relocation.symbol).chain(target)
     }

@@ -45,12 +45,18 @@ fn verify_symbol(data: &SymbolData, symbols: &Symbols) -> Result<(), Fault> {
         }
         SymbolKind::Data(contents) if data.defined => verify_data(contents, symbols),
         SymbolKind::Data(_) => Ok(()),
+        &SymbolKind::Indirect { resolver } => {
+            require!(data.defined && !data.thread_local, "an indirect function must be defined, and not thread-local");
+            verify_reference(resolver, false, symbols)?;
+            require!(symbols[resolver].has_own_code(), "a resolver must be a function that is defined here");
+            Ok(())
+        }
         &SymbolKind::Alias { target, .. } => {
             require!(data.defined, "an alias must be defined");
             verify_reference(target, data.thread_local, symbols)?;
             let target = &symbols[target];
             require!(
-                target.defined && !matches!(target.kind, SymbolKind::Alias { .. }),
+                target.defined && matches!(target.kind, SymbolKind::Function { .. } | SymbolKind::Data(_)),
                 "the target of an alias must be a defined function or data object"
             );
             Ok(())

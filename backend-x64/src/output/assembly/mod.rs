@@ -21,7 +21,7 @@ use super::{CompiledFunction, Error, Target};
 use function::Disassembler;
 pub use function::write_listing;
 use names::{LocalLabels, plus, quoted};
-use rivus_ir_cfg::{Data, Linkage, Symbol, SymbolKind, Symbols, Visibility};
+use rivus_ir_cfg::{Data, Linkage, Symbol, Symbols, Visibility};
 use rustc_hash::FxHashSet;
 
 /// Writes the text that assembles to an object which behaves as that of [`write_object`](super::write_object) does.
@@ -130,12 +130,12 @@ impl Printer<'_, '_> {
         }
     }
 
-    /// Aliases, common symbols, and the undefined ones that are used.
+    /// Aliases, indirect functions, common symbols, and the undefined ones that are used.
     fn symbols_without_contents(&mut self) -> Result<(), Error> {
         for (id, symbol) in self.image.symbols.iter() {
             let is_defined = self.image.definition(Target::Symbol(id)).is_some();
-            if let (SymbolKind::Alias { target, offset }, true) = (&symbol.kind, is_defined) {
-                put!(self, "\t.set {}, {}{}", self.declare(id)?, self.mention(Target::Symbol(*target))?, plus(*offset));
+            if let Some((target, offset)) = image::equated_to(symbol).filter(|_| is_defined) {
+                put!(self, "\t.set {}, {}{}", self.declare(id)?, self.mention(Target::Symbol(target))?, plus(offset));
             } else if let Some(size) = image::common_size(symbol) {
                 put!(self, "\t.comm {}, {size}, {}", self.declare(id)?, symbol.align);
             } else if !is_defined && self.used.contains(&Target::Symbol(id)) {
@@ -160,7 +160,12 @@ impl Printer<'_, '_> {
             Visibility::Protected => put!(self, "\t.protected {name}"),
         }
         if let Some(definition) = self.image.definition(Target::Symbol(id)) {
-            put!(self, "\t.type {name}, @{}", if definition.is_code { "function" } else { "object" });
+            let ty = match definition.is_code {
+                true if image::is_indirect(symbol) => "gnu_indirect_function",
+                true => "function",
+                false => "object",
+            };
+            put!(self, "\t.type {name}, @{ty}");
         }
         Ok(name)
     }

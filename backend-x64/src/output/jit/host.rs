@@ -110,5 +110,10 @@ pub(super) fn find_in_process(name: &CStr) -> Option<usize> {
     });
     // SAFETY: the name ends with a zero, and each handle is open.
     let find = |library| Some(unsafe { libc::dlsym(library, name.as_ptr()) } as usize).filter(|&address| address != 0);
-    find(libc::RTLD_DEFAULT).or_else(|| LIBRARIES.iter().find_map(|&library| find(library as *mut c_void)))
+    // What `__builtin_cpu_supports` reads is meant to be linked statically, and is exported only under this version.
+    // SAFETY: as above.
+    let find_cpu_model = |library| unsafe { libc::dlvsym(library, name.as_ptr(), c"GCC_4.8.0".as_ptr()) } as usize;
+    let libraries = LIBRARIES.iter().map(|&library| library as *mut c_void);
+    let exported = [libc::RTLD_DEFAULT].into_iter().chain(libraries.clone()).find_map(find);
+    exported.or_else(|| libraries.map(find_cpu_model).find(|&address| address != 0))
 }

@@ -6,9 +6,11 @@
 use super::host::{HostSymbol, HostSymbols, STUB_SIZE};
 use super::memory::{Access, Memory, PAGE};
 use super::thread_local::{self, ThreadStorage, Variable};
+use crate::output::builtin::assemble;
 use crate::output::image::{self, Commons, Image, MAX_SIZE, Place, Reference, Referent};
 use crate::output::section::{Section, SectionKind};
 use crate::output::{CompiledFunction, Error, RelocationKind, Target, unwind};
+use dynasmrt::{DynasmApi, dynasm};
 use indexmap::{IndexMap, IndexSet};
 use rivus_ir_cfg::{Routine, Symbols};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -22,6 +24,8 @@ pub(super) struct Linked {
     pub memory: Memory,
     pub addresses: FxHashMap<Box<str>, usize>,
     pub unwind_table: usize,
+    /// The resolver of each indirect function, and the variable through which its stub jumps.
+    pub resolvers: Vec<(usize, usize)>,
     /// In the order that they run.
     pub constructors: Vec<usize>,
     /// In the reverse of the order that they run.
@@ -37,7 +41,7 @@ pub(super) fn link(symbols: &Symbols, functions: &[CompiledFunction], host: &Hos
     let layout = Layout::new(&image, &needs, unwind_table.len())?;
     let mut linker = Linker { memory: Memory::new(layout.size, layout.align)?, image: &image, needs, layout };
 
-    linker.write_stubs();
+    let resolvers = linker.write_stubs();
     let thread_variables = linker.write_offset_table()?;
     for (index, section) in image.sections().enumerate().filter(|(_, section)| !section.kind.is_zeroed()) {
         let start = linker.layout.sections[index];
@@ -57,27 +61,40 @@ pub(super) fn link(symbols: &Symbols, functions: &[CompiledFunction], host: &Hos
     let destructors = linker.initializers(SectionKind::Destructors);
     let addresses = (symbols.iter().filter(|(_, symbol)| !symbol.thread_local))
         .filter_map(|(id, symbol)| {
-            Some((symbol.name().into(), linker.address_at(image.definition(Target::Symbol(id))?.place)))
+            Some((
+                symbol.name().into(),
+                image.definition(Target::Symbol(id)).map(|_| linker.address_of(Target::Symbol(id)))?,
+            ))
         })
         .collect();
     let Linker { mut memory, layout, .. } = linker;
     layout.segments.into_iter().try_for_each(|(pages, access)| memory.protect(pages, access))?;
     let unwind_table = memory.address() + layout.unwind_table;
-    Ok(Linked { memory, addresses, unwind_table, constructors, destructors, _thread_variables: thread_variables })
+    Ok(Linked {
+        memory,
+        addresses,
+        unwind_table,
+        resolvers,
+        constructors,
+        destructors,
+        _thread_variables: thread_variables,
+    })
 }
 
-/// A target that is in none of the module's sections.
+/// A target whose address the module's sections do not give.
 #[derive(Clone, Copy)]
 enum Import {
     Host(HostSymbol),
     /// `__start_NAME` or `__stop_NAME`, which a linker defines for each section.
     SectionBound(Place),
+    /// An indirect function, by the place of its resolver.
+    Indirect(Place),
 }
 
 /// What the references of a module need besides its own sections.
 #[derive(Default)]
 struct Needs {
-    /// Each has a stub.
+    /// Each has a stub. Indirect functions come first.
     imports: IndexMap<Target, Import, FxBuildHasher>,
     /// Each has an entry in the offset table.
     indirect: IndexSet<Target, FxBuildHasher>,
@@ -87,6 +104,10 @@ impl Needs {
     fn of(image: &Image<'_>, host: &HostSymbols) -> Result<Needs, Error> {
         let mut needs = Needs::default();
         let mut unresolved = IndexSet::<_, FxBuildHasher>::default();
+        for (id, _) in image.symbols.iter().filter(|(_, symbol)| image::is_indirect(symbol)) {
+            let target = Target::Symbol(id);
+            needs.imports.extend(image.definition(target).map(|resolver| (target, Import::Indirect(resolver.place))));
+        }
         for section in image.sections() {
             image.for_each_reference(section, |reference| {
                 let Referent::Named(target) = reference.to else { return };
@@ -137,6 +158,8 @@ struct Layout {
     offset_table: usize,
     unwind_table: usize,
     thread_template: Range<usize>,
+    /// What resolvers choose, by import.
+    choices: usize,
 }
 
 impl Layout {
@@ -159,6 +182,8 @@ impl Layout {
         layout.end_segment(Access::Read);
 
         layout.place(image, &[Variables, Zeros]);
+        let indirect_functions = needs.imports.values().take_while(|import| matches!(import, Import::Indirect(_)));
+        layout.choices = layout.reserve(indirect_functions.count() * 8, 8);
         layout.end_segment(Access::Write);
         if layout.size as u64 > MAX_SIZE { Err(Error::TooLarge) } else { Ok(layout) }
     }
@@ -195,12 +220,22 @@ struct Linker<'i, 'm> {
 }
 
 impl Linker<'_, '_> {
-    fn write_stubs(&mut self) {
+    /// Returns [`Linked::resolvers`].
+    fn write_stubs(&mut self) -> Vec<(usize, usize)> {
+        let mut resolvers = Vec::new();
         for (index, import) in self.needs.imports.values().enumerate() {
-            if let Import::Host(symbol) = import {
-                self.memory.write(self.layout.stubs + index * STUB_SIZE, &symbol.stub(self.memory.address()));
-            }
+            let stub = match *import {
+                Import::Host(symbol) => symbol.stub(self.memory.address()),
+                Import::Indirect(resolver) => {
+                    let choice = self.memory.address() + self.layout.choices + index * 8;
+                    resolvers.push((self.address_at(resolver), choice));
+                    assemble(|code| dynasm!(code; .arch x64; mov r11, QWORD choice as i64; jmp QWORD [r11]))
+                }
+                Import::SectionBound(_) => continue,
+            };
+            self.memory.write(self.layout.stubs + index * STUB_SIZE, &stub);
         }
+        resolvers
     }
 
     /// Gives each entry its target's address, or, for a thread-local, that of one of the returned descriptions.
@@ -276,6 +311,7 @@ impl Linker<'_, '_> {
     fn address_of(&self, target: Target) -> usize {
         match self.needs.imports.get_full(&target) {
             Some((index, _, Import::Host(symbol))) => symbol.address(self.memory.address()).unwrap_or(self.stub(index)),
+            Some((index, _, Import::Indirect(_))) => self.stub(index),
             Some((_, _, &Import::SectionBound(place))) => self.address_at(place),
             None => self.address_at(self.image.definition(target).expect("what is not imported is defined").place),
         }

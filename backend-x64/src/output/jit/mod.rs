@@ -51,7 +51,8 @@ impl Jit {
         self.linked.addresses.get(name).map(|&address| address as *const c_void)
     }
 
-    /// Runs the constructors, and arranges for the destructors to run on drop or at exit. Later calls do nothing.
+    /// Chooses the indirect functions, runs the constructors, and arranges for the destructors to run on drop or at
+    /// exit. Later calls do nothing.
     ///
     /// # Safety
     ///
@@ -98,6 +99,11 @@ impl Jit {
     }
 
     unsafe fn initialize_with(&mut self, argc: c_int, argv: *mut *mut c_char) {
+        for (resolver, choice) in self.linked.resolvers.drain(..) {
+            type Resolver = unsafe extern "C" fn() -> usize;
+            // SAFETY: the caller vouches for the code, and the choice is an aligned variable of the module.
+            unsafe { *(choice as *mut usize) = std::mem::transmute::<usize, Resolver>(resolver)() };
+        }
         // Handlers run in reverse, so destructors come last to first, and after all that the program registers.
         for destructor in self.linked.destructors.drain(..) {
             // SAFETY: `drop` runs the handlers of this owner before their code is unmapped.

@@ -76,7 +76,7 @@ impl<'t> Outline<'t> {
         if data.defined {
             self.definitions.push((self.places.next_key(), self.scanner));
             match data.kind {
-                SymbolKind::Alias { .. } => self.scanner.skip_statement()?,
+                SymbolKind::Alias { .. } | SymbolKind::Indirect { .. } => self.scanner.skip_statement()?,
                 _ => self.scanner.skip_braces()?,
             }
         }
@@ -100,6 +100,7 @@ impl<'t> Outline<'t> {
                 SymbolKind::Alias { .. } => {
                     SymbolKind::Alias { target: scanner.symbol(&self.symbols)?, offset: scanner.offset()? }
                 }
+                SymbolKind::Indirect { .. } => SymbolKind::Indirect { resolver: scanner.symbol(&self.symbols)? },
             };
             scanner.end_line()?;
         }
@@ -120,13 +121,14 @@ impl<'t> Outline<'t> {
 pub(super) fn header(scanner: &mut Scanner<'_>, kind: Kind) -> Result<SymbolData> {
     let start = *scanner;
     let [function_keyword, data_keyword] = kind.defining_keywords();
-    let keywords = ["func", "data", "alias", function_keyword, data_keyword];
+    let keywords = ["func", "data", "alias", "ifunc", function_keyword, data_keyword];
     let what = format!("`{function_keyword}`, `{data_keyword}` or another item");
     let keyword = scanner.word_as(&what, |word| keywords.contains(&word).then_some(word))?;
     let name = scanner.symbol_name()?;
     let mut data = match keyword {
         "func" | "lambda" => SymbolData::function(&name, scanner.signature()?),
         "data" | "delta" => SymbolData::new(&name, SymbolKind::Data(Data::default())),
+        "ifunc" => SymbolData::new(&name, SymbolKind::Indirect { resolver: Symbol::new(0) }),
         _ => SymbolData::new(&name, SymbolKind::Alias { target: Symbol::new(0), offset: 0 }),
     };
     while !scanner.peek_word().is_empty() {
@@ -136,7 +138,7 @@ pub(super) fn header(scanner: &mut Scanner<'_>, kind: Kind) -> Result<SymbolData
     data.defined = match data.kind {
         SymbolKind::Function { .. } => scanner.peek() == Some(b'{'),
         SymbolKind::Data(_) => scanner.eat("="),
-        SymbolKind::Alias { .. } => scanner.expect("=").map(|()| true)?,
+        SymbolKind::Alias { .. } | SymbolKind::Indirect { .. } => scanner.expect("=").map(|()| true)?,
     };
     let fault = match (keyword, data.defined) {
         ("lambda" | "delta", false) => "this definition has no body",

@@ -81,6 +81,11 @@ impl<'a> SymbolPrinter<'a> {
                 put!(self.out, " = {}", SymbolName(self.symbols, target));
                 put_offset(&mut self.out, offset);
             }
+            &SymbolKind::Indirect { resolver } => {
+                put!(self.out, "ifunc {name}");
+                self.properties(symbol);
+                put!(self.out, " = {}", SymbolName(self.symbols, resolver));
+            }
         }
         self.out.push('\n');
     }
