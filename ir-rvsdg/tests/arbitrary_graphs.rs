@@ -13,38 +13,51 @@ use rivus_ir_rvsdg::{self as rvsdg, Threading};
 
 #[test]
 fn the_round_trip_is_free_and_keeps_every_path() {
-    let branches = |function: &Function| function.blocks.keys().filter(|&it| function.edges(it).len() > 1).count();
-    let params = |function: &Function| function.blocks.values().map(|block| block.params.len()).sum::<usize>();
     for_each_seed(1500, |seed| {
-        let module = random_module(&mut Rng::with_seed(seed));
-        verify_module(&module).unwrap();
-        let converted = rvsdg::Module::from_cfg(module.clone());
-        rvsdg::verify::verify_module(&converted).unwrap();
-        let expected = traces(&module);
-        assert_eq!(traces(&converted), expected);
-
-        for threading in [Threading::Off, Threading::On] {
-            let (before, after) =
-                (module.functions().next().unwrap(), converted.lambdas().next().unwrap().to_cfg(threading));
-            assert!(branches(&after) <= branches(before));
-            assert!(threading == Threading::On || params(&after) <= params(before));
-            let mut back = module.clone();
-            back.define(after);
-            verify_module(&back).unwrap();
-            assert_eq!(traces(&back), expected);
-        }
+        let rng = &mut Rng::with_seed(seed);
+        check(&module_of(&tangle(rng), (IntCond::Ult, 2), rng), 4, 30);
     });
 }
 
+#[test]
+fn so_it_is_for_long_chains_of_early_exits() {
+    for_each_seed(60, |seed| {
+        let rng = &mut Rng::with_seed(seed);
+        check(&module_of(&chain(rng), (IntCond::Ne, 77), rng), 150, 1000);
+    });
+}
+
+/// The host gives at most `steps` answers, each below `answers`.
+fn check(module: &Module, answers: u128, steps: usize) {
+    let branches = |function: &Function| function.blocks.keys().filter(|&it| function.edges(it).len() > 1).count();
+    let params = |function: &Function| function.blocks.values().map(|block| block.params.len()).sum::<usize>();
+    verify_module(module).unwrap();
+    let converted = rvsdg::Module::from_cfg(module.clone());
+    rvsdg::verify::verify_module(&converted).unwrap();
+    let expected = traces(module, answers, steps);
+    assert_eq!(traces(&converted, answers, steps), expected);
+
+    for threading in [Threading::Off, Threading::On] {
+        let (before, after) =
+            (module.functions().next().unwrap(), converted.lambdas().next().unwrap().to_cfg(threading));
+        assert!(branches(&after) <= branches(before));
+        assert!(threading == Threading::On || params(&after) <= params(before));
+        let mut back = module.clone();
+        back.define(after);
+        verify_module(&back).unwrap();
+        assert_eq!(traces(&back, answers, steps), expected);
+    }
+}
+
 /// For a few runs, the values that the host is shown and how the run ends. The host's answers steer the branches.
-fn traces(program: &impl Program) -> Vec<(Vec<u128>, Option<Vec<u128>>)> {
+fn traces(program: &impl Program, answers: u128, steps: usize) -> Vec<(Vec<u128>, Option<Vec<u128>>)> {
     let trace = |seed: u64| {
         let (mut shown, mut rng) = (Vec::new(), Rng::with_seed(seed));
         let mut interpreter = Interpreter::new(program).unwrap();
-        interpreter.fuel = 20_000;
+        interpreter.fuel = 700 * steps as u64;
         interpreter.provide("show", |_, args| {
             shown.push(args[0]);
-            if shown.len() < 30 { Ok(vec![rng.u128(0..4)]) } else { Err(Stop::Trap) }
+            if shown.len() < steps { Ok(vec![rng.u128(0..answers)]) } else { Err(Stop::Trap) }
         });
         let results = interpreter.run("walk", &[seed.into()]).ok();
         drop(interpreter);
@@ -53,17 +66,9 @@ fn traces(program: &impl Program) -> Vec<(Vec<u128>, Option<Vec<u128>>)> {
     (0..4).map(trace).collect()
 }
 
-fn random_module(rng: &mut Rng) -> Module {
-    let mut module = Module::default();
-    let signature = Signature::new(&[Type::I32], &[Type::I32]);
-    let [show, walk] =
-        ["show", "walk"].map(|name| module.symbols.declare(SymbolData::function(name, signature.clone())).unwrap());
-    let mut function = Function::new(walk, signature.clone());
+/// The successors of a few blocks, drawn freely.
+fn tangle(rng: &mut Rng) -> Vec<Vec<Block>> {
     let count = rng.u32(2..16);
-    for _ in 1..count {
-        let block = function.add_block();
-        (0..rng.u32(0..3)).for_each(|_| _ = function.add_param(block, Type::I32));
-    }
     let forward_bias = rng.u32(1..6);
     let successors = |from: u32| -> Vec<Block> {
         let edges = rng.choice([0, 1, 1, 2, 2, 2, 2, 3]).unwrap().max(u32::from(from < count / 2));
@@ -71,7 +76,39 @@ fn random_module(rng: &mut Rng) -> Module {
         let firsts: Vec<u32> = (0..edges).map(|_| first()).collect();
         firsts.into_iter().map(|first| Block::from_u32(rng.u32(first..count))).collect()
     };
-    let successors: Vec<Vec<Block>> = (0..count).map(successors).collect();
+    (0..count).map(successors).collect()
+}
+
+/// The successors of hundreds of blocks in a row. Most can also leave for the tail, and a few skip or go back.
+fn chain(rng: &mut Rng) -> Vec<Vec<Block>> {
+    let (tail, loop_start) = (rng.u32(200..400), rng.u32(1..20));
+    let (count, back_edges) = (tail + rng.u32(1..60), rng.u32(0..4));
+    let successors = |from: u32| {
+        let aside = match rng.u32(0..100) {
+            _ if from >= tail => rng.u32(from..count) + 1,
+            chance if chance < back_edges && from > loop_start => {
+                rng.choice([loop_start, from - from % 50 + 1]).unwrap()
+            }
+            4..10 => from + rng.u32(2..5),
+            _ => rng.u32(tail..count),
+        };
+        [from + 1, aside].into_iter().filter(|&to| to < count).map(Block::from_u32).collect()
+    };
+    (0..count).map(successors).collect()
+}
+
+/// A branch takes its first edge if its value passes `test`.
+fn module_of(successors: &[Vec<Block>], test: (IntCond, i64), rng: &mut Rng) -> Module {
+    let mut module = Module::default();
+    let signature = Signature::new(&[Type::I32], &[Type::I32]);
+    let [show, walk] =
+        ["show", "walk"].map(|name| module.symbols.declare(SymbolData::function(name, signature.clone())).unwrap());
+    let mut function = Function::new(walk, signature.clone());
+    let count = successors.len() as u32;
+    for _ in 1..count {
+        let block = function.add_block();
+        (0..rng.u32(0..3)).for_each(|_| _ = function.add_param(block, Type::I32));
+    }
     let graph = FlowGraph::new(successors.len(), |block| successors[block.as_u32() as usize].clone());
     let dominators = Dominators::new(&graph);
 
@@ -105,7 +142,7 @@ fn random_module(rng: &mut Rng) -> Module {
             [] => Terminator::Return([value].into_iter().collect()),
             [only] => Terminator::Jump(only.clone()),
             [a, b] => {
-                Terminator::Branch { cond: builder.icmp_imm(IntCond::Ult, value, 2), edges: [a.clone(), b.clone()] }
+                Terminator::Branch { cond: builder.icmp_imm(test.0, value, test.1), edges: [a.clone(), b.clone()] }
             }
             _ => Terminator::Switch {
                 value,

@@ -12,6 +12,7 @@ pub struct Shape {
 pub const SHAPES: &[Shape] = &[
     Shape { name: "straight", largest: 100_000, write: straight },
     Shape { name: "ladder", largest: 100_000, write: ladder },
+    Shape { name: "loop-exits", largest: 100_000, write: loop_exits },
     Shape { name: "nested-ifs", largest: 100_000, write: nested_ifs },
     Shape { name: "nested-loops", largest: 100_000, write: nested_loops },
     Shape { name: "fall-through", largest: 200_000, write: fall_through },
@@ -42,18 +43,37 @@ fn straight(w: &mut Writer, size: usize) {
 /// Each step may leave early, for the clean-up of all the steps before it.
 fn ladder(w: &mut Writer, size: usize) {
     w.function("work", []);
+    steps(w, size);
+    undo(w, size);
+}
+
+fn steps(w: &mut Writer, size: usize) {
     for step in 0..size {
         let input = w.input();
         w.mix("sum", &input);
         w.branch((&input, "eq", size - step), format_args!("undo{step}"), format_args!("step{step}"));
         w.label(format_args!("step{step}"));
     }
+}
+
+fn undo(w: &mut Writer, size: usize) {
     for step in (0..size).rev() {
         w.jump(format_args!("undo{step}"));
         w.label(format_args!("undo{step}"));
         w.mix("sum", step);
     }
     w.end();
+}
+
+/// Like the ladder, but all the exits leave one loop, so they are all under way at once.
+fn loop_exits(w: &mut Writer, size: usize) {
+    w.function("work", []);
+    w.jump("again");
+    w.label("again");
+    steps(w, size);
+    w.jump("again");
+    w.label("never");
+    undo(w, size);
 }
 
 fn nested_ifs(w: &mut Writer, size: usize) {
