@@ -100,6 +100,7 @@ impl Emitter<'_> {
             Op::FloatZero => self.clear_xmm(dst),
             Op::FloatAlu(alu) => self.write(Opcode::scalar(size, alu as u8), dst, rm),
             Op::VectorLogic(logic) => self.write(Opcode::new(0, 0x0f00 | logic as u32), dst, rm),
+            Op::Packed(_) | Op::Blend | Op::Crc32(_) => self.vector(inst),
             Op::Sqrt => self.write_low_lane(Opcode::scalar(size, 0x51), dst, rm, none),
             Op::Round => self.write_low_lane(
                 Opcode::new(0x66, 0x0f3a0a + u32::from(size == Size::S64)),

@@ -9,6 +9,7 @@ mod relax;
 mod sequences;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 use crate::frame::{Frame, Stage};
 use crate::layout::ArrangedFunction;

@@ -82,6 +82,7 @@ fn expansion_of<'f>(dfg: &Dfg, inst: &Inst) -> Option<Expansion<'f>> {
         Cmpxchg if inst.ty == I128 => Expander::wide_cmpxchg,
         Load if inst.flags.ordering().is_some() && inst.ty.bits() == 128 => Expander::wide_atomic_load,
         Store if inst.flags.ordering().is_some() && operand(1).bits() == 128 => Expander::wide_atomic_store,
+        op if op.is_vector() && !super::vector::is_legal(dfg, inst) => Expander::vector_operation,
         _ => return None,
     })
 }

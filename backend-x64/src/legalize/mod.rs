@@ -12,6 +12,10 @@
 //! | `fcopysign`, `ffloor`, `fceil`, `ftrunc` | on `f32` and `f64` |
 //! | `fconvert` | among `f32`, `f64` and `f80` |
 //! | `stof`, `ftos` | between a word and `f32`, `f64` or `f80` |
+//! | `vmul`, `vshl`, `vlshr`, `vashr`, `vabs`, minima and maxima | on the lanes for which SSE has them |
+//! | `vicmp` | as `eq`, `sgt` and `slt` |
+//! | `vfcmp` | not as `one`, `ueq`, `true` or `false` |
+//! | `shuffle` | with a constant pattern, or else with a zero second operand and no index from 16 to 127 |
 //! | `atomicrmw` | as `xchg` and `add` |
 //! | `frem`, `utof`, `ftou`, `memcopy`, `memmove`, `memset` | never |
 //! | `runtimeaddr` | as the callee of a call |
@@ -38,6 +42,7 @@ mod memory;
 mod pair;
 mod split;
 mod switch;
+mod vector;
 
 use rivus_ir_cfg::{Function, SourceLoc};
 

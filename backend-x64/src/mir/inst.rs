@@ -4,7 +4,7 @@
 //! `src` and the registers of `rm`. A two-address instruction is written with three; when `dst` and `src` end up in
 //! different registers, the encoder puts a copy in front.
 
-use super::{Class, Reg};
+use super::{Class, Packed, Reg};
 
 /// The width of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -170,6 +170,8 @@ pub enum Op {
     ShiftCl(Shift),
     /// `dst = rm shift src`, with BMI2.
     ShiftX(Shift),
+    /// `dst =` the CRC-32C state `src` after the register `rm`, which has this size.
+    Crc32(Size),
     /// `dst = count(rm)`
     Count(Count),
 
@@ -226,6 +228,10 @@ pub enum Op {
     FloatAlu(FloatAlu),
     /// `dst = src op rm` on all 128 bits. Memory must be aligned.
     VectorLogic(VectorLogic),
+    /// A vector instruction, whose operands are all registers.
+    Packed(Packed),
+    /// `dst =` the bytes of `rm` where those of `xmm0` are negative, and else those of `src`.
+    Blend,
     /// `dst = sqrt(rm)`
     Sqrt,
     /// `dst = rm`, rounded in mode `imm`.
@@ -272,7 +278,8 @@ impl Op {
     pub const fn is_two_address(self) -> bool {
         use Op::*;
         matches!(self, Alu(_) | AluImm(_) | Imul | Neg | Not | Bswap | ShiftImm(_) | ShiftCl(_) | Set(_) | Cmov(_))
-            || matches!(self, Xchg | Xadd | FloatAlu(_) | VectorLogic(_) | FloatCmov(_))
+            || matches!(self, Xchg | Xadd | FloatAlu(_) | VectorLogic(_) | FloatCmov(_) | Blend | Crc32(_))
+            || matches!(self, Packed(packed) if packed.is_two_address())
     }
 
     /// The operation that does the same with `src` and a register `rm` swapped.
@@ -281,6 +288,7 @@ impl Op {
         match self {
             Op::Alu(Alu::Add | Alu::Or | Alu::And | Alu::Xor) | Op::Imul | Op::Test => Some(self),
             Op::FloatAlu(FloatAlu::Add | FloatAlu::Mul) | Op::VectorLogic(_) => Some(self),
+            Op::Packed(packed) if packed.is_commutative() => Some(self),
             Op::Cmp => Some(Op::CmpReversed),
             Op::CmpReversed => Some(Op::Cmp),
             Op::Cmov(cond) => Some(Op::Cmov(cond.inverse())),
@@ -295,7 +303,7 @@ impl Op {
         use Op::*;
         self.is_call()
             || matches!(self, Arguments | MulWide(_) | Div(_) | ShiftCl(_) | Cmpxchg | CopyBytes | GrowStack)
-            || matches!(self, Return | TailCall)
+            || matches!(self, Blend | Return | TailCall)
     }
 
     /// Whether other code runs and then comes back.
@@ -505,6 +513,7 @@ impl Inst {
     /// Whether `rm` can be the spill slot of a value of this class in place of its register.
     #[inline]
     pub fn can_read_slot(&self, class: Class) -> bool {
-        self.size.bytes() <= class.slot_bytes() && !matches!(self.op, Op::BitTest | Op::FloatCmov(_))
+        self.size.bytes() <= class.slot_bytes()
+            && !matches!(self.op, Op::BitTest | Op::FloatCmov(_) | Op::Packed(_) | Op::Blend | Op::Crc32(_))
     }
 }

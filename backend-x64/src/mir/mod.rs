@@ -2,9 +2,12 @@
 
 mod function;
 mod inst;
+mod packed;
 mod print;
 mod reg;
 
 pub use function::*;
 pub use inst::*;
+pub use packed::Packed;
+pub(crate) use packed::packed_instructions;
 pub use reg::*;

@@ -60,6 +60,7 @@ impl Debug for Inst {
             StoreImm | AluImm(_) | UpdateImm(_) | ImulImm | ShiftImm(_) | CmpImm | TestImm | BitTest | Round => {
                 write!(f, " {}", self.imm)
             }
+            Packed(packed) if packed.has_immediate() => write!(f, " {}", self.imm),
             _ => Ok(()),
         }
     }

@@ -1,4 +1,4 @@
-//! Floating-point and vector operations.
+//! Floating-point operations.
 
 use super::{Selector, class_of, size_of, word_size};
 use crate::mir::{Class, FloatAlu, Inst, Op as M, Operand, Place, Reg, Size, VectorLogic, X87, X87Format};
@@ -18,9 +18,6 @@ impl Selector<'_> {
             Op::FSub => self.float_binary(FloatAlu::Sub, inst),
             Op::FMul => self.float_binary(FloatAlu::Mul, inst),
             Op::FDiv => self.float_binary(FloatAlu::Div, inst),
-            Op::And => logic(VectorLogic::And, self.reg(a), self.reg(b)),
-            Op::Or => logic(VectorLogic::Or, self.reg(a), self.reg(b)),
-            Op::Xor => logic(VectorLogic::Xor, self.reg(a), self.reg(b)),
             Op::FNeg => self.masked(VectorLogic::Xor, a, sign),
             Op::FAbs => self.masked(VectorLogic::And, a, sign - 1),
             Op::FCopysign => {
@@ -106,7 +103,7 @@ impl Selector<'_> {
     }
 }
 
-fn logic(op: VectorLogic, a: Reg, b: Reg) -> Inst {
+pub(super) fn logic(op: VectorLogic, a: Reg, b: Reg) -> Inst {
     Inst::new(M::VectorLogic(op), Size::S128).src(a).rm(b)
 }
 

@@ -21,6 +21,8 @@ mod memory;
 mod operands;
 mod prepare;
 mod schedule;
+mod shuffle;
+mod vector;
 
 use crate::Settings;
 use crate::legalize::Unsupported;
@@ -29,6 +31,7 @@ use abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{Block, Dfg, Function, Op, Symbols, Type, Value};
+use rustc_hash::FxHashMap;
 
 /// Selects the instructions of a [legal](crate::legalize) function, whose blocks it first rearranges.
 pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -> Result<MachineFunction, Unsupported> {
@@ -53,6 +56,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         epoch: 0,
         wanted_results: Vec::new(),
         shared_divisions: Vec::new(),
+        vector_constants: FxHashMap::default(),
         x87_slot: None,
         register_save_slot: None,
     };
@@ -89,6 +93,8 @@ struct Selector<'a> {
     wanted_results: Vec<Value>,
     /// Divisions that are still to come, each with a later one that takes its other result.
     shared_divisions: Vec<(Value, Value)>,
+    /// The registers of the patterns and masks that selection has made up, by the loop or block that uses them.
+    vector_constants: FxHashMap<(u128, mir::Block), Reg>,
     x87_slot: Option<u32>,
     register_save_slot: Option<u32>,
 }
@@ -156,6 +162,8 @@ impl Selector<'_> {
                         let operand = self.reg(inst.args[0]);
                         self.emit(Inst::copy(class_of(inst.ty), dst, operand));
                     }
+                    Crc32 => self.select_crc32(inst, dst),
+                    op if op.is_vector() || (inst.ty == Type::V128 && op != Bitcast) => self.select_vector(inst, dst),
                     FToS | Bitcast => self.select_float(inst, dst),
                     _ if class_of(inst.ty).is_xmm() => self.select_float(inst, dst),
                     _ => self.select_integer(value, dst),

@@ -55,7 +55,7 @@ impl<'a> Selector<'a> {
         reg
     }
 
-    fn constant_scope(&self) -> Option<mir::Block> {
+    pub(super) fn constant_scope(&self) -> Option<mir::Block> {
         let inner = &self.out.loops[self.out.code.blocks[self.block].in_loop.expand()?];
         (self.settings.optimize && inner.size <= MAX_CONSTANT_SCOPE).then_some(inner.header)
     }

@@ -5,8 +5,10 @@ mod emit;
 mod import;
 mod prune;
 mod substitution;
+mod vector;
 
 pub use builder::*;
 pub use emit::*;
 pub use import::*;
 pub use substitution::*;
+pub use vector::EmitVector;

@@ -52,6 +52,7 @@ fn unary<F: Float>(inst: &Inst, a: F) -> Outcome {
         Op::FSqrt => sqrt(a),
         Op::FFloor => a.round_to_integral(Round::TowardNegative).value,
         Op::FCeil => a.round_to_integral(Round::TowardPositive).value,
+        Op::VNearest => a.round_to_integral(Round::NearestTiesToEven).value,
         Op::FTrunc => a.round_to_integral(Round::TowardZero).value,
         _ => return Outcome::Unknown,
     };

@@ -67,6 +67,11 @@ pub(super) fn product_overflows(op: Op, ty: Type, a: u128, b: u128) -> bool {
     }
 }
 
+pub(super) fn crc32c(ty: Type, data: u128, state: u128) -> u128 {
+    const REVERSED_POLYNOMIAL: u128 = 0x82f6_3b78;
+    (0..ty.bits()).fold(state ^ data, |state, _| (state >> 1) ^ ((state & 1) * REVERSED_POLYNOMIAL))
+}
+
 fn wraps(signed: bool, unsigned: bool) -> Flags {
     let mut broken = Flags::empty();
     broken.set(Flags::NSW, signed);

@@ -2,6 +2,7 @@
 
 mod float;
 mod int;
+mod vector;
 
 use crate::{Inst, Op, Type};
 
@@ -32,6 +33,10 @@ pub fn eval(inst: &Inst, operand_ty: Type, operands: &[u128]) -> Outcome {
         (_, Op::Select, &[cond, if_true, if_false]) => Outcome::Bits(if cond != 0 { if_true } else { if_false }),
         (_, Op::PtrAdd, &[address, offset]) => Outcome::Bits(address.wrapping_add(offset) & Type::Ptr.mask()),
         (FloatUnary | FloatBinary | FloatCompare | Cast, ..) => float::eval(inst, operand_ty, operands),
+        (_, Op::Crc32, &[data, state]) => Outcome::Bits(int::crc32c(operand_ty, data, state)),
+        (_, op, _) if op.is_vector() => {
+            Outcome::Bits(vector::compute(inst, std::array::from_fn(|at| operands.get(at).copied().unwrap_or(0))))
+        }
         _ => Outcome::Unknown,
     }
 }

@@ -1,7 +1,7 @@
 //! Expressions. None is poison or fails, though a `select` may discard a part that is poison.
 
 use super::body::{Body, SUM};
-use super::{WINDOW, interesting_bits};
+use super::{Features, WINDOW, interesting_bits};
 use crate::Op::*;
 use crate::{Emit, Flags, FloatCond, Inst, IntCond, Op, Type, Value, eval};
 
@@ -24,9 +24,15 @@ impl Body<'_> {
             Type::Ptr => self.pointer(WINDOW, true),
             // Not every pattern of bits is an x87 number.
             _ if ty != Type::F80 && self.plan.one_in(6) => self.load_somewhere(ty),
+            _ if self.plan.has(Features::VECTORS)
+                && self.plan.one_in(10)
+                && let Some(scalar) = self.scalar_of_vector(ty, depth - 1) =>
+            {
+                scalar
+            }
             _ if ty.is_int() => self.integer(ty, depth - 1),
             _ if ty.is_float() => self.float(ty, depth - 1),
-            _ => self.operation(&[And, Or, Xor], ty, depth - 1),
+            _ => self.vector(depth - 1),
         };
         self.available.push(value);
         value
@@ -170,6 +176,11 @@ impl Body<'_> {
                 let (converted, other) =
                     (self.cast(op, ty, if op == FToS { operand } else { magnitude }), self.constant(ty));
                 self.select(fits, converted, other)
+            }
+            12 if ty == Type::I32 && self.plan.one_in(3) => {
+                let from = self.plan.pick(&[Type::I8, Type::I16, Type::I32, Type::I64]);
+                let operands = [self.expression(from, depth), self.expression(ty, depth)];
+                self.emit(Inst::new(Crc32, ty, &operands))
             }
             _ => self.operation(&[Add, Add, Sub, Mul, And, Or, Xor], ty, depth),
         }

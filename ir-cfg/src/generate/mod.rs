@@ -17,6 +17,7 @@ mod control;
 mod expression;
 mod memory;
 mod mutate;
+mod vector;
 
 pub use mutate::mutate;
 
@@ -183,7 +184,7 @@ impl Plan {
     fn data_type(&mut self) -> Type {
         match self.rng.u32(0..16) {
             0 => Type::Bool,
-            1 if self.has(Features::VECTORS) => Type::V128,
+            1 | 6..=8 if self.has(Features::VECTORS) => Type::V128,
             2..=5 if let Some(float) = self.float_type() => float,
             _ => self.int_type(),
         }

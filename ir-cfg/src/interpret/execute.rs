@@ -73,5 +73,5 @@ fn compute(inst: &Inst, operand_ty: Type, args: [Datum; 3]) -> Result<Datum, Sto
     };
     let (bits, poison) = evaluate(args.map(|arg| arg.bits))?;
     let upper = if is_wide { evaluate(args.map(|arg| arg.upper))?.0 } else { 0 };
-    Ok(Datum { bits, upper, poison: poison || a.poison || b.poison })
+    Ok(Datum { bits, upper, poison: poison || a.poison || b.poison || c.poison })
 }

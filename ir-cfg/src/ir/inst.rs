@@ -170,16 +170,16 @@ impl Inst {
         Label::from_u32(self.entity())
     }
 
-    /// The condition of an `icmp`.
+    /// The condition of an `icmp` or `vicmp`.
     #[inline]
     pub fn int_cond(&self) -> IntCond {
-        IntCond::ALL[self.imm as usize]
+        IntCond::ALL[usize::from(self.imm as u8)]
     }
 
-    /// The condition of an `fcmp`.
+    /// The condition of an `fcmp` or `vfcmp`.
     #[inline]
     pub fn float_cond(&self) -> FloatCond {
-        FloatCond::ALL[self.imm as usize]
+        FloatCond::ALL[usize::from(self.imm as u8)]
     }
 
     /// The operator of an `atomicrmw`.

@@ -132,7 +132,13 @@ const T: Option<crate::Type> = None;
 const VOID: Option<crate::Type> = Some(crate::Type::Void);
 const PTR: Option<crate::Type> = Some(crate::Type::Ptr);
 const I8: Option<crate::Type> = Some(crate::Type::I8);
+const I32: Option<crate::Type> = Some(crate::Type::I32);
 const I64: Option<crate::Type> = Some(crate::Type::I64);
+const V128: Option<crate::Type> = Some(crate::Type::V128);
+
+const VECTOR_UNARY: Typing = Typing::Fixed(&[V128], V128);
+const VECTOR_BINARY: Typing = Typing::Fixed(&[V128, V128], V128);
+const VECTOR_SHIFT: Typing = Typing::Fixed(&[V128, I32], V128);
 
 operations! {
     /// A constant of any type, as its bits. A `v256` constant has a zero upper half.
@@ -192,6 +198,8 @@ operations! {
     Popcnt "popcnt" IntUnary, PURE;
     /// The bytes in reverse order.
     Bswap "bswap" IntUnary, PURE;
+    /// Feeds the bytes of an integer of at most 64 bits to the CRC-32C state in the second operand, inverting nothing.
+    Crc32 "crc32c" Fixed(&[T, I32], I32), PURE;
     /// Whether the signed product does not fit.
     SMulOverflows "smul_overflows" IntPredicate, PURE;
     /// Whether the unsigned product does not fit.
@@ -244,6 +252,97 @@ operations! {
     SToF "stof" Cast, PURE;
     /// Unsigned integer to float.
     UToF "utof" Cast, PURE;
+
+    /// Adds lanes. Integers wrap. Most vector operations name their [`Lanes`](crate::Lanes); see [`Op::lanes`].
+    VAdd "vadd" VECTOR_BINARY, PURE;
+    /// Subtracts lanes.
+    VSub "vsub" VECTOR_BINARY, PURE;
+    /// Multiplies lanes.
+    VMul "vmul" VECTOR_BINARY, PURE;
+    /// Divides float lanes.
+    VDiv "vdiv" VECTOR_BINARY, PURE;
+    /// The lesser of signed lanes.
+    VSMin "vsmin" VECTOR_BINARY, PURE;
+    /// The greater of signed lanes.
+    VSMax "vsmax" VECTOR_BINARY, PURE;
+    /// The lesser of unsigned lanes.
+    VUMin "vumin" VECTOR_BINARY, PURE;
+    /// The greater of unsigned lanes.
+    VUMax "vumax" VECTOR_BINARY, PURE;
+    /// `a < b ? a : b` on float lanes, so the second for a NaN or two zeros.
+    VFMin "vfmin" VECTOR_BINARY, PURE;
+    /// `a > b ? a : b` on float lanes.
+    VFMax "vfmax" VECTOR_BINARY, PURE;
+    /// The magnitude of integer lanes. The least integer stays itself.
+    VAbs "vabs" VECTOR_UNARY, PURE;
+    /// Adds signed lanes, stopping at their limits.
+    VSAddSat "vsadd_sat" VECTOR_BINARY, PURE;
+    /// Adds unsigned lanes, stopping at their limit.
+    VUAddSat "vuadd_sat" VECTOR_BINARY, PURE;
+    /// Subtracts signed lanes, stopping at their limits.
+    VSSubSat "vssub_sat" VECTOR_BINARY, PURE;
+    /// Subtracts unsigned lanes, stopping at zero.
+    VUSubSat "vusub_sat" VECTOR_BINARY, PURE;
+    /// The mean of unsigned lanes, rounded up.
+    VAverage "vaverage" VECTOR_BINARY, PURE;
+    /// The upper half of the product of signed lanes.
+    VSMulHi "vsmulhi" VECTOR_BINARY, PURE;
+    /// The upper half of the product of unsigned lanes.
+    VUMulHi "vumulhi" VECTOR_BINARY, PURE;
+    /// The whole product of the signed lower halves of lanes.
+    VSMulHalves "vsmul_halves" VECTOR_BINARY, PURE;
+    /// The whole product of the unsigned lower halves of lanes.
+    VUMulHalves "vumul_halves" VECTOR_BINARY, PURE;
+    /// Multiplies signed lanes and adds neighbouring products, giving lanes twice as wide.
+    VDot "vdot" VECTOR_BINARY, PURE;
+    /// For each half of the vectors, the sum of the absolute differences of unsigned bytes, as an `i64`.
+    VDistance "vdistance" VECTOR_BINARY, PURE;
+    /// Shifts every lane left by one `i32`, which is taken modulo the width of a lane.
+    VShl "vshl" VECTOR_SHIFT, PURE;
+    /// Shifts every lane right, filling with zeros.
+    VLShr "vlshr" VECTOR_SHIFT, PURE;
+    /// Shifts every lane right, filling with its sign.
+    VAShr "vashr" VECTOR_SHIFT, PURE;
+    /// The square root of float lanes.
+    VSqrt "vsqrt" VECTOR_UNARY, PURE;
+    /// Rounds float lanes down.
+    VFloor "vfloor" VECTOR_UNARY, PURE;
+    /// Rounds float lanes up.
+    VCeil "vceil" VECTOR_UNARY, PURE;
+    /// Rounds float lanes towards zero.
+    VTrunc "vtrunc" VECTOR_UNARY, PURE;
+    /// Rounds float lanes to the nearest integral value, ties to even.
+    VNearest "vnearest" VECTOR_UNARY, PURE;
+    /// All ones in the lanes where an [`IntCond`](crate::IntCond) holds, and zeros in the others.
+    VIcmp "vicmp" VECTOR_BINARY, PURE;
+    /// The same for a [`FloatCond`](crate::FloatCond).
+    VFcmp "vfcmp" VECTOR_BINARY, PURE;
+    /// The bits of the second operand where the first has ones, and of the third where it has zeros.
+    VSelect "vselect" Fixed(&[V128, V128, V128], V128), PURE;
+    /// The top bit of each lane, with that of lane 0 lowest.
+    VSigns "vsigns" Fixed(&[V128], I32), PURE;
+    /// Widens the lower half of the lanes with their signs. Widening with zeros is a `shuffle`.
+    VSExt "vsext" VECTOR_UNARY, PURE;
+    /// The signed lanes of both operands at half their width, stopping at the signed limits.
+    VSNarrow "vsnarrow" VECTOR_BINARY, PURE;
+    /// The same, stopping at the unsigned limits. Narrowing that wraps is a `shuffle`.
+    VUNarrow "vunarrow" VECTOR_BINARY, PURE;
+    /// The lowest signed `i32` lanes as float lanes.
+    VSToF "vstof" VECTOR_UNARY, PURE;
+    /// Float lanes as signed `i32` lanes, rounding to zero. One that does not fit gives the least integer.
+    /// Two lanes leave the upper half zero.
+    VFToS "vftos" VECTOR_UNARY, PURE;
+    /// The lowest two float lanes in the other precision. From `f64x2` the upper half is zero.
+    VFConvert "vfconvert" VECTOR_UNARY, PURE;
+    /// A scalar in every lane.
+    Splat "splat" Fixed(&[T], V128), PURE;
+    /// One lane.
+    ExtractLane "extractlane" Fixed(&[V128], T), PURE;
+    /// A vector with one lane replaced by a scalar.
+    InsertLane "insertlane" Fixed(&[V128, T], V128), PURE;
+    /// Each byte of the third operand, usually a constant, picks a byte: 0 to 15 of the first operand, 16 to 31 of the
+    /// second, and otherwise zero.
+    Shuffle "shuffle" Fixed(&[V128, V128, V128], V128), PURE;
 
     /// The second operand if the first is true, else the third. Poison in the other one does not matter.
     Select "select" Select, PURE;
@@ -300,6 +399,12 @@ impl Op {
     pub const fn is_commutative(self) -> bool {
         use Op::*;
         matches!(self, Add | Mul | SMulHi | UMulHi | And | Or | Xor | SMulOverflows | UMulOverflows | FAdd | FMul)
+    }
+
+    /// Whether it works only on vectors.
+    #[inline]
+    pub const fn is_vector(self) -> bool {
+        Op::VAdd as u8 <= self as u8 && self as u8 <= Op::Shuffle as u8
     }
 }
 

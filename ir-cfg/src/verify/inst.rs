@@ -2,8 +2,8 @@
 
 use super::Fault;
 use crate::{
-    AbiParam, AtomicOrdering, Case, Dfg, Flags, FloatCond, Inst, IntCond, Label, Op, Passing, RmwOp, Signature, Symbol,
-    Symbols, Type, Typing, Value, require,
+    AbiParam, AtomicOrdering, Case, Dfg, Flags, FloatCond, Inst, IntCond, Label, Lanes, Op, Passing, RmwOp, Signature,
+    Symbol, Symbols, Type, Typing, Value, require,
 };
 use cranelift_entity::EntityRef;
 
@@ -206,6 +206,10 @@ fn verify_details(inst: &Inst, operands: &[Type], signature: &Signature, symbols
             require!(ordering != unfit && ordering != AcqRel, "a {} cannot be {}", inst.op, ordering.name());
             require!(ty.is_int() || ty.bits() <= 64, "an access to {ty} cannot be atomic");
         }
+        (Op::Crc32, _) => {
+            require!(operands[0].is_int() && operands[0].bits() <= 64, "`crc32c` cannot read {}", operands[0]);
+        }
+        (op, _) if !op.lanes().is_empty() => verify_lanes(inst, operands)?,
         (Op::Alloca, _) => verify_alignment(inst.imm)?,
         (Op::ThreadAddr, _) => {
             verify_reference(inst.symbol(), true, symbols)?;
@@ -216,6 +220,22 @@ fn verify_details(inst: &Inst, operands: &[Type], signature: &Signature, symbols
         }
         _ => {}
     }
+    Ok(())
+}
+
+fn verify_lanes(inst: &Inst, operands: &[Type]) -> Result<(), Fault> {
+    let lanes = *Lanes::ALL.get((inst.imm >> 8) as usize).ok_or("the lanes do not exist")?;
+    require!(inst.op.lanes().contains(&lanes), "`{}` does not work on {}", inst.op, lanes.name());
+    let (details, scalar) = match inst.op {
+        Op::VIcmp => (IntCond::ALL.len(), None),
+        Op::VFcmp => (FloatCond::ALL.len(), None),
+        Op::Splat => (1, Some(operands[0])),
+        Op::ExtractLane => (lanes.count(), Some(inst.ty)),
+        Op::InsertLane => (lanes.count(), Some(operands[1])),
+        _ => (1, None),
+    };
+    require!(inst.lane() < details, "the lane or condition does not exist");
+    require!(scalar.is_none_or(|ty| ty == lanes.ty()), "a lane of {} is {}", lanes.name(), lanes.ty());
     Ok(())
 }
 

@@ -4,8 +4,8 @@ use super::outline::{header, label_named};
 use super::scanner::{ParseError, Result, Scanner};
 use crate::text::syntax::{Kind, flag_named, implied_type};
 use crate::{
-    Case, Dfg, Flags, FloatCond, Inst, IntCond, Op, RmwOp, Routine, Signature, Slot, SlotData, SourceLoc, Symbol,
-    SymbolKind, Symbols, Type, Typing, Value, Values, Weight,
+    Case, Dfg, Flags, FloatCond, Inst, IntCond, Lanes, Op, RmwOp, Routine, Signature, Slot, SlotData, SourceLoc,
+    Symbol, SymbolKind, Symbols, Type, Typing, Value, Values, Weight,
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -113,14 +113,15 @@ impl<'t, 's> InstParser<'t, 's> {
     pub fn operation(&mut self, ty: Option<Type>) -> Result<Inst> {
         let start = self.scanner;
         let op = self.scanner.word_as("an operation", |word| OPERATIONS.get(word).copied())?;
-        let imm = match op {
-            Op::Icmp => self.index_in("a condition", IntCond::ALL, IntCond::name)?,
-            Op::Fcmp => self.index_in("a condition", FloatCond::ALL, FloatCond::name)?,
+        let lanes = if op.lanes().is_empty() { 0 } else { self.index_in("lanes", Lanes::ALL, Lanes::name)? };
+        let detail = match op {
+            Op::Icmp | Op::VIcmp => self.index_in("a condition", IntCond::ALL, IntCond::name)?,
+            Op::Fcmp | Op::VFcmp => self.index_in("a condition", FloatCond::ALL, FloatCond::name)?,
             Op::AtomicRmw => self.index_in("an operator", RmwOp::ALL, RmwOp::name)?,
             _ => 0,
         };
-        let flags = self.flags()?;
-        let mut inst = if op == Op::Call { self.call()? } else { self.fixed_operands(op, imm as u64, ty)? };
+        let (imm, flags) = (Lanes::ALL[lanes].immediate(detail), self.flags()?);
+        let mut inst = if op == Op::Call { self.call()? } else { self.fixed_operands(op, imm, ty)? };
         inst.ty = ty
             .or_else(|| self.inferred_type(&inst))
             .ok_or_else(|| start.error(format!("the type of this `{op}` must be given, as in `v1: i32 = {op} ...`")))?;
@@ -269,6 +270,9 @@ impl<'t, 's> InstParser<'t, 's> {
         match op {
             Op::ThreadAddr => inst.imm = Inst::pack_address(self.scanner.symbol(self.symbols)?.index() as u32, 0),
             Op::Alloca => inst.imm = self.scanner.alignment()?.into(),
+            Op::ExtractLane | Op::InsertLane => {
+                inst.imm |= u64::from(self.scanner.expect(",").and_then(|()| self.scanner.integer::<u8>())?)
+            }
             Op::Result => inst.imm = self.scanner.expect(",").and_then(|()| self.scanner.integer())?,
             _ => {}
         }
@@ -317,6 +321,7 @@ impl<'t, 's> InstParser<'t, 's> {
             Typing::Call => Some(inst.ty),
             Typing::IntPredicate | Typing::IntCompare | Typing::FloatCompare => Some(Type::Bool),
             Typing::Fixed(_, Some(ty)) => Some(ty),
+            _ if inst.op == Op::ExtractLane => Some(inst.lanes().ty()),
             Typing::Cast | Typing::Fixed([_], None) => None,
             Typing::Result => {
                 Some(self.dfg.try_signature(&self.dfg[inst.args[0]])?.results.get(inst.result_index())?.ty)

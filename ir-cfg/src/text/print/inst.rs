@@ -76,9 +76,12 @@ impl<'a> InstPrinter<'a> {
     pub fn operation(&mut self, value: Value) {
         let inst = &self.dfg[value];
         self.out.push_str(inst.op.name());
+        if !inst.op.lanes().is_empty() {
+            put!(self.out, " {}", inst.lanes().name());
+        }
         match inst.op {
-            Op::Icmp => put!(self.out, " {}", inst.int_cond().name()),
-            Op::Fcmp => put!(self.out, " {}", inst.float_cond().name()),
+            Op::Icmp | Op::VIcmp => put!(self.out, " {}", inst.int_cond().name()),
+            Op::Fcmp | Op::VFcmp => put!(self.out, " {}", inst.float_cond().name()),
             Op::AtomicRmw => put!(self.out, " {}", inst.rmw_op().name()),
             _ => {}
         }
@@ -93,6 +96,7 @@ impl<'a> InstPrinter<'a> {
         }
         match inst.op {
             Op::Result => put!(self.out, ", {}", inst.imm),
+            Op::ExtractLane | Op::InsertLane => put!(self.out, ", {}", inst.lane()),
             Op::Alloca => put!(self.out, ", align {}", inst.imm),
             _ => {}
         }

@@ -9,6 +9,7 @@ mod cast;
 mod compare;
 mod memory;
 mod select;
+mod vector;
 
 use super::Simplifier;
 use rivus_ir_cfg::{Dfg, Effects, Emit, Flags, Inst, Op, Type, Value, eval};
@@ -18,6 +19,9 @@ use rivus_ir_cfg::{Dfg, Effects, Emit, Flags, Inst, Op, Type, Value, eval};
 pub(super) fn canonicalize(dfg: &mut Dfg, inst: &mut Inst) -> bool {
     if matches!(inst.op, Op::Load | Op::Store) {
         return address::absorb_offset(dfg, inst);
+    }
+    if matches!(inst.op, Op::Shuffle | Op::ExtractLane) {
+        return vector::trace_to_sources(dfg, inst);
     }
     let swappable = inst.op.is_commutative() || inst.op == Op::Icmp;
     let rank = |value: Value| u8::from(dfg[value].op.is_leaf()) + u8::from(dfg[value].op == Op::Const);
@@ -47,7 +51,8 @@ pub(super) fn rewrite(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         Op::Add | Op::Sub | Op::Mul => arithmetic::ring(s, inst),
         Op::SDiv | Op::UDiv | Op::SRem | Op::URem => arithmetic::division(s, inst),
         Op::FDiv | Op::FNeg => arithmetic::float(s, inst),
-        Op::And | Op::Or | Op::Xor if !inst.ty.is_vector() => bitwise::logic(s, inst),
+        Op::And | Op::Or | Op::Xor if inst.ty.is_vector() => vector::logic(s, inst),
+        Op::And | Op::Or | Op::Xor => bitwise::logic(s, inst),
         Op::Shl | Op::LShr | Op::AShr | Op::Rotl | Op::Rotr => bitwise::shift(s, inst),
         Op::ZExt | Op::SExt => cast::extend(s, inst),
         Op::Trunc => cast::truncate(s, inst),
@@ -58,6 +63,7 @@ pub(super) fn rewrite(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         Op::Freeze => {
             (s.dfg[inst.args[0]].op.is_leaf() || s.dfg[inst.args[0]].op == Op::Freeze).then_some(inst.args[0])
         }
+        op if op.is_vector() => vector::operation(s, inst),
         _ => None,
     }
 }
