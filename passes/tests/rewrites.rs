@@ -7,14 +7,15 @@ use fastrand::Rng;
 use rivus_ir_cfg::generate::{for_each_seed, interesting_bits};
 use rivus_ir_cfg::interpret::{Datum, Interpreter};
 use rivus_ir_cfg::text::{parse_module, print_module};
-use rivus_ir_cfg::{FloatCond, IntCond, Module, Type};
+use rivus_ir_cfg::{FloatCond, IntCond, Lanes, Module, Type};
 use support::Optimizer;
 
 /// One line for each rule, which must make it fire: the type of the result `r`, then instructions.
 ///
 /// `x` and `y` are parameters of the type `T`, `p` and `q` are booleans and `base` is a pointer. `WIDE` is a wider type
 /// than `T`, whose width is `W`. `C` and `D` are constants, `N` is a count and `POWER` a power of two. `COND`, `FCOND`
-/// and `(a|b)` are choices, and `flag?` may be left out.
+/// and `(a|b)` are choices, and `flag?` may be left out. `vx` and `vy` are vectors, `LANES` are integer lanes and `BYTES`
+/// is the pattern of a shuffle.
 const PATTERNS: &str = include_str!("rewrites.txt");
 
 const INTEGERS: [Type; 5] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::I128];
@@ -107,6 +108,11 @@ fn instantiate(pattern: &str, ty: Type, rng: &mut Rng) -> String {
         "D" => d.to_string(),
         "POWER" => power.to_string(),
         "ONES" => ty.mask().to_string(),
+        "LANES" => rng.choice(["i8x16", "i16x8", "i32x4", "i64x2"]).unwrap().into(),
+        "BYTES" => {
+            let lanes = Lanes::I32x4.build(|_| 0x0302_0100 + 0x0404_0404 * rng.u128(..9));
+            format!("{:#x}", if rng.bool() { lanes } else { Lanes::I8x16.build(|_| rng.u128(..36)) })
+        }
         "COND" => rng.choice(IntCond::ALL).unwrap().name().into(),
         "FCOND" => rng.choice(FloatCond::ALL).unwrap().name().into(),
         _ if let Some(flag) = word.strip_suffix('?') => if rng.u32(0..3) > 0 { flag } else { "" }.into(),
@@ -142,6 +148,8 @@ impl Rewrite {
             ("base", Type::Ptr),
             ("f", Type::F32),
             ("g", Type::F64),
+            ("vx", Type::V128),
+            ("vy", Type::V128),
         ];
         let used: Vec<_> =
             known.into_iter().filter(|(name, _)| body.split(SEPARATORS).any(|word| word == *name)).collect();
@@ -172,7 +180,14 @@ impl Rewrite {
     }
 
     fn check_edge_values(&self, rng: &mut Rng) {
-        let mut edge_value = |&ty: &Type| Datum { poison: rng.u32(0..12) == 0, ..interesting_bits(rng, ty).into() };
+        let mut edge_value = |&ty: &Type| {
+            let bits = if ty == Type::V128 {
+                Lanes::I32x4.build(|_| interesting_bits(rng, Type::I32))
+            } else {
+                interesting_bits(rng, ty)
+            };
+            Datum { poison: rng.u32(0..12) == 0, ..bits.into() }
+        };
         self.check((0..100).map(|_| self.params.iter().map(&mut edge_value).collect()));
     }
 

@@ -1,4 +1,5 @@
 //! The encoding of vector instructions, and of `crc32`. All their operands are registers.
+#![allow(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
 
 use super::Emitter;
 use crate::mir::{Inst, Op, Packed, Size, packed_instructions};

@@ -100,7 +100,8 @@ impl Selector<'_> {
                 .dfg
                 .const_bits(value)
                 .is_some_and(|bits| bits.to_le_bytes().iter().all(|byte| matches!(byte, 0 | 0xff))),
-            Op::And | Op::Or | Op::Xor | Op::Shuffle => operand(0) && operand(1),
+            Op::And | Op::Or | Op::Xor => operand(0) && operand(1),
+            Op::Shuffle => operand(0) && (self.dfg[inst.args[1]].op == Op::Undef || operand(1)),
             _ => false,
         }
     }

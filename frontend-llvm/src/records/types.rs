@@ -133,6 +133,7 @@ pub struct Types {
     names: FxHashMap<TypeId, Box<[u8]>>,
     /// Whether every named struct has its fields, so that a new type can be laid out at once.
     complete: bool,
+    has_vectors: bool,
 }
 
 impl Types {
@@ -151,6 +152,7 @@ impl Types {
             literal_structs: Default::default(),
             names: FxHashMap::default(),
             complete: false,
+            has_vectors: false,
         }
     }
 
@@ -171,6 +173,7 @@ impl Types {
         if !element.is_scalar() || element == TypeId::X86_FP80 || len == 0 || len > MAX_PARTS.into() {
             refuse!("unsupported vector type `<{len} x {}>`", self.name(element));
         }
+        self.has_vectors = true;
         self.intern(Shape::Vector { element, len: len as u32 })
     }
 
@@ -218,6 +221,12 @@ impl Types {
             return ty;
         }
         if let Shape::Vector { element, .. } = self[ty].shape { element } else { ty }
+    }
+
+    /// Whether any type so far is a vector.
+    #[inline]
+    pub fn has_vectors(&self) -> bool {
+        self.has_vectors
     }
 
     /// The length of a vector.

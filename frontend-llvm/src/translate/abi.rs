@@ -3,10 +3,11 @@
 
 use super::bits::Bits;
 use super::integers::container;
+use super::vectors::{Vector, lanes_of};
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Operand, Shape, Traits, TypeId, Types};
-use rivus_ir_cfg::{AbiParam, Emit, Flags, Passing, Signature, Type, Value, Values};
+use rivus_ir_cfg::{AbiParam, Emit, EmitVector, Flags, Lanes, Passing, Signature, Type, Value, Values};
 
 /// Fills in the signature of a function or a call.
 #[inline]
@@ -113,6 +114,12 @@ impl Translator<'_> {
                 self.store_parts(slot, 0, ty, parts, Flags::empty());
                 return values
                     .extend((0..count as i32).map(|index| self.load(register, slot, 32 * index, Flags::empty())));
+            } else if let Some(lanes) = lanes_of(self.types, ty).filter(|_| self.types.lane(ty) != TypeId::I1) {
+                let vector = self.pack_lanes(lanes, &parts[..self.types[ty].parts as usize]);
+                return match register {
+                    Type::F64 => values.push(self.extract_lane(Lanes::F64x2, vector.registers[0], 0)),
+                    _ => values.extend(vector.registers),
+                };
             }
             let bits = self.bits_of(ty, Values::from_slice(&parts[..self.types[ty].parts as usize]));
             for index in 0..count {
@@ -137,6 +144,13 @@ impl Translator<'_> {
                 let slot = self.temporary((32 * count).next_power_of_two());
                 (0..).zip(registers).for_each(|(index, value)| self.store(slot, 32 * index, value, Flags::empty()));
                 return self.load_parts(slot, 0, ty, Flags::empty(), parts);
+            } else if lanes_of(self.types, ty).is_some() && self.types.lane(ty) != TypeId::I1 {
+                let mut vector = Vector { registers: registers.collect(), ..Vector::empty(self.types, ty) };
+                if register == Type::F64 {
+                    let zero = self.vector_constant(0);
+                    vector.registers[0] = self.insert_lane(Lanes::F64x2, zero, 0, vector.registers[0]);
+                }
+                return parts.extend(self.unpack_lanes(&vector, ty));
             }
             let stride = register.bits();
             let pieces = registers.map(|value| self.bitcast(container(stride), value)).collect();

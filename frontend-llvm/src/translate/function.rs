@@ -3,6 +3,7 @@
 use super::assembly::Stub;
 use super::globals::Globals;
 use super::phis::Arrival;
+use super::vectors::Vector;
 use crate::error::{Fault, Result};
 use crate::records::{Body, Instruction, Opcode, Traits, TypeId, Types};
 use cranelift_entity::EntityRef;
@@ -25,10 +26,11 @@ pub struct Translation {
 /// The buffers that one thread reuses from function to function.
 #[derive(Default)]
 pub struct Workspace {
-    /// For each local: a scalar's value, or the index of the first of its `parts`, or [`Value::NONE`] if it is not
-    /// translated yet.
+    /// For each local: a scalar's value, or an index into `vectors`, or that of the first of its `parts`, or
+    /// [`Value::NONE`] if it is not translated yet.
     pub(super) values: Vec<Value>,
     pub(super) parts: Vec<Value>,
+    pub(super) vectors: Vec<Vector>,
     /// The instructions of the current block, which it gets in one allocation of the right size.
     pending: Vec<Value>,
     pub(super) arrivals: Vec<Arrival>,
@@ -56,6 +58,7 @@ impl Workspace {
         self.marks.clear();
         self.marks.resize(body.blocks.len(), crate::records::NONE);
         self.parts.clear();
+        self.vectors.clear();
         self.pending.clear();
         self.arrivals.clear();
 

@@ -10,6 +10,9 @@ impl Translator<'_> {
     #[inline]
     pub fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
         let operands = instruction.operands.of(&self.body.operands);
+        if self.types.has_vectors() && self.vector_instruction(instruction, operands)? {
+            return Ok(());
+        }
         let parts = match instruction.opcode {
             Opcode::Load => self.load_instruction(instruction, &operands[0])?,
             Opcode::Store => return self.store_instruction(instruction, exactly(operands)),

@@ -3,6 +3,7 @@
 use super::bits::Bits;
 use super::integers::{container, is_ordinary};
 use super::values::one;
+use super::vectors::lanes_of;
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Body, Instruction, Operand, Shape, TypeData, TypeId, Types, Val};
@@ -153,6 +154,9 @@ impl Translator<'_> {
             let bytes = (0..len.div_ceil(8)).map(|index| self.load_odd(base, offset + u64::from(index), 8, flags));
             let bits = Bits { pieces: bytes.collect(), stride: 8, len: len.next_multiple_of(8) };
             parts.extend(self.parts_from(&bits, 0, ty));
+        } else if lanes_of(self.types, ty).is_some() {
+            let vector = self.load_vector(base, offset, ty, flags);
+            parts.extend(self.unpack_lanes(&vector, ty));
         } else {
             self.types
                 .members(ty)
@@ -170,6 +174,9 @@ impl Translator<'_> {
                 let piece = self.bit_field(&bits, start.into(), width);
                 self.store_parts(base, offset + u64::from(start / 8), TypeId::int(width), &[piece], flags);
             }
+        } else if let Some(lanes) = lanes_of(self.types, ty) {
+            let vector = self.pack_lanes(lanes, &parts[..self.types[ty].parts as usize]);
+            self.store_vector(base, offset, &vector, flags);
         } else {
             for member in self.types.members(ty) {
                 self.store_parts(base, offset + member.offset, member.ty, &parts[member.first_part as usize..], flags);

@@ -1,7 +1,8 @@
 //! Checks records against LLVM's rules and translates them.
 //!
 //! An LLVM value becomes a list of *parts*, one for each scalar in it: the fields of a struct, the lanes of a vector,
-//! the limbs of an integer of more than 128 bits. A scalar is its own only part.
+//! the limbs of an integer of more than 128 bits. A scalar is its own only part. Most [`vectors`] are taken
+//! apart only for instructions that cannot work on whole registers.
 
 mod abi;
 mod assembly;
@@ -20,6 +21,7 @@ mod intrinsics;
 mod memory;
 mod phis;
 mod values;
+mod vectors;
 mod wide;
 
 pub use function::{Translation, Workspace};

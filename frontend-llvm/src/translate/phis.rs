@@ -2,11 +2,12 @@
 
 use super::Translator;
 use super::function::phi_count;
+use super::vectors::{Vector, lanes_of};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, NONE, Opcode};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::EdgeRef;
-use rivus_ir_cfg::{Block, SourceLoc, Values};
+use rivus_ir_cfg::{Block, SourceLoc, Type, Values};
 
 /// One way into a block that has phis.
 #[derive(Clone, Copy)]
@@ -22,6 +23,13 @@ impl Translator<'_> {
     pub fn add_phi_params(&mut self, phi: &Instruction) -> Result<()> {
         if self.source == Block::ENTRY {
             refuse!("the entry block cannot have a phi");
+        }
+        if lanes_of(self.types, phi.ty).is_some() {
+            let mut vector = Vector::empty(self.types, phi.ty);
+            let params = (0..vector.bytes().div_ceil(16)).map(|_| self.function.add_param(self.block, Type::V128));
+            vector.registers.extend(params);
+            self.bind_vector(phi.result, vector);
+            return Ok(());
         }
         let mut parts = Values::new();
         self.types.for_each_part(phi.ty, &mut |part| parts.push(self.function.add_param(self.block, part.held_in())));
@@ -77,7 +85,10 @@ impl Translator<'_> {
             };
             if let Some(edge) = arrival.edge {
                 (self.source, self.block) = (arrival.source, edge.from);
-                let parts = self.parts(value)?;
+                let parts = match lanes_of(self.types, phi.ty) {
+                    Some(lanes) => self.vector_in(value, lanes)?.registers,
+                    None => self.parts(value)?,
+                };
                 self.flush();
                 self.function.edge_mut(edge).args.extend_from_slice(&parts);
             }

@@ -1,6 +1,7 @@
 //! From operands to values, and from results to locals.
 
 use super::data::{MISUSED_TABLE, label_number};
+use super::vectors::lanes_of;
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, NONE, Operand, TypeId, Val};
@@ -51,6 +52,10 @@ impl Translator<'_> {
         let (types, body) = (self.types, self.body);
         match operand.value {
             _ if operand.ty.is_scalar() => parts.push(self.scalar(operand)?),
+            Val::Local(local) if lanes_of(types, operand.ty).is_some() && self.local(local)?.is_some() => {
+                let vector = self.vector(operand)?;
+                parts.extend(self.unpack_lanes(&vector, operand.ty));
+            }
             Val::Local(local) if let Some(first) = self.local(local)? => {
                 parts.extend_from_slice(&self.work.parts[first.index()..][..types[operand.ty].parts as usize]);
             }
@@ -85,6 +90,9 @@ impl Translator<'_> {
     pub fn bind(&mut self, local: u32, ty: TypeId, parts: &[Value]) {
         if ty.is_scalar() {
             self.work.values[local as usize] = parts[0];
+        } else if let Some(lanes) = lanes_of(self.types, ty) {
+            let vector = self.pack_lanes(lanes, parts);
+            self.bind_vector(local, vector);
         } else if local != NONE {
             debug_assert_eq!(parts.len(), self.types[ty].parts as usize);
             self.work.values[local as usize] = Value::new(self.work.parts.len());
@@ -122,7 +130,7 @@ impl Translator<'_> {
 
     /// A local's entry in the table. In unreachable code, where a use may come first, there may be none.
     #[inline]
-    fn local(&self, local: u32) -> Result<Option<Value>> {
+    pub fn local(&self, local: u32) -> Result<Option<Value>> {
         let value = self.work.values[local as usize];
         let block = Block::from_u32(self.body.locals[local as usize].block);
         if value != Value::NONE && (block == self.source || block == Block::ENTRY) {

@@ -39,6 +39,11 @@ fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
     tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &object).succeed()?;
     let expected = link_and_run(&object)?.successful()?.stdout;
 
+    let vectorised = program.with_extension("llvm.ll");
+    tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &vectorised).args(["-S", "-emit-llvm"]).succeed()?;
+    rivus.compile(&vectorised, &["--verify-each"], &object)?;
+    link_and_run(&object)?.printed(&expected).context("after LLVM's own optimiser")?;
+
     for level in Level::ALL {
         let flags = [level.flag(), "--verify-each"];
         for module in Flavour::ALL.map(|flavour| flavour.module(&program)) {

@@ -9,10 +9,11 @@ mod vector;
 pub use table::Action;
 
 use super::values::one;
+use super::vectors::lanes_of;
 use super::{Translator, exactly};
 use crate::error::{Result, excerpt, refuse};
 use crate::records::{Operand, Prototype, Shape, Traits, TypeId, Types, Val};
-use rivus_ir_cfg::{Emit, Flags, Inst, Op, Signature, Symbol, SymbolData, Symbols, Type, Values};
+use rivus_ir_cfg::{Emit, Flags, Inst, Lanes, Op, Signature, Symbol, SymbolData, Symbols, Type, Values};
 
 /// The size of a System V `va_list`.
 const VA_LIST_SIZE: i64 = 24;
@@ -90,7 +91,11 @@ fn matches_pattern(table: &Types, types: &[TypeId], pattern: &[u8]) -> bool {
         b'2' => main.is_scalar() && pair(ty).is_some_and(|second| second == main || second == TypeId::I32),
         b'n' => ty.is_int(),
         b'p' => ty == TypeId::PTR,
-        _ => ty == TypeId::VOID,
+        b'v' => ty == TypeId::VOID,
+        letter => {
+            let lanes = b"bhwqsd".iter().position(|known| known == letter).map(|index| Lanes::ALL[index]);
+            table.bits(ty) == Some(128) && table.lane(ty) != TypeId::I1 && lanes_of(table, ty) == lanes
+        }
     })
 }
 
@@ -108,6 +113,13 @@ impl Translator<'_> {
             Action::Drop => Ok(Values::new()),
             Action::Unknown => refuse!("unsupported intrinsic `@{}`", name()),
             Action::Mistyped => refuse!("unsupported types for the intrinsic `@{}`", name()),
+            Action::X86(action) => self.x86_intrinsic(action, result, args),
+            action
+                if self.types.has_vectors()
+                    && let Some(parts) = self.vector_intrinsic(action, result, args)? =>
+            {
+                Ok(parts)
+            }
             _ => self.working_intrinsic(intrinsic, result, args),
         }
     }
@@ -174,7 +186,7 @@ impl Translator<'_> {
     }
 
     /// An argument that LLVM requires to be a constant.
-    fn immediate(&self, arg: &Operand) -> Result<u128> {
+    pub fn immediate(&self, arg: &Operand) -> Result<u128> {
         match self.body.number(arg) {
             Some(value) => Ok(value),
             None => refuse!("an argument of this intrinsic must be a constant"),

@@ -1,5 +1,6 @@
 //! The intrinsics that Rivus knows: for each name, what to do and which types it takes.
 
+use crate::translate::vectors::{X86, look_up_x86};
 use rivus_ir_cfg::{FloatCond, IntCond, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +69,7 @@ pub enum Action {
     FirstSetLane,
     MaskedLoad,
     MaskedStore,
+    X86(X86),
 }
 
 /// Looks up a name without `llvm.` and without its type suffixes.
@@ -81,6 +83,7 @@ pub enum Action {
 /// | `i`, `e` | any integer with as many lanes as that type; one of its lanes |
 /// | `o`, `2` | that type paired with `i1`; paired with itself or with `i32` |
 /// | `n`, `p`, `v` | a scalar integer; a pointer; void |
+/// | `b`, `h`, `w`, `q`, `s`, `d` | the vectors of [`look_up_x86`] |
 /// | `*` | anything, from there on |
 pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
     use Action::*;
@@ -193,6 +196,7 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "frexp" => (LibraryPair("frexp"), "2F"),
         "modf" => (LibraryPair("modf"), "2F"),
         "sincos" => (SinCos, "2F"),
+        _ if let Some((action, pattern)) = name.strip_prefix("x86.").and_then(look_up_x86) => (X86(action), pattern),
         _ if let Some(action) = library("pow atan2") => (action, "FFF"),
         _ if let Some(action) = library("lround llround lrint llrint") => (action, "iF"),
         _ => {
