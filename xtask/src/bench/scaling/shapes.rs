@@ -12,7 +12,7 @@ pub struct Shape {
 pub const SHAPES: &[Shape] = &[
     Shape { name: "straight", largest: 100_000, write: straight },
     Shape { name: "ladder", largest: 100_000, write: ladder },
-    Shape { name: "loop-exits", largest: 100_000, write: loop_exits },
+    Shape { name: "early-exits", largest: 200_000, write: early_exits },
     Shape { name: "nested-ifs", largest: 100_000, write: nested_ifs },
     Shape { name: "nested-loops", largest: 100_000, write: nested_loops },
     Shape { name: "fall-through", largest: 200_000, write: fall_through },
@@ -43,20 +43,7 @@ fn straight(w: &mut Writer, size: usize) {
 /// Each step may leave early, for the clean-up of all the steps before it.
 fn ladder(w: &mut Writer, size: usize) {
     w.function("work", []);
-    steps(w, size);
-    undo(w, size);
-}
-
-fn steps(w: &mut Writer, size: usize) {
-    for step in 0..size {
-        let input = w.input();
-        w.mix("sum", &input);
-        w.branch((&input, "eq", size - step), format_args!("undo{step}"), format_args!("step{step}"));
-        w.label(format_args!("step{step}"));
-    }
-}
-
-fn undo(w: &mut Writer, size: usize) {
+    steps(w, size, |step| format!("undo{step}"));
     for step in (0..size).rev() {
         w.jump(format_args!("undo{step}"));
         w.label(format_args!("undo{step}"));
@@ -65,15 +52,22 @@ fn undo(w: &mut Writer, size: usize) {
     w.end();
 }
 
-/// Like the ladder, but all the exits leave one loop, so they are all under way at once.
-fn loop_exits(w: &mut Writer, size: usize) {
+/// All the exits meet at the end, so they are all under way at once.
+fn early_exits(w: &mut Writer, size: usize) {
     w.function("work", []);
-    w.jump("again");
-    w.label("again");
-    steps(w, size);
-    w.jump("again");
-    w.label("never");
-    undo(w, size);
+    steps(w, size, |_| "done".into());
+    w.jump("done");
+    w.label("done");
+    w.end();
+}
+
+fn steps(w: &mut Writer, size: usize, exit: fn(usize) -> String) {
+    for step in 0..size {
+        let input = w.input();
+        w.mix("sum", &input);
+        w.branch((&input, "eq", size - step), exit(step), format_args!("step{step}"));
+        w.label(format_args!("step{step}"));
+    }
 }
 
 fn nested_ifs(w: &mut Writer, size: usize) {
