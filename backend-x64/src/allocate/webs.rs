@@ -7,6 +7,9 @@ use super::liveness::Liveness;
 use crate::mir::{Inst, MachineFunction, Reg};
 use smallvec::SmallVec;
 
+/// A web of this many intervals takes in no more, since each merge shifts them all.
+const MOST_INTERVALS: usize = 8192;
+
 /// Sorted, disjoint ranges of gaps.
 type Intervals = SmallVec<[(u32, u32); 2]>;
 
@@ -56,7 +59,7 @@ impl Webs {
             } else {
                 ((second, leaders[1]), (first, leaders[0]))
             };
-            if !overlap(small, large) {
+            if large.len() < MOST_INTERVALS && !overlap(small, large) {
                 merge(large, &std::mem::take(small));
                 webs.leaders[absorbed.index()] = leader;
             }
