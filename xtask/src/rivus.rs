@@ -61,6 +61,10 @@ impl Rivus {
         bail!("cargo built no `rivus` executable")
     }
 
+    pub fn executable(&self) -> &Path {
+        &self.executable
+    }
+
     /// The command that compiles `input` to `output`, for the benchmark's processor unless `flags` name another.
     pub fn build(&self, input: &Path, flags: &[&str], output: &Path) -> Command {
         let mut rivus = Command::new(&self.executable);

@@ -20,7 +20,8 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     if symbols.iter().any(|(_, symbol)| image::is_indirect(symbol)) {
         object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: elf::FileFlags(0) };
     }
-    let sections = image.sections().map(|section| add_section(&mut object, section)).collect::<Result<_, _>>()?;
+    let sections =
+        image.sections().map(|section| add_section(&mut object, section, symbols)).collect::<Result<_, _>>()?;
     let mut writer = Writer { image: &image, object, sections, symbols: FxHashMap::default() };
 
     for (id, symbol) in symbols.iter() {
@@ -37,7 +38,7 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     writer.object.write().map_err(object_error)
 }
 
-fn add_section(object: &mut Object<'_>, section: &Section<'_>) -> Result<SectionId, Error> {
+fn add_section(object: &mut Object<'_>, section: &Section<'_>, symbols: &Symbols) -> Result<SectionId, Error> {
     let (kind, special_type) = match section.kind {
         SectionKind::Code => (object::SectionKind::Text, None),
         SectionKind::Constants => (object::SectionKind::ReadOnlyData, None),
@@ -51,6 +52,11 @@ fn add_section(object: &mut Object<'_>, section: &Section<'_>) -> Result<Section
     let id = object.add_section(Vec::new(), table_string(&section.name)?, kind);
     if let Some(sh_type) = special_type {
         object.section_mut(id).flags = SectionFlags::Elf { sh_type, sh_flags: elf::SHF_ALLOC | elf::SHF_WRITE };
+    }
+    if section.is_retained(symbols)
+        && let SectionFlags::Elf { sh_flags, .. } = object.section_flags_mut(id)
+    {
+        *sh_flags |= elf::SHF_GNU_RETAIN;
     }
     Ok(id)
 }

@@ -158,6 +158,14 @@ pub(super) enum Content<'m> {
 }
 
 impl Section<'_> {
+    /// Whether the linker must leave it in.
+    pub fn is_retained(&self, symbols: &Symbols) -> bool {
+        self.items.iter().any(|item| match item.content {
+            Content::Function(&CompiledFunction { symbol, .. }) | Content::Data(symbol, _) => symbols[symbol].retain,
+            Content::Builtin(..) | Content::Initializer(_) => false,
+        })
+    }
+
     /// The inverse of [`initializer_section`].
     pub fn priority(&self) -> u16 {
         self.name.rsplit_once('.').and_then(|(_, digits)| digits.parse().ok()).unwrap_or(DEFAULT_PRIORITY)

@@ -3,7 +3,7 @@
 use super::data::label_number;
 use super::{Translator, require_same, require_type};
 use crate::error::{Result, refuse};
-use crate::records::{NONE, Operand, Span, TypeId};
+use crate::records::{NONE, Operand, Span, TypeId, Val};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Block, Case, Edge, Emit, IntCond, Label, Op, Terminator, Type, Value, Values, Weight};
 
@@ -38,6 +38,14 @@ impl Translator<'_> {
         };
         require_same(self.types, TypeId::I1, condition.ty)?;
         let cond = self.scalar(condition)?;
+        // The arm that `llvm.is.constant` rules out may hold assembly that cannot be compiled, so it goes at any level.
+        if let (Val::Local(_), Some(known)) = (condition.value, self.dfg().const_bits(cond)) {
+            let [taken, other] = if known != 0 { [if_true, if_false] } else { [if_false, if_true] };
+            self.note_arrival(self.target(other)?, None);
+            let edge = self.edge(self.target(taken)?, 0);
+            self.terminate(Terminator::Jump(edge));
+            return Ok(());
+        }
         let mut edges = [self.edge(self.target(if_true)?, 0), self.edge(self.target(if_false)?, 1)];
         if let &[if_true, if_false] = weights.of(&self.body.weights) {
             (edges[0].weight, edges[1].weight) = (Weight(if_true), Weight(if_false));

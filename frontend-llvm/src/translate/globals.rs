@@ -23,7 +23,8 @@ pub struct Globals {
     /// LLVM's lookup tables of 32-bit distances, which are rewritten to hold addresses.
     pub(super) absolute_tables: EntitySet<Symbol>,
     positions: SecondaryMap<Symbol, u32>,
-    kept: Vec<Symbol>,
+    /// With whether the linker must keep it too.
+    kept: Vec<(Symbol, bool)>,
 }
 
 pub struct Variable {
@@ -150,7 +151,7 @@ impl Globals {
             "llvm.used" | "llvm.compiler.used" => {
                 for entry in entries {
                     let kept = symbol(self, entry)?;
-                    self.kept.push(kept);
+                    self.kept.push((kept, name == "llvm.used"));
                 }
             }
             "llvm.global_ctors" | "llvm.global_dtors" => {
@@ -198,7 +199,10 @@ impl Globals {
                 faults.note::<()>(Err(fault.at(self.positions[initializer.function])));
             }
         }
-        self.kept.iter().for_each(|&symbol| self.symbols[symbol].keep = true);
+        for &(symbol, retain) in &self.kept {
+            self.symbols[symbol].keep = true;
+            self.symbols[symbol].retain |= retain;
+        }
         self.intrinsics.iter_mut().for_each(|intrinsic| intrinsic.declare_library_function(&mut self.symbols));
         faults.into_result()
     }

@@ -163,6 +163,8 @@ pub struct SymbolData {
     pub thread_local: bool,
     /// Whether it stays even if nothing uses it.
     pub keep: bool,
+    /// Whether the linker must leave its section in, even when it drops the unused ones.
+    pub retain: bool,
     /// Its least alignment in bytes, a power of two.
     pub align: u32,
     /// The section that it asks for.
@@ -184,6 +186,7 @@ impl SymbolData {
             dso_local: false,
             thread_local: false,
             keep: false,
+            retain: false,
             align: 1,
             section: None,
             assembly: None,

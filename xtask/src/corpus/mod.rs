@@ -12,6 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
+pub use self::fetch::source_folder;
 pub use self::programs::{PROGRAMS, Program};
 use crate::process::{Finished, Run};
 use crate::tools::{self, CC, CLANG, Flavour, LLVM_LINK, Tool};
@@ -54,7 +55,7 @@ pub fn prepare_all(programs: &[&'static Program]) -> Result<Vec<Prepared>> {
 }
 
 /// Brings the cached files of `program` up to date.
-fn prepare(program: &'static Program) -> Result<Prepared> {
+pub fn prepare(program: &'static Program) -> Result<Prepared> {
     let prepared = Prepared { name: program.name, stem: workspace::cache()?.join(program.name) };
     let mut workload = Vec::new();
     for path in workspace::entries(&workloads())? {
@@ -68,6 +69,13 @@ fn prepare(program: &'static Program) -> Result<Prepared> {
     workspace::build_once(program.name, inputs, || build(program, &prepared))
         .with_context(|| format!("cannot prepare {}", program.name))?;
     Ok(prepared)
+}
+
+impl Program {
+    /// The file that gives the library a `main`.
+    pub fn workload(&self) -> PathBuf {
+        workloads().join(self.name).with_extension("c")
+    }
 }
 
 impl Prepared {
@@ -98,8 +106,8 @@ impl Prepared {
 
 fn build(program: &Program, prepared: &Prepared) -> Result<()> {
     eprintln!("building {} with clang", program.name);
-    let folder = fetch::source_folder(program)?;
-    let mut sources = vec![workloads().join(program.name).with_extension("c")];
+    let folder = source_folder(program)?;
+    let mut sources = vec![program.workload()];
     for path in program.sources.iter().map(|source| folder.join(source)) {
         sources.extend(if path.is_dir() { workspace::files(&path, "c")? } else { vec![path] });
     }

@@ -1,5 +1,6 @@
 //! `cargo xtask test` and `cargo xtask bless`: the named suites.
 
+mod cc;
 mod corpus;
 mod csmith;
 mod examples;
@@ -63,6 +64,8 @@ enum Suite {
     Programs,
     /// SQLite, Lua, zstd, lz4, bzip2 and zlib.
     Corpus,
+    /// `rivus cc`, alone and under make, CMake, ccache and distcc.
+    Cc,
     /// Random C programs, against cc's builds.
     Csmith,
     /// GCC's gcc.c-torture/execute.
@@ -78,6 +81,7 @@ impl Suite {
             Suite::Unit | Suite::Files | Suite::Examples => &[CC],
             Suite::Programs => &[CC, CLANG],
             Suite::Corpus => crate::corpus::TOOLS,
+            Suite::Cc => cc::TOOLS,
             Suite::Csmith => crate::csmith::TOOLS,
             Suite::Torture => torture::TOOLS,
         }
@@ -105,6 +109,7 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Examples => harness::run(examples::cases()?, &rivus, selection),
             Suite::Programs => harness::run(programs::cases()?, &rivus, selection),
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
+            Suite::Cc => harness::run(cc::cases(), &rivus, selection),
             Suite::Csmith => harness::run(csmith::cases(options.route), &rivus, selection),
             Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),
         };

@@ -60,7 +60,8 @@ impl Printer<'_, '_> {
             SectionKind::Constructors => ("aw", "init_array"),
             SectionKind::Destructors => ("aw", "fini_array"),
         };
-        put!(self, "\t.section {},\"{flags}\",@{ty}", quoted(&section.name)?);
+        let retained = if section.is_retained(self.image.symbols) { "R" } else { "" };
+        put!(self, "\t.section {},\"{flags}{retained}\",@{ty}", quoted(&section.name)?);
         section.items.iter().try_for_each(|item| self.item(item))
     }
 

@@ -159,6 +159,7 @@ fn property(scanner: &mut Scanner<'_>, data: &mut SymbolData) -> Result<()> {
         ("dso_local", _) => data.dso_local = true,
         ("thread_local", _) => data.thread_local = true,
         ("keep", _) => data.keep = true,
+        ("retain", _) => data.retain = true,
         ("align", _) => data.align = scanner.integer()?,
         ("section", _) => data.section = Some(scanner.unicode_string()?.into()),
         ("assembly", _) => data.assembly = Some(scanner.unicode_string()?.into()),

@@ -116,6 +116,7 @@ impl<'a> SymbolPrinter<'a> {
             data.dso_local.then_some("dso_local"),
             data.thread_local.then_some("thread_local"),
             data.keep.then_some("keep"),
+            data.retain.then_some("retain"),
             matches!(data.kind, SymbolKind::Data(Data { read_only: true, .. })).then_some("read_only"),
         ];
         keywords.into_iter().flatten().for_each(|keyword| put!(self.out, " {keyword}"));
