@@ -3,7 +3,7 @@
 use rivus_backend_x64 as backend;
 use rivus_backend_x64::output::{
     CompiledFunction, HostSymbols, Jit, adopt_object, needs_assembler, write_assembly, write_carried_assembly,
-    write_object,
+    write_for_assembler, write_object,
 };
 use rivus_ir_cfg::Symbols;
 use rivus_ir_cfg::text::Kind;
@@ -144,7 +144,7 @@ impl Compiled {
     pub fn object(&self) -> Result<Vec<u8>, Error> {
         let _phase = phase("object");
         if needs_assembler(&self.symbols, &self.functions) {
-            return assembler::assemble(&write_assembly(&self.symbols, &self.functions)?);
+            return assembler::assemble(&write_for_assembler(&self.symbols, &self.functions)?);
         }
         Ok(write_object(&self.symbols, &self.functions)?)
     }

@@ -17,7 +17,8 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     }
     let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-    if symbols.iter().any(|(_, symbol)| image::is_indirect(symbol)) {
+    // Both features have their meaning only in this ABI.
+    if symbols.iter().any(|(_, symbol)| image::is_indirect(symbol) || symbol.retain) {
         object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: elf::FileFlags(0) };
     }
     let sections =

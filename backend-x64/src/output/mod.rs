@@ -13,7 +13,7 @@ mod section;
 mod unwind;
 
 pub use adopt::adopt_object;
-pub use assembly::{needs_assembler, write_carried_assembly};
+pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler};
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;

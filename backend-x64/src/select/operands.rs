@@ -101,7 +101,11 @@ impl<'a> Selector<'a> {
         const MAX_OFFSET: u32 = 1 << 24;
         let data = &self.symbols[symbol];
         let is_here = data.defined && data.linkage != ir::Linkage::AvailableExternally;
-        data.is_local() && (is_here || !self.settings.jit) && offset.unsigned_abs() < MAX_OFFSET
+        // Such a function may be in a shared library even if it is `dso_local`. The linker would then give its stub,
+        // whose address differs from the one that the library sees.
+        let may_be_stub =
+            data.visibility == ir::Visibility::Default && matches!(data.kind, ir::SymbolKind::Function { .. });
+        data.is_local() && (is_here || !(self.settings.jit || may_be_stub)) && offset.unsigned_abs() < MAX_OFFSET
     }
 
     /// A constant that fits the immediate of an instruction of its own size.

@@ -7,7 +7,7 @@ use crate::output::{CompiledFunction, Error, Target};
 use rivus_ir_cfg::{Symbol, Symbols};
 
 /// Whether the module carries assembly that is in use. If so, an assembler makes its object from the text of
-/// [`write_assembly`](super::write_assembly), and the JIT needs [`adopt_object`](crate::output::adopt_object) first.
+/// [`write_for_assembler`](super::write_for_assembler), and the JIT needs [`adopt_object`](crate::output::adopt_object) first.
 pub fn needs_assembler(symbols: &Symbols, functions: &[CompiledFunction]) -> bool {
     !symbols.assembly.is_empty() || !used_stubs(symbols, functions).is_empty()
 }

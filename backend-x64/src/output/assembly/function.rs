@@ -67,7 +67,7 @@ impl Printer<'_, '_> {
         Ok(format!("{}{}", self.mention(relocation.target)?, suffix_and_offset(relocation, instruction)))
     }
 
-    fn unwind_step(&mut self, step: UnwindStep) {
+    pub(super) fn unwind_step(&mut self, step: UnwindStep) {
         match step {
             UnwindStep::FrameAddress { register, offset } => {
                 put!(self, "\t.cfi_def_cfa {}, {offset}", dwarf_register(register).0);

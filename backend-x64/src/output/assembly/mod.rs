@@ -12,6 +12,7 @@ macro_rules! put {
 mod carried;
 mod function;
 mod names;
+mod verbatim;
 
 pub use carried::{needs_assembler, write_carried_assembly};
 
@@ -26,9 +27,26 @@ use rustc_hash::FxHashSet;
 
 /// Writes the text that assembles to an object which behaves as that of [`write_object`](super::write_object) does.
 pub fn write_assembly(symbols: &Symbols, functions: &[CompiledFunction]) -> Result<String, Error> {
+    write(symbols, functions, Code::Disassembled)
+}
+
+/// The same with the code as bytes, which is several times as quick to write and to assemble.
+pub fn write_for_assembler(symbols: &Symbols, functions: &[CompiledFunction]) -> Result<String, Error> {
+    write(symbols, functions, Code::Verbatim)
+}
+
+/// How to print machine code.
+#[derive(Clone, Copy)]
+enum Code {
+    Disassembled,
+    Verbatim,
+}
+
+fn write(symbols: &Symbols, functions: &[CompiledFunction], code: Code) -> Result<String, Error> {
     let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
     let mut printer = Printer {
         image: &image,
+        code,
         text: write_carried_assembly(symbols, functions)?,
         labels: LocalLabels::new(symbols),
         disassembler: Disassembler::new(),
@@ -42,6 +60,7 @@ pub fn write_assembly(symbols: &Symbols, functions: &[CompiledFunction]) -> Resu
 
 struct Printer<'i, 'm> {
     image: &'i Image<'m>,
+    code: Code,
     text: String,
     labels: LocalLabels,
     disassembler: Disassembler,
@@ -73,7 +92,10 @@ impl Printer<'_, '_> {
             Content::Function(function) => {
                 let name = self.declare(function.symbol)?;
                 put!(self, "{name}:");
-                self.function(function)?;
+                match self.code {
+                    Code::Disassembled => self.function(function)?,
+                    Code::Verbatim => self.verbatim_function(function)?,
+                }
                 put!(self, "\t.size {name}, .-{name}\n");
             }
             Content::Data(symbol, data) => {
@@ -160,7 +182,9 @@ impl Printer<'_, '_> {
             Visibility::Hidden => put!(self, "\t.hidden {name}"),
             Visibility::Protected => put!(self, "\t.protected {name}"),
         }
-        if let Some(definition) = self.image.definition(Target::Symbol(id)) {
+        if symbol.thread_local {
+            put!(self, "\t.type {name}, @tls_object");
+        } else if let Some(definition) = self.image.definition(Target::Symbol(id)) {
             let ty = match definition.is_code {
                 true if image::is_indirect(symbol) => "gnu_indirect_function",
                 true => "function",

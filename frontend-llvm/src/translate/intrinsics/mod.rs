@@ -106,6 +106,8 @@ impl Translator<'_> {
         let Some((&declared, params)) = intrinsic.types.split_first() else {
             return self.parts(&Operand { ty: result, value: Val::Undef });
         };
+        // Of the intrinsics that Rivus knows, only this one is variadic.
+        let args = if &*intrinsic.name == "llvm.fake.use" { &[] } else { args };
         if declared != result || !args.iter().map(|arg| &arg.ty).eq(params) {
             refuse!("this call does not match the declaration of `@{}`", name());
         }

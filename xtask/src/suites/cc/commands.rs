@@ -7,12 +7,14 @@ use anyhow::{Result, ensure};
 use super::{Check, Project};
 use crate::process::Run;
 use crate::tools::{AR, CC, OBJDUMP};
+use crate::workspace;
 
 pub const ALL: &[(&str, Check)] = &[
     ("stages", stages),
     ("link-order", link_order),
     ("dependencies", dependencies),
     ("shared-library", shared_library),
+    ("through-the-assembler", through_the_assembler),
     ("sections", sections),
     ("instruction-set", instruction_set),
     ("levels", levels),
@@ -108,6 +110,20 @@ fn shared_library(project: &Project) -> Result<()> {
             compiler.args(position.split(' ')).succeed()?;
             project.program("a.out").finish()?.printed("11117 11 1001 2\n11122 12 1002 3\n11121 11 1001 4\n")?;
         }
+    }
+    Ok(())
+}
+
+/// A module with assembly takes another way to its object. The programs have each kind of symbol and reference.
+fn through_the_assembler(project: &Project) -> Result<()> {
+    project.write("assembly.h", "__asm__(\".text\");")?;
+    let programs = workspace::root().join("tests/programs");
+    for sources in [&["linkage.c", "linkage.peer.c"][..], &["computed_goto.c"], &["unwinding.c"], &["switches.c"]] {
+        let output_of = |args| {
+            project.cc(args).args(sources.iter().map(|source| programs.join(source))).arg("-lm").succeed()?;
+            project.program("a.out").succeed()
+        };
+        output_of("-O2 -fPIC -include assembly.h")?.printed(&output_of("-O2 -fPIC")?.stdout)?;
     }
     Ok(())
 }
