@@ -15,6 +15,7 @@ fn all_settings() -> impl Iterator<Item = Settings> {
         optimize,
         jit: true,
         few_registers,
+        frame_pointer: false,
     });
     ways.chain([Settings { jit: true, ..Settings::default() }])
 }
