@@ -88,6 +88,7 @@ impl Emitter<'_> {
                 let (opcode, reg) = if op == Op::Xadd { (0x0fc1, dst) } else { (0x0fb1, src) };
                 self.write(sized(opcode), reg, rm);
             }
+            Op::FillUpper(_) | Op::SaveUpper(_) => self.upper_halves.push(*inst),
             Op::Prefetch => self.write_group(Opcode::new(0, 0x0f18), 1, rm, none),
             Op::SaveStack => self.copy(Size::S64, dst, Reg::RSP),
             Op::FramePointer => self.copy(Size::S64, dst, Reg::RBP),

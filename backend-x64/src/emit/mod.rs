@@ -9,6 +9,7 @@ mod relax;
 mod sequences;
 #[cfg(test)]
 mod tests;
+mod upper_halves;
 mod vector;
 
 use crate::frame::{Frame, Stage};
@@ -31,6 +32,7 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         has_frame: false,
         described: Described { frame: false, saves: false },
         notes: Vec::new(),
+        upper_halves: Vec::new(),
     };
     emitter.asm.reserve_ops(function.size() * 5);
     for (place, &(block, is_aligned)) in order.iter().enumerate() {
@@ -73,6 +75,8 @@ struct Emitter<'a> {
     has_frame: bool,
     described: Described,
     notes: Vec<Note>,
+    /// The instructions that wait for the next call or return.
+    upper_halves: Vec<Inst>,
 }
 
 impl Emitter<'_> {
@@ -88,6 +92,9 @@ impl Emitter<'_> {
             match inst.op {
                 Op::MovImm => self.constant(inst, are_flags_live(&insts[at + 1..])),
                 Op::CmpImm if at > 0 && repeats_flags(&insts[at - 1], inst, &insts[at + 1..]) => {}
+                Op::Arguments | Op::Call | Op::TailCall | Op::Return if !self.upper_halves.is_empty() => {
+                    self.transfer_with_upper_halves(inst)
+                }
                 _ => self.encode(inst),
             }
         }

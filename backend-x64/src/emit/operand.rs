@@ -117,6 +117,15 @@ impl Emitter<'_> {
         self.write_modrm(reg.number(), &rm, 0);
     }
 
+    /// An AVX instruction from the `66 0f 3a` map that moves the upper half of a 256-bit register.
+    pub(super) fn write_on_upper_half(&mut self, opcode: u8, reg: Reg, source: Reg, rm: &Operand) {
+        let rm = self.resolve(rm);
+        let second = (!source.number() & 15) << 3 | 0b101;
+        self.asm.extend([0xc4, !extension_bits(reg.number(), &rm) << 5 | 3, second, opcode]);
+        self.write_modrm(reg.number(), &rm, 1);
+        self.asm.push(1);
+    }
+
     /// An instruction that has its register in the low bits of the opcode.
     pub(super) fn write_short(&mut self, opcode: &[u8], reg: Reg, is_wide: bool) {
         let rex = u8::from(is_wide) << 3 | reg.number() >> 3;

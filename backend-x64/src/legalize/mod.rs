@@ -24,8 +24,8 @@
 //! So `f16` and `f128` are only moved: as constants, parameters, arguments and results, and by `load`, `store`,
 //! `select`, `freeze`, `opaque` and `bitcast` (`f16` with `i16`, `f128` with `v128`).
 //!
-//! An `i128` in a signature, the function's own included, has become two `i64`s, the low half first. As a parameter
-//! the low half is marked [`Passing::Pair`](rivus_ir_cfg::Passing::Pair).
+//! An `i128` or a `v256` in a signature, the function's own included, has become its two halves. The low one is first,
+//! and is marked [`Passing::Pair`](rivus_ir_cfg::Passing::Pair).
 //!
 //! A `switch` tests a word, and is one jump table: its cases are dense from the first to the last. Selection subtracts
 //! the first, and sends what lies outside the table to the default edge.

@@ -5,7 +5,7 @@ use super::pair::{Pair, PairBuilder};
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{
-    AbiParam, Block, BlockData, Builder, Dfg, Emit, Flags, Function, Inst, Op, Passing, Signature, SlotData, SourceLoc,
+    AbiParam, Block, BlockData, Builder, Dfg, Emit, Flags, Function, Inst, Op, Passing, Signature, SlotData,
     Substitution, Terminator, Type, Typing, Value, Values,
 };
 use std::mem::take;
@@ -19,7 +19,7 @@ pub(super) fn split_wide_values(function: &mut Function) -> Result<bool, Unsuppo
     if !dfg.values().any(|value| is_wide_here(&dfg[value])) && !returns_wide(&function.signature) {
         return Ok(false);
     }
-    function.signature = split_signature(&function.signature, SourceLoc::NONE)?;
+    function.signature = split_signature(&function.signature);
     let graph = FlowGraph::of(function);
     let mut splitter = Splitter {
         builder: PairBuilder(Builder::new(function)),
@@ -53,19 +53,16 @@ fn returns_wide(signature: &Signature) -> bool {
     signature.results.iter().any(|result| is_wide(result.ty))
 }
 
-fn split_signature(signature: &Signature, loc: SourceLoc) -> Result<Arc<Signature>, Unsupported> {
-    if signature.params.iter().chain(&signature.results).any(|param| param.ty == Type::V256) {
-        return Err(Unsupported { what: "a 256-bit vector as an argument or a result", loc });
-    }
-    let split = |param: AbiParam, passing| match param.ty {
-        Type::I128 => [Some(AbiParam { ty: Type::I64, passing }), Some(Type::I64.into())],
-        _ => [Some(param), None],
+fn split_signature(signature: &Signature) -> Arc<Signature> {
+    let split = |param: &AbiParam| match half_of(param.ty) {
+        Some(ty) => [Some(AbiParam { ty, passing: Passing::Pair }), Some(ty.into())],
+        None => [Some(*param), None],
     };
-    Ok(Arc::new(Signature {
-        params: signature.params.iter().flat_map(|&param| split(param, Passing::Pair)).flatten().collect(),
-        results: signature.results.iter().flat_map(|&result| split(result, Passing::Direct)).flatten().collect(),
+    Arc::new(Signature {
+        params: signature.params.iter().flat_map(split).flatten().collect(),
+        results: signature.results.iter().flat_map(split).flatten().collect(),
         ..signature.clone()
-    }))
+    })
 }
 
 struct Splitter<'f> {
@@ -110,7 +107,7 @@ impl Splitter<'_> {
         let is_wide_call = inst.op == Op::Call && (reads_wide || returns_wide(dfg.signature(&inst)));
         self.builder.0.loc = inst.loc;
         if is_wide_call {
-            self.split_call(value, &inst)?;
+            self.split_call(value, &inst);
         } else if inst.op == Op::Result && !self.results[inst.args[0]].is_empty() {
             self.bind_result(value, inst.args[0], inst.result_index());
         } else if let Some(half) = half_of(inst.ty) {
@@ -131,15 +128,14 @@ impl Splitter<'_> {
         Ok(())
     }
 
-    fn split_call(&mut self, call: Value, inst: &Inst) -> Result<(), Unsupported> {
-        let signature = split_signature(self.dfg().signature(inst), inst.loc)?;
+    fn split_call(&mut self, call: Value, inst: &Inst) {
+        let signature = split_signature(self.dfg().signature(inst));
         let operands = Values::from_slice(self.dfg().args(call));
         let operands = self.flatten(&operands);
         self.results[call] = self.builder.call(&signature, &operands, inst.flags);
         if inst.ty != Type::Void {
             self.bind_result(call, call, 0);
         }
-        Ok(())
     }
 
     /// Makes `value` stand for a result of the replaced `call`.

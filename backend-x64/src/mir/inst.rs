@@ -217,6 +217,10 @@ pub enum Op {
     Trap,
     /// Calls `rm`, which is a function or a register that the constraint fills.
     Call,
+    /// Right before the next call or return, the upper half of this `ymm` register is loaded from `rm`.
+    FillUpper(u8),
+    /// Right after the next call or [`Op::Arguments`], the upper half of this `ymm` register is stored to `rm`.
+    SaveUpper(u8),
 
     /// `dst = rm` in vector registers.
     FloatMov,

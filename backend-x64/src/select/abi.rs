@@ -17,6 +17,8 @@ const X87_RESULTS: u32 = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
     Reg(Reg),
+    /// In the upper half of the `ymm` register with this number.
+    Upper(u8),
     /// This far above the stack pointer at the call.
     Stack(u32),
     /// On the x87 stack, the first result on top.
@@ -40,10 +42,11 @@ pub struct Convention {
 impl Convention {
     pub fn of(signature: &Signature) -> Convention {
         let mut convention = Convention::default();
-        let mut in_stack_pair = false;
+        let mut low_half = None;
         for param in &signature.params {
-            let location = if in_stack_pair { convention.push(8, 8) } else { convention.place_param(param) };
-            in_stack_pair = param.passing == Passing::Pair && matches!(location, Location::Stack(_));
+            let location = convention.place_high_half(param.ty, low_half);
+            let location = location.unwrap_or_else(|| convention.place_param(param, signature.variadic));
+            low_half = (param.passing == Passing::Pair).then_some(location);
             convention.params.push(location);
         }
         convention.param_bytes = convention.stack_bytes;
@@ -52,22 +55,33 @@ impl Convention {
         let mut xmms = (0..XMM_ARGUMENTS).map(|number| Location::Reg(Reg::xmm(number)));
         let mut x87s = (0..X87_RESULTS).map(|_| Location::X87);
         for result in &signature.results {
-            let register = match result.ty {
+            let register = convention.place_high_half(result.ty, low_half).or_else(|| match result.ty {
                 Type::F80 => x87s.next(),
                 ty if in_xmm(ty) => xmms.next(),
                 _ => ints.next(),
-            };
+            });
             let location = register.unwrap_or_else(|| convention.push_value(result.ty));
+            low_half = (result.passing == Passing::Pair).then_some(location);
             convention.results.push(location);
         }
         convention
     }
 
-    fn place_param(&mut self, param: &AbiParam) -> Location {
+    /// The location of a value, if that follows from where the low half of its pair is.
+    fn place_high_half(&mut self, ty: Type, low_half: Option<Location>) -> Option<Location> {
+        match low_half? {
+            Location::Reg(reg) => reg.is_xmm().then_some(Location::Upper(reg.number())),
+            _ => Some(self.push_value(ty)),
+        }
+    }
+
+    fn place_param(&mut self, param: &AbiParam, is_variadic: bool) -> Location {
         let ints_left = INT_ARGUMENTS.len() as u32 - self.int_registers;
         match param.passing {
             Passing::ByValue { size, align } => self.push(size, align.max(8)),
-            Passing::Pair if ints_left < 2 => self.push(8, 16),
+            // `va_arg` could not find the upper half of a register.
+            _ if is_wide_vector(param) && (is_variadic || self.xmm_registers == XMM_ARGUMENTS) => self.push(16, 32),
+            Passing::Pair if param.ty == Type::I64 && ints_left < 2 => self.push(8, 16),
             _ if !in_xmm(param.ty) && ints_left > 0 => {
                 self.int_registers += 1;
                 Location::Reg(INT_ARGUMENTS[self.int_registers as usize - 1])
@@ -94,12 +108,17 @@ impl Convention {
     }
 }
 
-/// The alignment that the stack needs at a call, which only a struct passed by value can raise.
+/// The alignment that the stack needs at a call, which only a struct passed by value or a 256-bit vector can raise.
 pub fn stack_align(signature: &Signature) -> u32 {
     signature.params.iter().fold(STACK_ALIGN, |greatest, param| match param.passing {
         Passing::ByValue { align, .. } => greatest.max(align),
+        _ if is_wide_vector(param) => greatest.max(32),
         _ => greatest,
     })
+}
+
+fn is_wide_vector(param: &AbiParam) -> bool {
+    param.passing == Passing::Pair && param.ty == Type::V128
 }
 
 fn in_xmm(ty: Type) -> bool {

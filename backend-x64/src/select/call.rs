@@ -36,6 +36,7 @@ impl Selector<'_> {
                 after.push(Inst::spill(class, Operand::at(Place::Slot, slot, offset as i32), value));
             }
         }
+        self.save_upper_halves(&self.convention.params.clone());
         self.emit_constrained(Inst::bare(M::Arguments), &[], &defs, RegSet::EMPTY);
         self.out.code.insts.extend(after);
 
@@ -47,6 +48,7 @@ impl Selector<'_> {
                     self.emit(Inst::bare(M::Lea).dst(dst).rm(on_stack(Place::Incoming, offset)));
                 }
                 (Location::Stack(offset), _) => self.load(abi.ty, dst, on_stack(Place::Incoming, offset)),
+                (Location::Upper(number), _) => self.load_upper_half(dst, number),
                 _ => {}
             }
         }
@@ -117,11 +119,13 @@ impl Selector<'_> {
         let clobbers = if inst.flags.contains(Flags::RETURNS_TWICE) { RegSet::ALL } else { RegSet::CALLER_SAVED };
         let old_stack = self.align_stack(inst)?;
         let (callee, uses) = self.pass_arguments(inst, &convention, Place::Outgoing);
+        self.save_upper_halves(&convention.results);
         self.emit_constrained(Inst::bare(M::Call).rm(callee), &uses, &defs, clobbers);
 
         for ((dst, location), abi) in results.into_iter().zip(convention.results).zip(&signature.results) {
             match location {
                 Location::X87 => self.pop_x87(Type::F80, dst),
+                Location::Upper(number) if dst.is_some() => self.load_upper_half(dst, number),
                 Location::Stack(offset) if dst.is_some() => self.load(abi.ty, dst, on_stack(Place::Outgoing, offset)),
                 _ => {}
             }
@@ -221,6 +225,11 @@ impl Selector<'_> {
         match (location, abi.passing, extended) {
             (Location::Reg(reg), ..) => uses.push((extended.unwrap_or_else(|| self.reg(value)), reg)),
             (Location::X87, ..) => self.push_x87(value),
+            (Location::Upper(number), ..) => {
+                let place = self.upper_half(number);
+                self.store(place, value);
+                self.emit(Inst::bare(M::FillUpper(number)).rm(place));
+            }
             (Location::Stack(offset), Passing::ByValue { size, .. }, _) => {
                 self.copy_struct(on_stack(area, offset), value, size);
             }
@@ -229,6 +238,29 @@ impl Selector<'_> {
             }
             (Location::Stack(offset), _, None) => self.store(on_stack(area, offset), value),
         }
+    }
+
+    fn save_upper_halves(&mut self, locations: &[Location]) {
+        for &location in locations {
+            if let Location::Upper(number) = location {
+                let place = self.upper_half(number);
+                self.emit(Inst::bare(M::SaveUpper(number)).rm(place));
+            }
+        }
+    }
+
+    fn load_upper_half(&mut self, dst: Reg, number: u8) {
+        let place = self.upper_half(number);
+        self.load(Type::V128, dst, place);
+    }
+
+    /// The memory through which the upper half of a `ymm` register is filled and saved.
+    fn upper_half(&mut self, number: u8) -> Operand {
+        let slot = *self.upper_halves_slot.get_or_insert_with(|| {
+            self.out.slots.push(SlotData { size: 16 * XMM_ARGUMENTS, align: 16 });
+            self.out.slots.len() as u32 - 1
+        });
+        Operand::at(Place::Slot, slot, 16 * i32::from(number))
     }
 
     fn copy_struct(&mut self, to: Operand, from: Value, size: u32) {

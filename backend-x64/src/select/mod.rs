@@ -59,6 +59,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         vector_constants: FxHashMap::default(),
         x87_slot: None,
         register_save_slot: None,
+        upper_halves_slot: None,
     };
     for &block in graph.order().iter().rev() {
         selector.select_block(block, frequency::number(&graph, block))?;
@@ -97,6 +98,8 @@ struct Selector<'a> {
     vector_constants: FxHashMap<(u128, mir::Block), Reg>,
     x87_slot: Option<u32>,
     register_save_slot: Option<u32>,
+    /// Where the upper halves of 256-bit arguments and results pass through.
+    upper_halves_slot: Option<u32>,
 }
 
 impl Selector<'_> {

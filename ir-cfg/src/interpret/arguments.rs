@@ -18,7 +18,9 @@ pub(super) fn va_list(params: &[AbiParam], args: &[Datum], fixed: usize, memory:
     let mut follows_spilled_half = false;
     for (index, (&param, &arg)) in params.iter().zip(args).enumerate() {
         let (class, size) = match (param.passing, param.ty) {
-            (Passing::ByValue { .. }, _) | (_, Type::F80 | Type::V256) => (0, AREA_ENDS[1]),
+            (Passing::ByValue { .. }, _) | (Passing::Pair, Type::V128) | (_, Type::F80 | Type::V256) => {
+                (0, AREA_ENDS[1])
+            }
             (_, ty) if ty.is_float() || ty.is_vector() => (1, 16),
             (_, ty) => (0, ty.bytes().max(8)),
         };
@@ -46,7 +48,7 @@ pub(super) fn spill(args: &[(AbiParam, Datum)], memory: &mut Memory) -> Result<u
         let natural = param.ty.bytes().next_power_of_two();
         let (size, align) = match param.passing {
             Passing::ByValue { size, align } => (size, align),
-            Passing::Pair => (8, 16),
+            Passing::Pair => (natural, 2 * natural),
             _ => (natural.max(8), natural),
         };
         let offset = end.next_multiple_of(align.max(8).into());

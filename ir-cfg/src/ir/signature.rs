@@ -23,8 +23,7 @@ pub enum Passing {
     },
     /// A pointer to where the callee writes a returned struct. The callee also leaves it in the result register.
     StructReturn,
-    /// The low `i64` of a 128-bit integer, whose high half is the next parameter. Both go in registers, or, if fewer
-    /// than two are left, both on the stack, aligned to 16 bytes.
+    /// The low half of an `i128` or a `v256`, whose high half comes next. The two go where the whole would.
     Pair,
 }
 

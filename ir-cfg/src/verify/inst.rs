@@ -94,7 +94,7 @@ pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
                 require!(ty.is_int() || ty == Type::Bool, "{ty} cannot be extended");
             }
             Passing::Pair => {
-                require!(ty == Type::I64, "the half of a pair is i64, not {ty}");
+                require!(matches!(ty, Type::I64 | Type::V128), "the half of a pair is i64 or v128, not {ty}");
             }
             Passing::ByValue { .. } | Passing::StructReturn => {
                 require!(ty == Type::Ptr, "a struct is passed as ptr, not as {ty}");
@@ -102,6 +102,14 @@ pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
         }
         if let Passing::ByValue { align, .. } = passing {
             verify_alignment(align.into())?;
+        }
+    }
+    for list in [&signature.params[..], &signature.results[..]] {
+        for (index, low) in list.iter().enumerate().filter(|(_, low)| low.passing == Passing::Pair) {
+            require!(
+                list.get(index + 1) == Some(&low.ty.into()),
+                "the low half of a pair needs a plain high half next"
+            );
         }
     }
     let is_struct = |result: &AbiParam| matches!(result.passing, Passing::ByValue { .. } | Passing::StructReturn);
