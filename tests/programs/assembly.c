@@ -135,6 +135,10 @@ static int jumps(int x) {
                  : "=&r"(doubled) : "r"(x) : "cc" : negative, zero);
     return doubled;
 negative:
+#if defined __clang__ && __clang_major__ < 16
+    /* Older versions give outputs only to the path that falls through. */
+    doubled = 2 * x;
+#endif
     return doubled - 100;
 zero:
     return 1000;

@@ -16,7 +16,7 @@ use self::placement::{Class, Constant, Place, Plan, Request};
 use super::Translator;
 use super::bits::Bits;
 use crate::error::{Result, refuse};
-use crate::records::{Assembly, Instruction, Operand, Shape, Traits, TypeId};
+use crate::records::{Assembly, Instruction, Operand, Shape, Traits, TypeId, Val};
 use rivus_ir_cfg::{
     Emit, Flags, Function, Inst, Op, Signature, SlotData, Symbol, SymbolData, Symbols, Type, Value, Values, Visibility,
 };
@@ -95,10 +95,19 @@ impl<'a> Translator<'a> {
         &mut self,
         assembly: &Assembly,
         result: TypeId,
-        args: &[Operand],
+        mut args: &[Operand],
         labels: usize,
     ) -> Result<Vec<Bound<'a>>> {
-        let constraints = constraints::parse(assembly.constraints.of(&self.body.bytes))?;
+        let mut constraints = constraints::parse(assembly.constraints.of(&self.body.bytes))?;
+        // LLVM 14 has no constraint for a label. It passes their addresses as the last inputs.
+        if constraints.iter().all(|it| it.role != Role::Label)
+            && let Some((inputs, addresses)) = args.split_at_checked(args.len().wrapping_sub(labels))
+            && addresses.iter().all(|address| matches!(address.value, Val::BlockAddress(..)))
+        {
+            let last_inputs = constraints.iter_mut().rev().filter(|it| it.role == Role::Input).take(labels);
+            last_inputs.for_each(|it| it.role = Role::Label);
+            args = inputs;
+        }
         let count = |wanted: fn(&Constraint) -> bool| constraints.iter().filter(|it| wanted(it)).count();
         let returned = count(|it| it.is_returned());
         let results: Vec<_> = match self.types[result].shape {
@@ -107,8 +116,6 @@ impl<'a> Translator<'a> {
         };
         if constraints.len() > MAX_CONSTRAINTS {
             refuse!("unsupported inline assembly with more than {MAX_CONSTRAINTS} constraints");
-        } else if labels > 0 && count(|it| it.role == Role::Label) == 0 {
-            refuse!("unsupported `callbr` in the form of LLVM 14, whose labels are arguments");
         } else if (returned, count(|it| it.takes_argument()), count(|it| it.role == Role::Label))
             != (results.len(), args.len(), labels)
         {
