@@ -93,6 +93,11 @@
 
 WIDTHS(ARITHMETIC) WIDTHS(SHIFTS) WIDTHS(DIVISION) WIDTHS(OVERFLOW) WIDTHS(IN_MEMORY)
 
+#if !__has_builtin(__builtin_clzg)
+#define __builtin_clzg(x, width) ((x) ? __builtin_clz(x) - (32 - width) : width)
+#define __builtin_ctzg(x, width) ((x) ? __builtin_ctz(x) : width)
+#endif
+
 static void bits(void) {
     EACH(i, edges) {
         u64 a = edges[i];

@@ -38,6 +38,17 @@ pub(super) fn call(name: &str, args: &[u128], world: &mut World) -> Result<u64, 
             memory.copy_apart(end, from, string(from)?.len() as u64 + 1).map(|()| to)?
         }
 
+        ("fmin" | "fmax" | "fminimum" | "fmaximum", &[a, b]) => {
+            let pair = [a, b].map(f64::from_bits);
+            let sign = if name.starts_with("fmin") { 1 } else { -1 };
+            // C23's longer names prefer a NaN to a number, and the older ones a number to a NaN.
+            let takes_first = match pair.map(f64::is_nan) {
+                [false, false] => pair[0].total_cmp(&pair[1]) as i32 != sign,
+                [is_first_nan, _] => is_first_nan == name.ends_with("imum"),
+            };
+            if takes_first { a } else { b }
+        }
+
         ("putchar", &[byte]) => {
             output.push(byte as u8);
             byte & 0xff
