@@ -7,6 +7,7 @@ mod diff;
 mod fuzz;
 mod process;
 mod rivus;
+mod signatures;
 mod suites;
 mod tools;
 mod workspace;

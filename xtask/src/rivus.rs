@@ -2,11 +2,10 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use clap::ValueEnum;
-use serde_json::Value;
 
 use crate::process::Run;
 use crate::tools::{self, CPU, Flavour};
@@ -49,16 +48,8 @@ impl Rivus {
             return Ok(Rivus { executable });
         }
         let mut cargo = workspace::cargo();
-        cargo.args(["build", "--package=rivus", "--message-format=json-render-diagnostics", "--profile", profile]);
-        let build = cargo.stderr(Stdio::inherit()).output()?;
-        ensure!(build.status.success(), "cannot build rivus");
-        for message in serde_json::Deserializer::from_slice(&build.stdout).into_iter::<Value>() {
-            let message = message?;
-            if let (Some("rivus"), Some(path)) = (message["target"]["name"].as_str(), message["executable"].as_str()) {
-                return Ok(Rivus { executable: path.into() });
-            }
-        }
-        bail!("cargo built no `rivus` executable")
+        cargo.args(["build", "--package=rivus", "--profile", profile]);
+        Ok(Rivus { executable: workspace::build_executable(&mut cargo, "rivus")? })
     }
 
     pub fn executable(&self) -> &Path {

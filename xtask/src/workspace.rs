@@ -3,10 +3,11 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
 
 /// The top of the repository.
 pub fn root() -> &'static Path {
@@ -18,6 +19,19 @@ pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.current_dir(root());
     cargo
+}
+
+/// Runs a `cargo build` command, and returns where it put the executable `name`.
+pub fn build_executable(cargo: &mut Command, name: &str) -> Result<PathBuf> {
+    let build = cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;
+    ensure!(build.status.success(), "cannot build {name}");
+    for message in serde_json::Deserializer::from_slice(&build.stdout).into_iter::<Value>() {
+        let message = message?;
+        if let Some(path) = message["executable"].as_str().filter(|_| message["target"]["name"] == name) {
+            return Ok(path.into());
+        }
+    }
+    bail!("cargo built no `{name}` executable")
 }
 
 /// The folder that keeps what outside tools made, which no change to Rivus makes stale.

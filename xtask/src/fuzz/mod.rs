@@ -2,6 +2,8 @@
 
 mod campaign;
 mod csmith;
+mod parsers;
+mod signatures;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -10,11 +12,17 @@ use clap::Subcommand;
 pub enum Target {
     /// Compare Rivus with gcc on Csmith's programs.
     Csmith(campaign::Options),
+    /// Call generated signatures to and from gcc's and clang's code.
+    Signatures(campaign::Options),
+    /// Run the text parsers under libFuzzer.
+    Parsers(parsers::Options),
 }
 
 /// Runs one target, and returns whether it found nothing.
 pub fn run(target: &Target) -> Result<bool> {
     match target {
         Target::Csmith(options) => csmith::run(options),
+        Target::Signatures(options) => signatures::run(options),
+        Target::Parsers(options) => parsers::run(options),
     }
 }

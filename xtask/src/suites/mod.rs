@@ -6,7 +6,9 @@ mod csmith;
 mod examples;
 mod files;
 mod harness;
+mod older;
 mod programs;
+mod signatures;
 mod torture;
 mod unit;
 
@@ -62,12 +64,16 @@ enum Suite {
     Examples,
     /// The C programs in tests/programs, against clang's builds.
     Programs,
+    /// The same programs in the text of LLVM 14 and 19.
+    Older,
     /// SQLite, Lua, zstd, lz4, bzip2 and zlib.
     Corpus,
     /// `rivus cc`, alone and under make, CMake, ccache and distcc.
     Cc,
     /// Random C programs, against cc's builds.
     Csmith,
+    /// Generated signatures, called to and from gcc's and clang's code.
+    Signatures,
     /// GCC's gcc.c-torture/execute.
     Torture,
 }
@@ -80,9 +86,11 @@ impl Suite {
         match self {
             Suite::Unit | Suite::Files | Suite::Examples => &[CC],
             Suite::Programs => &[CC, CLANG],
+            Suite::Older => older::TOOLS,
             Suite::Corpus => crate::corpus::TOOLS,
             Suite::Cc => cc::TOOLS,
             Suite::Csmith => crate::csmith::TOOLS,
+            Suite::Signatures => crate::signatures::TOOLS,
             Suite::Torture => torture::TOOLS,
         }
     }
@@ -108,9 +116,11 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Files => harness::run(files::cases(Expectation::Check)?, &rivus, selection),
             Suite::Examples => harness::run(examples::cases()?, &rivus, selection),
             Suite::Programs => harness::run(programs::cases()?, &rivus, selection),
+            Suite::Older => harness::run(older::cases()?, &rivus, selection),
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
             Suite::Cc => harness::run(cc::cases(), &rivus, selection),
             Suite::Csmith => harness::run(csmith::cases(options.route), &rivus, selection),
+            Suite::Signatures => harness::run(signatures::cases(), &rivus, selection),
             Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),
         };
     }

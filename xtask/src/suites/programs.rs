@@ -8,57 +8,84 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::harness::Case;
-use crate::process::Run;
+use crate::process::{Finished, Run};
 use crate::rivus::{Level, Rivus};
 use crate::tools::{self, CLANG, Flavour};
 use crate::workspace;
 
 const RUN_SECONDS: u64 = 30;
 /// Without this LLVM's build does not probe the stack, and so is no reference for a build that does.
-const FLAGS: &[&str] = &["-fstack-clash-protection"];
+pub const FLAGS: &[&str] = &["-fstack-clash-protection"];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let mut sources = workspace::files(&workspace::root().join("tests/programs"), "c")?;
-    sources.retain(|source| !workspace::stem(source).ends_with(".peer"));
     let case = |source: PathBuf| {
         Case::new(format!("programs/{}", workspace::stem(&source)), move |rivus, scratch| {
             check(rivus, &source, scratch)
         })
     };
-    Ok(sources.into_iter().map(case).collect())
+    Ok(sources()?.into_iter().map(case).collect())
+}
+
+pub fn sources() -> Result<Vec<PathBuf>> {
+    let mut sources = workspace::files(&workspace::root().join("tests/programs"), "c")?;
+    sources.retain(|source| !workspace::stem(source).ends_with(".peer"));
+    Ok(sources)
 }
 
 fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
-    let (program, object) = (scratch.join("program"), scratch.join("program.o"));
-    let peer = build_peer(source, scratch)?;
-    let link_and_run = |code: &Path| {
-        tools::link(&Vec::from_iter([code].into_iter().chain(peer.as_deref())), &program)?;
-        Command::new(&program).finish_within(RUN_SECONDS)
-    };
-    tools::translate(source, FLAGS, &program)?;
-    tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &object).succeed()?;
-    let expected = link_and_run(&object)?.successful()?.stdout;
+    let reference = Reference::build(source, scratch)?;
+    let Reference { program, peer, expected } = &reference;
+    let object = program.with_extension("o");
 
     let vectorised = program.with_extension("llvm.ll");
-    tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &vectorised).args(["-S", "-emit-llvm"]).succeed()?;
+    tools::llvm_compile(&Flavour::ForOptimiser.module(program), &vectorised).args(["-S", "-emit-llvm"]).succeed()?;
     rivus.compile(&vectorised, &["--verify-each"], &object)?;
-    link_and_run(&object)?.printed(&expected).context("after LLVM's own optimiser")?;
+    reference.compare(&object).context("after LLVM's own optimiser")?;
 
     for level in Level::ALL {
         let flags = [level.flag(), "--verify-each"];
-        for module in Flavour::ALL.map(|flavour| flavour.module(&program)) {
+        for module in Flavour::ALL.map(|flavour| flavour.module(program)) {
             rivus.compile(&module, &flags, &object)?;
             let context = || format!("{} at {}", module.display(), level.flag());
-            link_and_run(&object)?.printed(&expected).with_context(context)?;
+            reference.compare(&object).with_context(context)?;
         }
         let text = program.with_extension("s");
-        rivus.assembly(&level.flavour().module(&program), &[level.flag()], &text)?;
-        link_and_run(&text)?.printed(&expected).with_context(|| format!("assembled at {}", level.flag()))?;
+        rivus.assembly(&level.flavour().module(program), &[level.flag()], &text)?;
+        reference.compare(&text).with_context(|| format!("assembled at {}", level.flag()))?;
         // The JIT uses all that the host has, so this also covers a second instruction set.
-        let mut jit = rivus.jit(&level.flavour().module(&program), &[level.flag()]);
-        jit.envs(peer.iter().map(|peer| ("LD_PRELOAD", peer))).finish_within(RUN_SECONDS)?.printed(&expected)?;
+        let mut jit = rivus.jit(&level.flavour().module(program), &[level.flag()]);
+        jit.envs(peer.iter().map(|peer| ("LD_PRELOAD", peer))).finish_within(RUN_SECONDS)?.printed(expected)?;
     }
     Ok(())
+}
+
+/// What clang's build of a program prints, and how to run another build of it.
+pub struct Reference {
+    program: PathBuf,
+    peer: Option<PathBuf>,
+    expected: String,
+}
+
+impl Reference {
+    /// Also leaves both flavours of the program's IR in `scratch`.
+    pub fn build(source: &Path, scratch: &Path) -> Result<Reference> {
+        let (program, object) = (scratch.join("program"), scratch.join("program.o"));
+        tools::translate(source, FLAGS, &program)?;
+        tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &object).succeed()?;
+        let mut reference = Reference { program, peer: build_peer(source, scratch)?, expected: String::new() };
+        reference.expected = reference.link_and_run(&object)?.successful()?.stdout;
+        Ok(reference)
+    }
+
+    /// Requires an object, or assembly text, to print the same.
+    pub fn compare(&self, code: &Path) -> Result<()> {
+        self.link_and_run(code)?.printed(&self.expected).map(drop)
+    }
+
+    fn link_and_run(&self, code: &Path) -> Result<Finished> {
+        tools::link(&Vec::from_iter([code].into_iter().chain(self.peer.as_deref())), &self.program)?;
+        Command::new(&self.program).finish_within(RUN_SECONDS)
+    }
 }
 
 /// A shared library, which both an executable and the JIT can load.

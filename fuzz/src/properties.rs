@@ -1,0 +1,37 @@
+//! What must hold for any text at all.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use rivus::pass_manager::RunOptions;
+use rivus::{Compiler, Cpu, Language, Level, Module, Options, Source, cfg, rvsdg};
+
+/// Compiling costs far more than parsing, so one accepted text in this many goes on.
+const COMPILE_ONE_IN: u8 = 4;
+
+/// Panics unless `text` is refused, or gives a module that verifies, prints as valid text and compiles.
+pub fn check(language: Language, text: &[u8]) {
+    let Ok(module) = Source::new("input", language, text).parse() else { return };
+    match &module {
+        Module::Cfg(module) => cfg::verify::verify_module(module),
+        Module::Rvsdg(module) => rvsdg::verify::verify_module(module),
+    }
+    .unwrap_or_else(|error| panic!("the parser gave invalid IR: {error}"));
+
+    // The text decides, so that a saved input fails in the same way again.
+    let mut rng = fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one(text));
+    if rng.u8(..COMPILE_ONE_IN) == 0 {
+        if let Err(error) = Source::new("printed", Language::Rivus, module.print()).parse() {
+            panic!("the printed module does not parse: {error}");
+        }
+        let level = [Level::O0, Level::O1, Level::O2, Level::O2][rng.usize(..4)];
+        compile(module, level, if rng.bool() { Cpu::V2 } else { Cpu::V3 });
+    }
+}
+
+fn compile(module: Module, level: Level, cpu: Cpu) {
+    let run = RunOptions { threads: 1, verify_each: true, ..RunOptions::default() };
+    if let Err(error) = Compiler::new(Options { level, cpu: Some(cpu), run, ..Options::default() }).object(module) {
+        let message = error.to_string();
+        assert!(message.contains("unsupported"), "valid IR does not compile at -O{level} for {cpu}: {message}");
+    }
+}

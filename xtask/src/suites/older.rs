@@ -1,0 +1,37 @@
+//! The programs of the `programs` suite, in the text of older LLVM. That of version 14 has typed pointers.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::harness::Case;
+use super::programs::{self, FLAGS, Reference};
+use crate::process::Run;
+use crate::rivus::Rivus;
+use crate::tools::{CC, CLANG, CLANG_14, CLANG_19, CPU, Tool};
+use crate::workspace;
+
+pub const TOOLS: &[Tool] = &[CC, CLANG, CLANG_14, CLANG_19];
+
+/// Unoptimised and optimised, with and without debug metadata.
+const WAYS: [[&str; 2]; 4] = [["-O0", "-g0"], ["-O0", "-g"], ["-O2", "-g0"], ["-O2", "-g"]];
+
+pub fn cases() -> Result<Vec<Case>> {
+    let case = |source: PathBuf| {
+        Case::new(format!("older/{}", workspace::stem(&source)), move |rivus, scratch| check(rivus, &source, scratch))
+    };
+    Ok(programs::sources()?.into_iter().map(case).collect())
+}
+
+fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
+    let reference = Reference::build(source, scratch)?;
+    let (module, object) = (scratch.join("older.ll"), scratch.join("older.o"));
+    for (clang, way) in [CLANG_14, CLANG_19].into_iter().flat_map(|clang| WAYS.map(|way| (clang, way))) {
+        let mut front_end = clang.command();
+        front_end.args(way).args(FLAGS).args(["-w", "-fPIE", "-S", "-emit-llvm"]).arg(format!("-march={CPU}"));
+        front_end.arg(source).arg("-o").arg(&module).succeed()?;
+        rivus.compile(&module, &["-O2"], &object)?;
+        reference.compare(&object).with_context(|| format!("from {} {}", clang.path, way.join(" ")))?;
+    }
+    Ok(())
+}
