@@ -65,7 +65,12 @@ fn fault(block: Block, inst: &Inst, cause: String) -> Fault {
     Fault { block: block.to_string(), inst: format!("{inst:?}"), cause }
 }
 
+/// Sorted, because one constant passed to many parameters gives many places many names.
 type Names = SmallVec<[Reg; 4]>;
+
+fn find(names: &[Reg], name: Reg) -> Option<usize> {
+    names.binary_search_by_key(&name.index(), |name| name.index()).ok()
+}
 
 /// The names of the real registers, then those of the spill slots.
 #[derive(Clone)]
@@ -123,7 +128,11 @@ impl State {
             if !(function.class(value).bank() - unusable).contains(reg) {
                 return Err(format!("{reg:?} cannot hold {value:?}"));
             }
-            self.0.iter_mut().for_each(|names| names.retain(|name| *name != value));
+            for names in &mut self.0 {
+                if let Some(at) = find(names, value) {
+                    names.remove(at);
+                }
+            }
             self.0[reg.index()] = Names::from_slice(&[value]);
         }
         Ok(())
@@ -203,11 +212,14 @@ impl State {
 
     /// Names the places of arguments after their parameters too. An undefined argument is everywhere.
     fn pass(&mut self, args: &[Reg], params: &[Reg]) {
+        let mut replaced = params.to_vec();
+        replaced.sort_unstable_by_key(|param| param.index());
         for names in self.0.iter_mut().filter(|_| !params.is_empty()) {
-            let arriving = params.iter().zip(args).filter(|(_, arg)| arg.is_none() || names.contains(arg));
+            let arriving = params.iter().zip(args).filter(|&(_, &arg)| arg.is_none() || find(names, arg).is_some());
             let arriving: Names = arriving.map(|(&param, _)| param).collect();
-            names.retain(|name| !params.contains(name));
+            names.retain(|name| find(&replaced, *name).is_none());
             names.extend(arriving);
+            names.sort_unstable_by_key(|name| name.index());
         }
     }
 
@@ -216,7 +228,7 @@ impl State {
         let mut has_changed = false;
         for (names, others) in self.0.iter_mut().zip(&other.0) {
             let before = names.len();
-            names.retain(|name| others.contains(name));
+            names.retain(|name| find(others, *name).is_some());
             has_changed |= names.len() != before;
         }
         has_changed
