@@ -15,6 +15,8 @@ pub const TOOLS: &[Tool] = &[CC, CLANG, CLANG_14, CLANG_19];
 
 /// Unoptimised and optimised, with and without debug metadata.
 const WAYS: [[&str; 2]; 4] = [["-O0", "-g0"], ["-O0", "-g"], ["-O2", "-g0"], ["-O2", "-g"]];
+/// These use builtins that clang 14 lacks.
+const TOO_NEW_FOR_14: [&str; 2] = ["sse", "vectors"];
 
 pub fn cases() -> Result<Vec<Case>> {
     let case = |source: PathBuf| {
@@ -26,7 +28,9 @@ pub fn cases() -> Result<Vec<Case>> {
 fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
     let reference = Reference::build(source, scratch)?;
     let (module, object) = (scratch.join("older.ll"), scratch.join("older.o"));
-    for (clang, way) in [CLANG_14, CLANG_19].into_iter().flat_map(|clang| WAYS.map(|way| (clang, way))) {
+    let is_too_new = TOO_NEW_FOR_14.contains(&workspace::stem(source).as_str());
+    let clangs = if is_too_new { &[CLANG_19][..] } else { &[CLANG_14, CLANG_19] };
+    for (clang, way) in clangs.iter().flat_map(|clang| WAYS.map(|way| (clang, way))) {
         let mut front_end = clang.command();
         front_end.args(way).args(FLAGS).args(["-w", "-fPIE", "-S", "-emit-llvm"]).arg(format!("-march={CPU}"));
         front_end.arg(source).arg("-o").arg(&module).succeed()?;
