@@ -6,7 +6,6 @@ mod control;
 mod memory;
 mod probe;
 
-use rivus_backend_x64::legalize::legalize;
 use rivus_ir_cfg::generate::{self, Features};
 use rivus_ir_cfg::interpret::{Stop, run};
 
