@@ -31,6 +31,7 @@ pub const MAKE: Tool = Tool { path: "make", package: "make" };
 pub const CMAKE: Tool = Tool { path: "cmake", package: "cmake" };
 pub const CCACHE: Tool = Tool { path: "ccache", package: "ccache" };
 pub const DISTCC: Tool = Tool { path: "distcc", package: "distcc" };
+pub const PERF: Tool = Tool { path: "perf", package: "linux-perf" };
 pub const CSMITH: Tool = Tool { path: "csmith", package: "csmith" };
 pub const CSMITH_HEADER: Tool = Tool { path: "/usr/include/csmith/csmith.h", package: "libcsmith-dev" };
 pub const GCC_SOURCE: Tool = Tool { path: "/usr/src/gcc-12/gcc-12.2.0-dfsg.tar.xz", package: "gcc-12-source" };

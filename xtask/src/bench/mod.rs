@@ -2,6 +2,7 @@
 
 mod checks;
 mod costs;
+mod manager;
 mod report;
 mod round_trip;
 mod scaling;
@@ -68,6 +69,8 @@ enum Row {
     Coverage,
     /// The same object for any number of threads.
     Threads,
+    /// The share of -O2's time that the pass manager takes, and its tracing when off.
+    Manager,
 }
 
 /// What every row works with.
@@ -112,6 +115,7 @@ pub fn run(options: &Options) -> Result<bool> {
             Row::RoundTrip => round_trip::measure(&bench, &mut report),
             Row::Coverage => checks::coverage(&bench, &mut report),
             Row::Threads => checks::threads(&bench, &mut report),
+            Row::Manager => manager::measure(&bench, &mut report),
         }
     }
     Ok(report.finish(programs.len() == PROGRAMS.len()))
@@ -120,12 +124,25 @@ pub fn run(options: &Options) -> Result<bool> {
 impl Bench<'_> {
     /// Takes one measurement of each program in turn. A failure is printed, and the other programs go on.
     fn each<T>(&self, what: &str, measure: impl Fn(&Prepared, &Path) -> Result<T>) -> Measured<T> {
+        Self::measure(self.programs.iter(), what, measure)
+    }
+
+    /// Like `each`, for the program called `name` alone.
+    fn one<T>(&self, name: &str, what: &str, measure: impl Fn(&Prepared, &Path) -> Result<T>) -> Measured<T> {
+        Self::measure(self.programs.iter().filter(|program| program.name == name), what, measure)
+    }
+
+    fn measure<'p, T>(
+        programs: impl Iterator<Item = &'p Prepared>,
+        what: &str,
+        measure: impl Fn(&Prepared, &Path) -> Result<T>,
+    ) -> Measured<T> {
         let take = |program: &Prepared| {
             let name = format!("bench/{}/{what}", program.name);
             let result = workspace::in_scratch(&name, |scratch| measure(program, scratch));
             (program.name, result.inspect_err(|error| eprintln!("{name} failed: {error:#}")).ok())
         };
-        Measured(self.programs.iter().map(take).collect())
+        Measured(programs.map(take).collect())
     }
 }
 
