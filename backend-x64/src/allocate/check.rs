@@ -101,7 +101,7 @@ impl State {
 
     fn execute(&mut self, function: &MachineFunction, input: &Inst, output: &Inst) -> Result<(), String> {
         let read = self.read_operands(function, input, output);
-        if !input.commuted().is_some_and(|commuted| self.read_operands(function, &commuted, output).is_ok()) {
+        if input.commuted().is_none_or(|commuted| self.read_operands(function, &commuted, output).is_err()) {
             read?;
         }
         let others = [output.rm.base, output.rm.index];

@@ -15,6 +15,7 @@ use crate::mir::{Block, MachineFunction, Op, Reg, RegSet, Run};
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::iter::successors;
 
 /// Costs are in units of one reload. This is the cost of a copy between registers.
 const COPY_COST: f32 = 0.3;
@@ -24,6 +25,8 @@ const SAVE_COST: f32 = 1.5;
 pub const CONSTANT_COST: f32 = 0.4;
 /// Up to about this many gaps, the length of a web hardly counts against it.
 const SHORT_AREA: f32 = 16.0;
+/// A use counts for this many of the loops around it.
+const MAX_NESTING: usize = 16;
 /// How many registers a web may try.
 const MAX_TURNS: u32 = 3;
 
@@ -221,10 +224,11 @@ impl Planner<'_> {
                 if uses.count > 0 {
                     hottest = hottest.max(block.frequency);
                     worth.is_in_loop |= block.in_loop.is_some();
-                    let mut around = block.in_loop;
-                    while let Some(outer) = around.expand().filter(|outer| self.used_by[outer.index()] != mark) {
-                        self.used_by[outer.index()] = mark;
-                        around = function.loops[outer].parent;
+                    let around = successors(block.in_loop.expand(), |&inner| function.loops[inner].parent.expand());
+                    for outer in around.take(MAX_NESTING) {
+                        if std::mem::replace(&mut self.used_by[outer.index()], mark) == mark {
+                            break;
+                        }
                     }
                 }
             }
@@ -264,6 +268,19 @@ impl Planner<'_> {
         }
     }
 
+    /// Stops once no candidate is left, which keeps a long, crowded block from taking quadratic time.
+    #[inline]
+    fn barred_in_span(&self, span: &Span, candidates: RegSet, bank: usize) -> RegSet {
+        let mut left = candidates;
+        for gap in span.from..span.to {
+            left -= self.barred_in_gap(span, gap, bank);
+            if left.is_empty() {
+                break;
+            }
+        }
+        candidates - left
+    }
+
     /// Whether a span would take a register that its loop has a better use for.
     #[inline]
     fn is_in_the_way(&self, wish: &Wish, span: &Span, candidates: RegSet, bank: usize) -> bool {
@@ -287,7 +304,7 @@ impl Planner<'_> {
             } else if (span.from, span.to) == (block.insts.start, block.insts.end) {
                 if room[bank] <= 0 { RegSet::ALL } else { busy }
             } else {
-                (span.from..span.to).fold(RegSet::EMPTY, |barred, gap| barred | self.barred_in_gap(span, gap, bank))
+                self.barred_in_span(span, candidates, bank)
             } & candidates;
             self.wishes[at].barred = barred;
             contested |= barred;

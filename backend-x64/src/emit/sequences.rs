@@ -32,6 +32,7 @@ impl Emitter<'_> {
             Op::Trap | Op::Unreachable => x64!(self; ud2),
             Op::Fence => x64!(self; mfence),
             Op::CopyBytes => x64!(self; rep movsb),
+            #[expect(clippy::useless_conversion, reason = "the macro converts its register")]
             Op::ThreadPointer => x64!(self; fs mov Rq(inst.dst.number()), [0]),
             Op::ThreadLookup => {
                 // The linker knows this sequence by its bytes, padding prefixes included.
