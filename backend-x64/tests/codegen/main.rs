@@ -89,7 +89,7 @@ fn values_beyond_the_budget_of_liveness_survive_a_loop() {
 #[test]
 fn results_beyond_the_registers_arrive() {
     const RESULTS: usize = 12;
-    let (types, mut source) = (vec!["i64"; RESULTS].join(", "), String::new());
+    let (types, mut source) = (["i64"; RESULTS].join(", "), String::new());
     writeln!(source, "func @many(i64) -> ({types}) {{\nb0(v0: i64):").unwrap();
     (1..=RESULTS).for_each(|value| writeln!(source, "v{value}: i64 = mul v0, {value}").unwrap());
     let results: Vec<_> = (1..=RESULTS).map(|value| format!("v{value}")).collect();
