@@ -14,7 +14,6 @@ fn all_settings() -> impl Iterator<Item = Settings> {
         cpu: cpu(few_registers),
         optimize,
         jit: true,
-        frame_pointer: false,
         few_registers,
         frame_pointer: false,
     });
