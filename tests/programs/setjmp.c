@@ -101,11 +101,39 @@ static void nested(void) {
     note(failures);
 }
 
+static volatile int chosen = 2, rounds = 10;
+
+__attribute__((noinline)) static void throw_at(int round, jmp_buf target) {
+    if (round == 8)
+        _longjmp(target, 1);
+}
+
+/* Neither variable changes after the setjmp, although the counter that they came from does. */
+static void unchanged_copies(void) {
+    static jmp_buf each_round, chosen_round;
+    int copy, derived;
+    for (int round = 0; round < rounds; round++) {
+        if (_setjmp(each_round))
+            return;
+        if (round == chosen) {
+            copy = round;
+            derived = round * 7 + 1;
+            if (_setjmp(chosen_round)) {
+                note(copy);
+                note(derived);
+                return;
+            }
+        }
+        throw_at(round, chosen_round);
+    }
+}
+
 int main(void) {
     RUN(counted);
     RUN(spill_slots);
     RUN(stack_slots);
     RUN(memory_changes);
     RUN(nested);
+    RUN(unchanged_copies);
     return 0;
 }

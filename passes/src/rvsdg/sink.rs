@@ -4,9 +4,9 @@
 //! enters a loop. The walk is backwards, so a chain of nodes goes in one run.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rivus_ir_cfg::{Op, Symbols, Value};
+use rivus_ir_cfg::{Flags, Op, Symbols, Value};
 use rivus_ir_rvsdg::{Gamma, Lambda, Node, NodeKind, Region, RegionData, Selector, State, descend};
-use rivus_pass_manager::{Context, Pass, PassResult};
+use rivus_pass_manager::{Changed, Context, Pass, PassResult};
 
 /// The deepest that one run moves a node, which keeps the time linear.
 const DEEPEST_MOVE: u32 = 16;
@@ -43,6 +43,10 @@ impl Pass<Symbols> for Sink {
     type Form = Lambda;
 
     fn run(&mut self, lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
+        // After a second return, the operands of a node may be those of a later iteration.
+        if lambda.dfg.values().any(|value| lambda.dfg[value].flags.contains(Flags::RETURNS_TWICE)) {
+            return Ok(Changed::Nothing);
+        }
         self.needed_in.clear();
         self.needed_in.resize(lambda.dfg.len(), None);
         self.places.clear();

@@ -18,6 +18,9 @@ use scoped_map::{Scope, ScopedMap, Scopes};
 /// Each arm of a switch searches its table, so a larger one is not searched.
 const MOST_CASES_SEARCHED: usize = 256;
 
+/// A rule can lead to itself once for each link of a chain, so what it builds this deep is left as it is.
+const DEEPEST_REWRITE: u32 = 16;
+
 pub(crate) struct Simplifier<'a> {
     pub dfg: &'a mut Dfg,
     pub substitution: Substitution,
@@ -33,6 +36,8 @@ pub(crate) struct Simplifier<'a> {
     assumed: SecondaryMap<Value, Option<(Value, Scope)>>,
     memory: Memory,
     loc: SourceLoc,
+    /// How many rules are under way, each building on the next.
+    depth: u32,
 }
 
 /// What two instructions must share to give the same value, packed for hashing.
@@ -74,6 +79,7 @@ impl<'a> Simplifier<'a> {
             assumed,
             memory: Memory::with_capacity(size / 3),
             loc: SourceLoc::NONE,
+            depth: 0,
         }
     }
 
@@ -119,7 +125,8 @@ impl<'a> Simplifier<'a> {
         if rules::canonicalize(self.dfg, &mut inst) {
             (self.dfg[value], self.changed) = (inst, true);
         }
-        if let Some(simpler) = rules::rewrite(self, &inst).or_else(|| self.number(value, &inst)) {
+        let rewritten = if self.depth < DEEPEST_REWRITE { rules::rewrite(self, &inst) } else { None };
+        if let Some(simpler) = rewritten.or_else(|| self.number(value, &inst)) {
             return simpler;
         }
         self.define(value);
@@ -258,6 +265,9 @@ impl Emit for Simplifier<'_> {
 
     fn emit(&mut self, inst: Inst) -> Value {
         let value = self.dfg.push(inst.at(self.loc));
-        self.simplify(value)
+        self.depth += 1;
+        let simplified = self.simplify(value);
+        self.depth -= 1;
+        simplified
     }
 }

@@ -15,7 +15,7 @@ const LARGEST_MOVED: u32 = 1500;
 /// A caller with this many values takes in only what does not make it grow.
 const LARGEST_CALLER: usize = 60_000;
 
-/// The most stack that an inlined call may add to its caller's frame, which may be recursive.
+/// The most stack that inlined calls may add to their caller, which may be recursive.
 const LARGEST_FRAME: u64 = 1024;
 
 /// How often a region runs, compared with its function.
@@ -71,11 +71,13 @@ impl fmt::Display for Refusal {
 
 /// A call, and all that decides about it.
 pub(super) struct Site<'a> {
+    pub symbols: &'a Symbols,
     pub caller: &'a Lambda,
+    /// The bytes of stack that earlier calls have added to the caller.
+    pub added_frame: u64,
     pub call: Value,
     pub heat: Heat,
     pub callee: &'a Lambda,
-    pub declaration: &'a SymbolData,
     pub summary: &'a Summary,
     /// Whether the callee can be dropped afterwards.
     pub is_last_use: bool,
@@ -83,13 +85,13 @@ pub(super) struct Site<'a> {
 
 impl Site<'_> {
     pub fn judge(&self, threshold: u32) -> Result<(), Refusal> {
-        let (dfg, attributes) = (&self.caller.dfg, self.declaration.attributes());
+        let (dfg, attributes) = (&self.caller.dfg, self.declaration().attributes());
         self.obstacle().map_or(Ok(()), |reason| Err(Refusal::Because(reason)))?;
         if attributes.contains(Attributes::ALWAYS_INLINE) {
             return Ok(());
         }
-        if self.summary.frame > LARGEST_FRAME {
-            return Err(Refusal::Because("its frame is large"));
+        if self.summary.frame > LARGEST_FRAME.saturating_sub(self.added_frame) {
+            return Err(Refusal::Because("the frame would grow too large"));
         }
 
         let arguments = &dfg.args(self.call)[1..];
@@ -116,6 +118,10 @@ impl Site<'_> {
         if growth <= limit { Ok(()) } else { Err(Refusal::Cost { growth, limit }) }
     }
 
+    fn declaration(&self) -> &SymbolData {
+        &self.symbols[self.callee.symbol]
+    }
+
     fn obstacle(&self) -> Option<&'static str> {
         let call = &self.caller.dfg[self.call];
         let (passed, expected) = (self.caller.dfg.signature(call), &self.callee.signature);
@@ -123,11 +129,16 @@ impl Site<'_> {
             (param.ty, Some(param.passing).filter(|passing| matches!(passing, Passing::ByValue { .. })))
         };
         let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(shape).eq(b.iter().map(shape));
-        if !self.declaration.is_definitive() {
+        if !self.declaration().is_definitive() {
             Some("the linker may replace it")
-        } else if self.declaration.attributes().contains(Attributes::NO_INLINE) || call.flags.contains(Flags::NO_INLINE)
+        } else if self.declaration().attributes().contains(Attributes::NO_INLINE)
+            || call.flags.contains(Flags::NO_INLINE)
         {
             Some("it is marked `no_inline`")
+        } else if (self.declaration().attributes() - self.symbols[self.caller.symbol].attributes())
+            .contains(Attributes::X86_64_V3)
+        {
+            Some("it is compiled for a newer processor")
         } else if call.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE) {
             Some("the call must stay a call")
         } else if !agree(&passed.params, &expected.params) || !agree(&passed.results, &expected.results) {
@@ -146,8 +157,8 @@ fn call_size(arguments: usize) -> u32 {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Summary {
     size: u32,
-    /// The bytes of its stack slots.
-    frame: u64,
+    /// The bytes of its stack slots and by-value parameters.
+    pub frame: u64,
     /// Why it can never be inlined.
     obstacle: Option<&'static str>,
     savings: Vec<Savings>,
@@ -176,9 +187,16 @@ impl Analysis<Symbols> for Summarize {
             summary,
             origins: vec![None; lambda.dfg.len()],
             slots: vec![false; lambda.dfg.slots.len()],
+            nodes: 0,
         };
         (0..).zip(&lambda.params).for_each(|(index, param)| gauge.origins[param.index()] = Some(index));
-        gauge.summary.size = gauge.region(Region::BODY);
+        // Nodes that make no code still take time to copy.
+        gauge.summary.size = gauge.region(Region::BODY).max(gauge.nodes / 4);
+        for param in &lambda.signature.params {
+            if let Passing::ByValue { size, .. } = param.passing {
+                gauge.summary.frame += u64::from(size);
+            }
+        }
         lambda.results.iter().for_each(|&result| gauge.note_operand(result));
         if lambda.regions[Region::BODY].diverges {
             gauge.summary.obstacle = Some("it never returns");
@@ -193,6 +211,7 @@ struct Gauge<'a> {
     /// For each value that depends on one parameter and constants alone, that parameter.
     origins: Vec<Option<u32>>,
     slots: Vec<bool>,
+    nodes: u32,
 }
 
 impl Gauge<'_> {
@@ -202,6 +221,7 @@ impl Gauge<'_> {
 
     fn node(&mut self, node: NodeKind) -> u32 {
         let lambda = self.lambda;
+        self.nodes += 1;
         lambda.for_each_operand(node, |operand| self.note_operand(operand));
         match node {
             NodeKind::Simple(value) => self.simple(value),

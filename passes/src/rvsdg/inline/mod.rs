@@ -11,9 +11,10 @@ pub(crate) use cost::Summarize;
 use crate::analysis::SoleUses;
 use cost::{Heat, Site, Summary};
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{Op, Substitution, Symbol, Symbols, Value};
+use rivus_ir_cfg::{Inst, Op, Substitution, Symbol, Symbols, Value, Values};
 use rivus_ir_rvsdg::{Lambda, Node, NodeKind, Region};
 use rivus_pass_manager::{Context, Pass, PassError, PassOptions, PassResult, Remark};
+use rustc_hash::FxHashMap;
 
 /// A chain of functions that each have one caller is cut this often, since each link copies all those below it.
 const LONGEST_MOVED_CHAIN: u32 = 12;
@@ -24,6 +25,10 @@ pub(crate) struct Inline {
     /// The growth that an ordinary call may cause, in instructions.
     threshold: u32,
     substitution: Substitution,
+    /// What each inlined call with several results gives.
+    results: FxHashMap<Value, Values>,
+    /// The bytes of stack that inlining has added to the current function.
+    added_frame: u64,
 }
 
 impl Pass<Symbols> for Inline {
@@ -36,6 +41,8 @@ impl Pass<Symbols> for Inline {
 
     fn run(&mut self, lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
         self.substitution.clear();
+        self.results.clear();
+        self.added_frame = 0;
         let mut inlined = 0;
         let mut work = vec![(Region::BODY, Heat::Normal)];
         while let Some((region, heat)) = work.pop() {
@@ -46,11 +53,10 @@ impl Pass<Symbols> for Inline {
                 if let NodeKind::Simple(value) = node.kind {
                     if let Some(callee) = self.callee_to_inline(lambda, value, heat, cx) {
                         let nodes = rebuilt.get_or_insert_with(|| lambda.regions[region].nodes[..index].to_vec());
-                        let results = copy::copy_call(lambda, value, callee, nodes);
-                        self.replace_results(lambda, region, index, value, &results);
+                        self.replace_call(value, copy::copy_call(lambda, value, callee, nodes));
                         inlined += 1;
                         continue;
-                    } else if self.substitution.is_replaced(value) {
+                    } else if self.replace_result(value, &lambda.dfg[value]) {
                         continue;
                     }
                 }
@@ -73,7 +79,7 @@ impl Pass<Symbols> for Inline {
 impl Inline {
     #[inline]
     fn callee_to_inline<'a>(
-        &self,
+        &mut self,
         caller: &Lambda,
         call: Value,
         heat: Heat,
@@ -84,7 +90,10 @@ impl Inline {
         let summary: &Summary = cx.callee_analysis::<Summarize>(symbol.index())?;
         let declaration = &cx.shared()[symbol];
         let is_last_use = !cx.module_analysis::<SoleUses>()[symbol].is_multiple_of(LONGEST_MOVED_CHAIN);
-        let verdict = Site { caller, call, heat, callee, declaration, summary, is_last_use }.judge(self.threshold);
+        let (symbols, added_frame) = (cx.shared(), self.added_frame);
+        let site = Site { symbols, caller, added_frame, call, heat, callee, summary, is_last_use };
+        let verdict = site.judge(self.threshold);
+        self.added_frame += verdict.map_or(0, |()| summary.frame);
         match verdict {
             Ok(()) => cx.remark(Remark::Passed, format_args!("inlined `{}`", declaration.name())),
             Err(reason) => cx.remark(Remark::Missed, format_args!("`{}` is not inlined: {reason}", declaration.name())),
@@ -92,21 +101,18 @@ impl Inline {
         verdict.is_ok().then_some(callee)
     }
 
-    /// Replaces the value of the call at `index`, or else the nodes that pick out its results.
-    fn replace_results(&mut self, lambda: &Lambda, region: Region, index: usize, call: Value, results: &[Value]) {
-        match results {
+    /// Replaces the value of an inlined call, or else keeps its results for the nodes that pick them out.
+    fn replace_call(&mut self, call: Value, results: Values) {
+        match results[..] {
             [] => {}
-            &[only] => self.substitution.replace(call, only),
-            _ => {
-                for node in &lambda.regions[region].nodes[index..] {
-                    if let NodeKind::Simple(value) = node.kind
-                        && lambda.dfg[value].op == Op::Result
-                        && lambda.dfg[value].args[0] == call
-                    {
-                        self.substitution.replace(value, results[lambda.dfg[value].result_index()]);
-                    }
-                }
-            }
+            [only] => self.substitution.replace(call, only),
+            _ => _ = self.results.insert(call, results),
         }
+    }
+
+    /// Replaces a node if it picks out a result of an inlined call, and returns whether it does.
+    fn replace_result(&mut self, node: Value, inst: &Inst) -> bool {
+        let results = (inst.op == Op::Result).then(|| self.results.get(&inst.args[0])).flatten();
+        results.inspect(|results| self.substitution.replace(node, results[inst.result_index()])).is_some()
     }
 }

@@ -1,0 +1,53 @@
+//! Inputs that tempt a pass to grow the code, the frame or its own stack without bound.
+
+mod support;
+
+use rivus_ir_cfg::interpret::run;
+use rivus_ir_cfg::text::parse_module;
+use rivus_ir_cfg::{Function, Module};
+use support::Optimizer;
+
+fn optimize(text: &str) -> Module {
+    Optimizer::new(rivus_passes::pipeline(2)).run(&parse_module(&format!("rivus cfg 1\n{text}")).unwrap()).unwrap()
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|index| line(index) + "\n").collect()
+}
+
+fn frame(module: &Module, name: &str) -> u32 {
+    let function = module.functions[module.symbols.find(name).unwrap()].as_ref().unwrap();
+    function.dfg.slots.values().map(|slot| slot.size).sum()
+}
+
+#[test]
+fn a_rule_that_follows_a_long_chain_ends() {
+    let chain = lines(30_000, |link| format!("x{}: i32 = or x{link}, high", link + 1));
+    let module = optimize(&format!(
+        "func @f(i32, i32) -> i32 {{\nb0(x0: i32, y: i32):\nhigh = shl y, 8\n{chain}low = and x30000, 255\nreturn low\n}}"
+    ));
+    assert_eq!(run(&module, "f", &[0x1234, 0x77]), Ok(vec![0x34]));
+}
+
+#[test]
+fn nodes_that_make_no_code_still_count_against_inlining() {
+    let level = |depth: usize| {
+        let calls = format!("a: i64 = call @f{depth}(x)\nb: i64 = call @f{depth}(a)");
+        format!("func @f{}(i64) -> i64 {{\nb0(x: i64):\n{calls}\nreturn b\n}}", depth + 1)
+    };
+    let leaf = "a: f64 = bitcast x\nb = freeze a\nc: i64 = bitcast b";
+    let module = optimize(&format!("func @f0(i64) -> i64 {{\nb0(x: i64):\n{leaf}\nreturn c\n}}\n{}", lines(14, level)));
+    assert!(module.functions().map(Function::size).sum::<usize>() < 5000);
+}
+
+#[test]
+fn inlined_frames_do_not_add_up() {
+    let module = optimize(&format!(
+        "func @use(ptr)
+        func @buffered() {{\nslot0 = slot 400, align 8\nb0:\ncall @use(slot0)\nreturn\n}}
+        func @copied(ptr byval(100000, align 8)) {{\nb0(p: ptr):\ncall @use(p)\nreturn\n}}
+        func @f(ptr) {{\nb0(p: ptr):\n{}return\n}}",
+        lines(20, |_| "call @copied(p)\ncall @buffered()".into())
+    ));
+    assert_eq!(frame(&module, "f"), 800);
+}
