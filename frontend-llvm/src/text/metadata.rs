@@ -130,10 +130,17 @@ impl Parser<'_> {
 
     /// Steps over the value of a `metadata` argument.
     pub(super) fn skip_metadata_argument(&mut self) -> Result<()> {
-        while !matches!(self.at.peek(), b',' | b')') {
+        // The commas of a vector constant do not end the argument.
+        let mut open_vectors = 0u32;
+        loop {
+            match self.at.peek() {
+                b',' | b')' if open_vectors == 0 => return Ok(()),
+                b'<' => open_vectors += 1,
+                b'>' => open_vectors = open_vectors.saturating_sub(1),
+                _ => {}
+            }
             self.at.skip_tree()?;
         }
-        Ok(())
     }
 
     /// Steps over a record such as `#dbg_value(...)`.

@@ -14,6 +14,7 @@ $shared = comdat any
 
 define linkonce_odr i64 @shared(i8* nocapture readonly %0) #0 comdat align 2 !dbg !3 {
   call void @llvm.dbg.value(metadata i8* %0, metadata !5, metadata !DIExpression(DW_OP_plus_uconst, 8)), !dbg !6
+  call void @llvm.dbg.value(metadata <2 x i32> <i32 1, i32 2>, metadata !5, metadata !DIExpression()), !dbg !6
   %2 = getelementptr inbounds i8, i8* %0, i64 24, !dbg !6
   %3 = bitcast i8* %2 to i64*
   %4 = load i64, i64* %3, align 8
