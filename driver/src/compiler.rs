@@ -116,7 +116,8 @@ impl Compiler {
             Cpu::Native => backend::Cpu::native(),
         };
         let (optimize, frame_pointer) = (self.options.level != Level::O0, self.options.frame_pointers);
-        backend::Settings { cpu, optimize, jit, frame_pointer, ..backend::Settings::default() }
+        let dynamic_tls = self.options.dynamic_tls;
+        backend::Settings { cpu, optimize, jit, dynamic_tls, frame_pointer, ..backend::Settings::default() }
     }
 }
 

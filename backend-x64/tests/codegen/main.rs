@@ -15,7 +15,7 @@ fn all_settings() -> impl Iterator<Item = Settings> {
         optimize,
         jit: true,
         few_registers,
-        frame_pointer: false,
+        ..Settings::default()
     });
     ways.chain([Settings { jit: true, ..Settings::default() }])
 }

@@ -98,6 +98,7 @@ impl Invocation {
             }
         }
 
+        invocation.options.dynamic_tls &= !invocation.has_flag("-ftls-model=initial-exec -ftls-model=local-exec");
         let has_input = invocation.inputs().next().is_some() || invocation.has_flag(flags::LINKER_INPUTS);
         if !has_input && invocation.has_flag("-v") {
             invocation.stage = Stage::Query;
@@ -153,6 +154,8 @@ impl Invocation {
             "-fno-data-sections" => options.own_sections.data = false,
             "-fno-omit-frame-pointer" => options.frame_pointers = true,
             "-fomit-frame-pointer" => options.frame_pointers = false,
+            "-fPIC" | "-fpic" => options.dynamic_tls = true,
+            "-fPIE" | "-fpie" | "-fno-PIC" | "-fno-pic" => options.dynamic_tls = false,
             "-MD" | "-MMD" => dependencies.wanted = true,
             flag if is_among(flag, "-Wp,-MD,* -Wp,-MMD,*") => {
                 (dependencies.wanted, dependencies.has_file) = (true, true)

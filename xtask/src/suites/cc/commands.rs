@@ -15,6 +15,7 @@ pub const ALL: &[(&str, Check)] = &[
     ("dependencies", dependencies),
     ("shared-library", shared_library),
     ("through-the-assembler", through_the_assembler),
+    ("late-library", late_library),
     ("sections", sections),
     ("instruction-set", instruction_set),
     ("levels", levels),
@@ -110,6 +111,25 @@ fn shared_library(project: &Project) -> Result<()> {
             compiler.args(position.split(' ')).succeed()?;
             project.program("a.out").finish()?.printed("11117 11 1001 2\n11122 12 1002 3\n11121 11 1001 4\n")?;
         }
+    }
+    Ok(())
+}
+
+/// These thread-locals are too large for the room that the C library keeps for libraries that it loads late.
+fn late_library(project: &Project) -> Result<()> {
+    project.write("late.c", "MORE static __thread char big[1 << 20] = {6}; int next(int i) { return ++big[i]; }")?;
+    project.write(
+        "main.c",
+        "#include <dlfcn.h>
+        int main(void) {
+            void *library = dlopen(\"./late.so\", RTLD_NOW);
+            return !library || ((int (*)(int))dlsym(library, \"next\"))(0) != 7;
+        }",
+    )?;
+    project.cc("main.c -ldl").succeed()?;
+    for more in ["-DMORE=", "-DMORE=__asm__(\".text\");"] {
+        project.cc("-O2 -fPIC -shared late.c -o late.so").arg(more).succeed()?;
+        project.program("a.out").succeed()?;
     }
     Ok(())
 }
