@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::types::{Leaf, PROMOTED, Type, Types};
+use super::types::{Leaf, Type, Types};
 
 const PRELUDE: &str = "#include <stdarg.h>
 unsigned long next(void);
@@ -42,11 +42,7 @@ impl Signature {
         if types.rng.u8(..4) == 0 {
             // `va_start` needs a last parameter that is not promoted either.
             let first = types.rng.usize(..named);
-            for argument in &mut arguments[first..] {
-                while PROMOTED.contains(&argument.name.as_str()) {
-                    *argument = types.any(1);
-                }
-            }
+            arguments[first..].fill_with(|| types.variadic());
             named = first + 1;
         }
         Signature { result: types.any(2), arguments, named }

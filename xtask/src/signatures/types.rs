@@ -28,7 +28,7 @@ pub struct Types {
 }
 
 /// The default argument promotions change these, so none can be a variadic argument.
-pub const PROMOTED: [&str; 6] = ["_Bool", "signed char", "unsigned char", "short", "unsigned short", "float"];
+const PROMOTED: [&str; 6] = ["_Bool", "signed char", "unsigned char", "short", "unsigned short", "float"];
 const INTEGERS: [(&str, u32); 8] = [
     ("signed char", 8),
     ("unsigned char", 8),
@@ -69,6 +69,21 @@ impl Types {
             9 => self.vector(),
             _ => self.aggregate(depth - 1),
         }
+    }
+
+    /// A type that `va_arg` can take.
+    pub fn variadic(&mut self) -> Type {
+        if self.rng.u8(..10) == 0 {
+            return self.vector();
+        }
+        // gcc 12 crashes on a union that holds a 256-bit vector.
+        let has_avx = std::mem::replace(&mut self.has_avx, false);
+        let mut ty = self.any(2);
+        while PROMOTED.contains(&ty.name.as_str()) {
+            ty = self.any(2);
+        }
+        self.has_avx = has_avx;
+        ty
     }
 
     pub fn integer(&mut self) -> Type {

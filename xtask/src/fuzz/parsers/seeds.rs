@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{Language, MAX_INPUT_BYTES};
 use crate::process::Run;
-use crate::tools::CLANG;
+use crate::tools::{CLANG, CPU};
 use crate::workspace;
 
 const INPUT_FOLDERS: [&str; 5] =
@@ -24,7 +24,8 @@ pub fn write(language: Language, folder: &Path) -> Result<()> {
     if language == Language::Llvm {
         for program in workspace::files(&workspace::root().join("tests/programs"), "c")? {
             let mut clang = CLANG.command();
-            texts.push(clang.args(["-O1", "-w", "-S", "-emit-llvm", "-o-"]).arg(program).succeed()?.stdout);
+            clang.args(["-O1", "-w", "-S", "-emit-llvm", "-o-"]).arg(format!("-march={CPU}"));
+            texts.push(clang.arg(program).succeed()?.stdout);
         }
     }
     let modules = texts.iter().flat_map(|text| text.split("; ---- expect ----"));
