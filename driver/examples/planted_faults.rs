@@ -1,4 +1,4 @@
-//! The `rivus` command with three faulty passes, to practise debugging on. `docs/debugging.md` walks through them.
+//! The `rivus` command with faulty passes, to practise debugging on. `docs/debugging.md` walks through them.
 //!
 //! `cargo run --example planted_faults -- build examples/raytrace.ll --passes sroa,crash -o /dev/null`
 
@@ -10,6 +10,8 @@ pub(crate) fn main() -> std::process::ExitCode {
     registry.pass_fn("crash", "Panics on a sum of a product of a load.", crash);
     registry.pass_fn("corrupt", "Forgets the first instruction of each block.", corrupt);
     registry.pass_fn("miscompile", "Swaps the operands of subtractions.", miscompile);
+    registry.pass_fn("overflow", "Overflows the stack.", |_: &mut Function, _| Ok((descend(0) == 0).into()));
+    registry.pass_fn("abort", "Ends the process.", |_: &mut Function, _| std::process::abort());
     rivus::cli::main(registry)
 }
 
@@ -33,4 +35,8 @@ fn miscompile(function: &mut Function, _: &mut Context<'_, Symbols>) -> PassResu
     let subtractions: Vec<_> = function.insts().filter(|&inst| function.dfg[inst].op == Op::Sub).collect();
     subtractions.iter().for_each(|&inst| function.dfg.args_mut(inst).swap(0, 1));
     Ok((!subtractions.is_empty()).into())
+}
+
+fn descend(depth: usize) -> usize {
+    if depth == usize::MAX { depth } else { std::hint::black_box(descend(std::hint::black_box(depth + 1))) }
 }

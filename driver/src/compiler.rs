@@ -18,6 +18,9 @@ pub type Registry = rivus_pass_manager::Registry<Symbols>;
 pub fn registry() -> Registry {
     let mut registry = Registry::new();
     registry.verify_shared(|symbols| Ok(rivus_ir_cfg::verify::verify_symbols(symbols)?));
+    registry.print_shared(|symbols| {
+        rivus_ir_cfg::text::print_module(&rivus_ir_cfg::Module { symbols: symbols.clone(), ..Default::default() })
+    });
     rivus_passes::register(&mut registry);
     backend::register(&mut registry);
     registry.pipeline("O1", "The mid-end of -O1.", rivus_passes::pipeline(1));

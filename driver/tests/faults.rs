@@ -22,6 +22,7 @@ fn main() -> ExitCode {
     }
     let trials = trials![
         a_panic_names_each_function_and_leaves_a_reproducer,
+        a_crash_leaves_the_input_of_its_pass,
         verification_names_the_pass_and_is_replayed,
         bisection_finds_a_miscompilation,
         a_failing_program_is_reduced,
@@ -61,6 +62,16 @@ fn a_panic_names_each_function_and_leaves_a_reproducer() {
     assert!(text.starts_with("; rivus reproducer: -O2 --passes=crash\nrivus cfg 1"));
     assert_eq!(errors(&sandbox.rivus(&["build", reproducer(&first)]).exited(1).stderr), errors(&first));
     sandbox.rivus(&["build", reproducer(&first), "--passes", "clean"]).exited(0);
+}
+
+fn a_crash_leaves_the_input_of_its_pass() {
+    for (pass, jobs) in [("overflow", "-j1"), ("overflow", "-j2"), ("abort", "-j1")] {
+        let outcome = faulty().rivus(&["build", SUM, jobs, "--print-on-crash", "--passes", &format!("sroa,{pass}")]);
+        let (_, report) = outcome.stderr.split_once(&format!("error: pass `{pass}` crashed on @")).unwrap();
+        let (function, text) = report.split_once(',').unwrap();
+        assert!(outcome.status.is_none() && text.contains(&format!("func @{function}(")), "{report}");
+    }
+    assert_eq!(faulty().rivus(&["run", SUM, "--print-on-crash"]).exited(26).stderr, "");
 }
 
 fn verification_names_the_pass_and_is_replayed() {

@@ -38,22 +38,24 @@ pub(crate) struct FormEntry<M> {
     pub verify: Option<Inspect<M, Result<(), PassError>>>,
     pub size: Option<Measure>,
     pub references: Option<References>,
+    pub calls: Option<References>,
 }
 
 impl<M> FormEntry<M> {
     pub fn new(name: &'static str, id: TypeId) -> Self {
-        Self { name, id, print: None, local_names: &[], verify: None, size: None, references: None }
+        Self { name, id, print: None, local_names: &[], verify: None, size: None, references: None, calls: None }
     }
 }
 
 impl<M> Clone for FormEntry<M> {
     fn clone(&self) -> Self {
-        let Self { print, verify, size, references, .. } = self;
+        let Self { print, verify, size, references, calls, .. } = self;
         Self {
             print: print.clone(),
             verify: verify.clone(),
             size: size.clone(),
             references: references.clone(),
+            calls: calls.clone(),
             ..*self
         }
     }
@@ -92,6 +94,12 @@ impl<M, F: Form> FormHooks<'_, M, F> {
     /// have no unit may be among them. A callees-first batch needs this.
     pub fn references(self, references: impl Fn(&F, &mut Vec<usize>) + Send + Sync + 'static) -> Self {
         self.0.references = Some(Arc::new(move |body, out| references(typed(body), out)));
+        self
+    }
+
+    /// The same for direct calls alone, which `repeat{by-calls}` watches. Without it, each reference counts as a call.
+    pub fn calls(self, calls: impl Fn(&F, &mut Vec<usize>) + Send + Sync + 'static) -> Self {
+        self.0.calls = Some(Arc::new(move |body, out| calls(typed(body), out)));
         self
     }
 }

@@ -61,6 +61,6 @@ pub use pass_options::PassOptions;
 pub use pipeline::{Item, Pipeline};
 pub use program::Program;
 pub use registry::Registry;
-pub use run::RunOptions;
+pub use run::{RunOptions, split_run};
 pub use schedule::Schedule;
 pub use targets::Remark;

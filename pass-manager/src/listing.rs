@@ -29,7 +29,8 @@ impl<M: 'static> Registry<M> {
             ("callees-first", "One batch that finishes callees before their callers."),
             (
                 "repeat",
-                "Runs the contents until nothing changes; `max` bounds the rounds, and `by-last` heeds only the last step.",
+                "Runs the contents until nothing changes; `max` bounds the rounds, `by-last` heeds only the last step, and \
+                 `by-calls` only new calls.",
             ),
         ];
         let groups = built_in.map(|(name, about)| (name, about.to_owned())).into_iter().chain(forms).chain(levels);

@@ -17,7 +17,8 @@ pub(crate) const MAX_DEPTH: usize = 64;
 /// A written pipeline, such as `sroa,rvsdg(inline{threshold=50},repeat(cne,dne))`. It prints as it parses.
 ///
 /// A group is a form's name (convert in, run the contents, convert back), `function`, `callees-first` or a level's
-/// name (one batch), or `repeat{max=N}` (until nothing changes; with `by-last`, until its last step changes nothing).
+/// name (one batch), or `repeat{max=N}` (until nothing changes; with `by-last`, until its last step changes nothing;
+/// with `by-calls`, again for each function that gains a call).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pipeline {
     /// What runs, in order.

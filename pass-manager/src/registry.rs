@@ -24,6 +24,7 @@ pub struct Registry<M> {
     pub(crate) levels: Vec<Level<M>>,
     pub(crate) pipelines: Vec<NamedPipeline>,
     pub(crate) verify_shared: fn(&M) -> Result<(), PassError>,
+    pub(crate) print_shared: fn(&M) -> String,
     providers: Vec<(TypeId, Arc<dyn Any + Send + Sync>)>,
 }
 
@@ -38,6 +39,7 @@ impl<M: Sync + 'static> Registry<M> {
             levels: Vec::new(),
             pipelines: Vec::new(),
             verify_shared: |_| Ok(()),
+            print_shared: |_| String::new(),
             providers: Vec::new(),
         }
     }
@@ -60,6 +62,11 @@ impl<M: Sync + 'static> Registry<M> {
     /// Says how to check the shared data after a module pass, when each pass is verified.
     pub fn verify_shared(&mut self, verify: fn(&M) -> Result<(), PassError>) {
         self.verify_shared = verify;
+    }
+
+    /// Says how to show the shared data at the head of a print of the whole module.
+    pub fn print_shared(&mut self, print: fn(&M) -> String) {
+        self.print_shared = print;
     }
 
     /// Registers a function pass. `about` is one sentence for listings, and `make` is called once for each thread.
@@ -249,6 +256,7 @@ impl<M> Clone for Registry<M> {
             levels: self.levels.iter().map(|level| Level { parts: level.parts.clone(), ..*level }).collect(),
             pipelines: self.pipelines.clone(),
             verify_shared: self.verify_shared,
+            print_shared: self.print_shared,
             providers: self.providers.clone(),
         }
     }

@@ -23,6 +23,10 @@ pub const IR: &str = "pass_manager::ir";
 /// Fields: `pass` (empty at the start), `function`, `form`, and, only if the text has changed, `text`.
 pub const SNAPSHOT: &str = "pass_manager::snapshot";
 
+/// `INFO` events just before a `pass` span, one for each function that the run will work on, if
+/// [`RunOptions`](crate::RunOptions) asks for them. Fields: `pass`, `function`, `form`, `text`.
+pub const INPUT: &str = "pass_manager::input";
+
 /// `DEBUG` events as a run is `started` and `finished`. Fields: `message`, `size`, and at the end `changed`.
 pub const RUN: &str = "pass_manager::run";
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Function, Symbols};
-use rivus_ir_rvsdg::{Lambda, Threading};
+use rivus_ir_rvsdg::{Lambda, NodeKind, Region, Threading};
 use rivus_pass_manager::{Context, Conversion, PassError, PassOptions, Registry};
 
 pub(crate) fn register(registry: &mut Registry<Symbols>) {
@@ -12,14 +12,24 @@ pub(crate) fn register(registry: &mut Registry<Symbols>) {
         .local_names(&["v", "b", "slot"])
         .verify(|function, symbols, _| Ok(rivus_ir_cfg::verify::verify_function(function, symbols)?))
         .size(Function::size)
-        .references(|function, out| function.for_each_reference(|symbol| out.push(symbol.index())));
+        .references(|function, out| function.for_each_reference(|symbol| out.push(symbol.index())))
+        .calls(|function, out| {
+            out.extend(function.insts().filter_map(|inst| function.dfg.direct_callee(inst)).map(|it| it.index()))
+        });
     registry
         .form::<Lambda>("rvsdg")
         .print(|lambda, symbols, _| rivus_ir_rvsdg::text::print_lambda(lambda, symbols))
         .local_names(&["v", "s", "slot"])
         .verify(|lambda, symbols, _| Ok(rivus_ir_rvsdg::verify::verify_lambda(lambda, symbols)?))
         .size(Lambda::size)
-        .references(|lambda, out| lambda.for_each_reference(|symbol| out.push(symbol.index())));
+        .references(|lambda, out| lambda.for_each_reference(|symbol| out.push(symbol.index())))
+        .calls(|lambda, out| {
+            for node in lambda.nodes_within(Region::BODY) {
+                if let NodeKind::Simple(value) = node {
+                    out.extend(lambda.dfg.direct_callee(value).map(|it| it.index()));
+                }
+            }
+        });
 
     registry.conversion_fn("to-rvsdg", "Structures a CFG into regions.", |function: Function, _| {
         Ok(Lambda::from_cfg(&function))

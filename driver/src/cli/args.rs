@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use rivus_pass_manager::Pipeline;
 
 use crate::{Cpu, Level};
@@ -157,15 +157,30 @@ pub struct Debugging {
     /// Show the schedule, and why each step is in it
     #[arg(long)]
     pub explain_schedule: bool,
-    /// Print each function before these passes, or `all`
+    /// Print each function before these passes, or `all`; PASS:N is its Nth run on each function
     #[arg(long, value_name = "PASSES", value_delimiter = ',')]
     pub print_before: Vec<String>,
-    /// Print each function after these passes, or `all`
+    /// Print each function after these passes, or `all`; PASS:N is its Nth run on each function
     #[arg(long, value_name = "PASSES", value_delimiter = ',')]
     pub print_after: Vec<String>,
+    /// Widen --print-before and --print-after to the whole module
+    #[arg(long)]
+    pub print_module: bool,
     /// Print each function once, and then a diff for each pass that changes it
     #[arg(long)]
     pub print_changed: bool,
+    /// Put each print into a file of its own in this folder
+    #[arg(long, value_name = "DIR")]
+    pub print_dir: Option<PathBuf>,
+    /// When to colour diffs
+    #[arg(long, value_name = "WHEN", default_value_t)]
+    pub color: ColorChoice,
+    /// If a signal such as SIGSEGV ends a pass, name it and print its input
+    #[arg(long)]
+    pub print_on_crash: bool,
+    /// Run a shell command on each function and on each change to it; $1 is a file, $2 the pass and $3 the function
+    #[arg(long, value_name = "CMD")]
+    pub exec_on_change: Option<String>,
     /// Limit printing, remarks, --emit dot and --emit html to these functions
     #[arg(long, value_name = "FUNCS", value_delimiter = ',')]
     pub only: Vec<String>,
@@ -178,7 +193,13 @@ pub struct Debugging {
     /// Report what these passes, or all, did and why they did not
     #[arg(long, value_name = "PASSES", value_delimiter = ',', num_args = 0.., require_equals = true)]
     pub remarks: Option<Vec<String>>,
+    /// Write the remarks to this file instead, as JSON lines
+    #[arg(long, value_name = "FILE")]
+    pub remarks_file: Option<PathBuf>,
     /// Write a Chrome trace, which Perfetto opens
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Leave shorter events out of the trace, though not out of its totals
+    #[arg(long, value_name = "MICROSECONDS", default_value_t = 0, requires = "trace")]
+    pub trace_min: u64,
 }

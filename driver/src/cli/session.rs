@@ -1,14 +1,18 @@
 //! What `run` and `build` do around the compilation itself: options, threads, reports and the wording of failures.
 
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use clap::ColorChoice;
 use rivus_backend_x64::legalize::Unsupported;
 use rivus_ir_cfg::SourceLoc;
 use rivus_ir_cfg::text::Kind;
-use rivus_pass_manager::{Failure, RunOptions};
+use rivus_pass_manager::{Failure, RunOptions, split_run};
 
 use super::args::{Compilation, Debugging, Input, Recipe};
 use super::{Exit, reproducer};
 use crate::compiler::Goal;
-use crate::report::{BoxedLayer, Reports, Wanted, say};
+use crate::report::{BoxedLayer, Reports, Routing, Wanted, say};
 use crate::{Compiler, Error, Language, Module, Options, Registry, Source};
 
 pub struct Session {
@@ -136,15 +140,53 @@ impl Recipe {
 
 impl Debugging {
     fn apply(self, compiler: &mut Compiler) -> Result<Wanted, Error> {
-        let Debugging { print_before, print_after, print_changed, only, time_passes, stats, remarks, trace, .. } = self;
-        let printed = || print_before.iter().chain(&print_after);
-        let named = printed().filter(|pass| *pass != "all").chain(remarks.iter().flatten());
+        let Debugging { print_before, print_after, print_module, print_changed, only, remarks, .. } = self;
+        let printed = || print_before.iter().chain(&print_after).map(|run| split_run(run).0);
+        let named = printed().filter(|&pass| pass != "all").chain(remarks.iter().flatten().map(String::as_str));
         named.into_iter().try_for_each(|pass| compiler.registry.check_name(pass))?;
+        let prints_runs = printed().next().is_some();
+        if print_module && !prints_runs {
+            return Err(Error::Usage("--print-module needs --print-before or --print-after".to_owned()));
+        }
+        if self.print_dir.is_some() && !prints_runs && !print_changed {
+            return Err(Error::Usage("--print-dir needs --print-before, --print-after or --print-changed".to_owned()));
+        }
 
-        let ir = print_changed || printed().next().is_some();
-        let log = std::env::var("RIVUS_LOG").ok().filter(|filter| !filter.is_empty());
-        let wanted = Wanted { time: time_passes, stats, trace, ir, bisect: false, remarks, only: only.clone(), log };
-        compiler.options.run = RunOptions { print_before, print_after, print_changed, only, ..RunOptions::default() };
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let colour = match self.color {
+            ColorChoice::Auto => std::io::stderr().is_terminal() && variable("NO_COLOR").is_none(),
+            choice => choice == ColorChoice::Always,
+        };
+        let (inputs, snapshots) = (self.print_on_crash, self.exec_on_change.is_some());
+        let wanted = Wanted {
+            time: self.time_passes,
+            stats: self.stats,
+            trace: self.trace,
+            trace_min: Duration::from_micros(self.trace_min),
+            ir: print_changed || prints_runs,
+            crash: self.print_on_crash,
+            bisect: false,
+            remarks: remarks.is_some() || self.remarks_file.is_some(),
+            routing: Routing {
+                passes: remarks.unwrap_or_default(),
+                only: only.clone(),
+                colour,
+                print_dir: self.print_dir,
+                remarks_file: self.remarks_file,
+                on_change: self.exec_on_change,
+            },
+            log: variable("RIVUS_LOG"),
+        };
+        compiler.options.run = RunOptions {
+            print_before,
+            print_after,
+            print_module,
+            print_changed,
+            inputs,
+            snapshots,
+            only,
+            ..RunOptions::default()
+        };
         Ok(wanted)
     }
 }

@@ -1,40 +1,165 @@
-//! Printed IR, remarks and the bisection log, on standard error as they happen.
+//! Printed IR, remarks and the bisection log as they happen, and the command that runs on each change.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rivus_pass_manager::targets;
+use serde_json::json;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
-use super::{Fields, say};
+use super::{Fields, place, say};
+use crate::Error;
+use crate::cli::write;
 
-/// An empty list lets every remark through.
-pub struct Messages {
+/// Leaves room for the rest of a file's name.
+const LONGEST_STEM: usize = 150;
+
+/// Where the messages go, and which remarks are among them. An empty list lets every remark through.
+#[derive(Default)]
+pub struct Routing {
     pub passes: Vec<String>,
     pub only: Vec<String>,
+    pub colour: bool,
+    pub print_dir: Option<PathBuf>,
+    pub remarks_file: Option<PathBuf>,
+    pub on_change: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Messages(Arc<(Routing, Mutex<State>)>);
+
+#[derive(Default)]
+struct State {
+    /// By the stem of their names: the files written so far.
+    files: HashMap<String, usize>,
+    remarks: Vec<Fields>,
+    /// The first thing that could not be written or started. A layer has no caller to tell.
+    failure: Option<Error>,
+}
+
+impl Messages {
+    pub fn new(routing: Routing) -> Result<Messages, Error> {
+        if let Some(folder) = &routing.print_dir {
+            std::fs::create_dir_all(folder).map_err(Error::io(folder.display()))?;
+        }
+        Ok(Messages(Arc::new((routing, Mutex::default()))))
+    }
+
+    /// Writes the file of remarks, in an order that does not depend on threads.
+    pub fn finish(&self) -> Result<(), Error> {
+        let mut state = self.state();
+        if let Some(path) = &self.routing().remarks_file {
+            state.remarks.sort_by(|first, second| first.text("function").cmp(second.text("function")));
+            let line = |remark: &Fields| {
+                let [kind, pass, function, message] = ["kind", "pass", "function", "message"].map(|it| remark.text(it));
+                let function = Some(function).filter(|name| !name.is_empty());
+                format!("{}\n", json!({"kind": kind, "pass": pass, "function": function, "message": message}))
+            };
+            write(Some(path), state.remarks.iter().map(line).collect::<String>().as_bytes())?;
+        }
+        state.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn routing(&self) -> &Routing {
+        &self.0.0
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.1.lock().expect("nothing panics under the lock")
+    }
+
+    fn print(&self, fields: &Fields) -> Result<(), Error> {
+        let [when, pass, function, form, text] = ["when", "pass", "function", "form", "text"].map(|it| fields.text(it));
+        let moment = match when {
+            "start" => "at the start".to_owned(),
+            "diff" => format!("changed by {pass}"),
+            when => format!("{when} {pass}"),
+        };
+        let heading = format!("; *** {} {moment} ({form}) ***", place(function));
+        let Some(folder) = &self.routing().print_dir else {
+            let text = if when == "diff" && self.routing().colour { &coloured(text) } else { text };
+            say(&format!("{heading}\n{}\n\n", text.trim()));
+            return Ok(());
+        };
+        let stem = file_name(if function.is_empty() { "module" } else { function });
+        let number = *self.state().files.entry(stem.clone()).and_modify(|files| *files += 1).or_insert(1);
+        let name = format!("{stem}.{number:03}.{}.txt", file_name(&moment));
+        write(Some(&folder.join(name)), format!("{heading}\n{}\n", text.trim()).as_bytes())
+    }
+
+    fn remark(&self, fields: Fields) {
+        let Routing { passes, only, remarks_file, .. } = self.routing();
+        let [kind, pass, function, message] = ["kind", "pass", "function", "message"].map(|it| fields.text(it));
+        let selects = |names: &[String], name| names.is_empty() || names.iter().any(|listed| listed == name);
+        if !selects(passes, pass) || !selects(only, function) {
+            return;
+        }
+        match remarks_file {
+            Some(_) => self.state().remarks.push(fields),
+            None => say(&format!("remark: {}: {pass} {kind}: {message}\n", place(function))),
+        }
+    }
+
+    fn changed(&self, fields: &Fields) -> Result<(), Error> {
+        let [pass, function, text] = ["pass", "function", "text"].map(|it| fields.text(it));
+        let Some(command) = self.routing().on_change.as_ref().filter(|_| !text.is_empty()) else { return Ok(()) };
+        let file = tempfile::NamedTempFile::new().map_err(Error::io(std::env::temp_dir().display()))?;
+        std::fs::write(&file, text).map_err(Error::io(file.path().display()))?;
+        say(&run(command, file.path(), pass, function).map_err(Error::io("sh"))?);
+        Ok(())
+    }
+}
+
+/// All that `command` says. The names are arguments of the shell, never part of its script.
+fn run(command: &str, file: &Path, pass: &str, function: &str) -> std::io::Result<String> {
+    let pass = if pass.is_empty() { "start" } else { pass };
+    let output = Command::new("sh")
+        .args(["-c", command, "sh"])
+        .arg(file)
+        .args([pass, function])
+        .stdin(Stdio::null())
+        .output()?;
+    let mut said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if !output.status.success() {
+        said += &format!("note: after {pass} on {}, the command ended with {}\n", place(function), output.status);
+    }
+    Ok(said)
+}
+
+fn file_name(text: &str) -> String {
+    text.chars().take(LONGEST_STEM).map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).collect()
+}
+
+fn coloured(diff: &str) -> String {
+    let line = |line: &str| match line.chars().next() {
+        Some('-') => format!("\x1b[31m{line}\x1b[0m\n"),
+        Some('+') => format!("\x1b[32m{line}\x1b[0m\n"),
+        Some('@') => format!("\x1b[36m{line}\x1b[0m\n"),
+        _ => format!("{line}\n"),
+    };
+    diff.lines().map(line).collect()
 }
 
 impl<S: Subscriber> Layer<S> for Messages {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let fields = Fields::of(event);
-        let (pass, function) = (fields.text("pass"), fields.text("function"));
-        let place = if function.is_empty() { "the module".to_owned() } else { format!("@{}", function.escape_debug()) };
-        let selects = |names: &[String], name| names.is_empty() || names.iter().any(|listed| listed == name);
+        let mut done = Ok(());
         match event.metadata().target() {
-            targets::IR => {
-                let when = match fields.text("when") {
-                    "start" => "at the start".to_owned(),
-                    "diff" => format!("changed by {pass}"),
-                    when => format!("{when} {pass}"),
-                };
-                say(&format!("; *** {place} {when} ({}) ***\n{}\n\n", fields.text("form"), fields.text("text").trim()));
-            }
-            targets::REMARK if selects(&self.passes, pass) && selects(&self.only, function) => {
-                say(&format!("remark: {place}: {pass} {}: {}\n", fields.text("kind"), fields.text("message")));
-            }
+            targets::IR => done = self.print(&fields),
+            targets::SNAPSHOT => done = self.changed(&fields),
+            targets::REMARK => self.remark(fields),
             targets::BISECT => {
                 let verb = if fields.number("runs") == 1 { "running" } else { "skipping" };
+                let (pass, place) = (fields.text("pass"), place(fields.text("function")));
                 say(&format!("bisect: {verb} {}: {pass} on {place}\n", fields.number("number")));
             }
             _ => {}
+        }
+        if let Err(error) = done {
+            self.state().failure.get_or_insert(error);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The command's reports. Each is a `tracing` layer over the spans and events that any subscriber can have.
 
+mod crash;
 mod fields;
 mod log;
 mod messages;
@@ -7,9 +8,11 @@ mod profile;
 mod trace;
 
 pub use fields::Fields;
+pub use messages::Routing;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rivus_pass_manager::targets;
 use tracing::level_filters::LevelFilter;
@@ -18,6 +21,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::{Error, PHASE, Registry};
+use crash::CrashReport;
 use messages::Messages;
 use profile::Profile;
 use trace::Trace;
@@ -31,12 +35,13 @@ pub struct Wanted {
     pub time: bool,
     pub stats: bool,
     pub trace: Option<PathBuf>,
+    /// The shortest span that the trace keeps.
+    pub trace_min: Duration,
     pub ir: bool,
+    pub crash: bool,
     pub bisect: bool,
-    /// The passes whose remarks to show; none stands for all.
-    pub remarks: Option<Vec<String>>,
-    /// The functions whose remarks to show; none stands for all.
-    pub only: Vec<String>,
+    pub remarks: bool,
+    pub routing: Routing,
     pub log: Option<String>,
 }
 
@@ -45,6 +50,7 @@ pub struct Reports {
     time: bool,
     stats: bool,
     profile: Profile,
+    messages: Messages,
     trace: Option<(PathBuf, Trace)>,
 }
 
@@ -53,7 +59,7 @@ impl Reports {
     /// spans and events cost a load and a branch each.
     pub fn start(wanted: Wanted, registry: &Registry, extra: Option<BoxedLayer>) -> Result<Reports, Error> {
         let profile = Profile::default();
-        let trace = wanted.trace.map(|path| (path, Trace::new()));
+        let trace = wanted.trace.map(|path| (path, Trace::new(wanted.trace_min)));
         let mut layers: Vec<BoxedLayer> = extra.into_iter().collect();
         if wanted.time || wanted.stats {
             let events = [(targets::COUNTER, wanted.stats), (targets::RUN, wanted.stats)];
@@ -63,13 +69,18 @@ impl Reports {
         if let Some((_, trace)) = &trace {
             layers.push(listening_to([(targets::SPAN, true), (PHASE, true)], trace.clone()));
         }
-        let messages =
-            [(targets::IR, wanted.ir), (targets::REMARK, wanted.remarks.is_some()), (targets::BISECT, wanted.bisect)];
-        if messages.iter().any(|&(_, on)| on) {
-            layers.push(listening_to(
-                messages,
-                Messages { passes: wanted.remarks.unwrap_or_default(), only: wanted.only },
-            ));
+        let events = [
+            (targets::IR, wanted.ir),
+            (targets::REMARK, wanted.remarks),
+            (targets::BISECT, wanted.bisect),
+            (targets::SNAPSHOT, wanted.routing.on_change.is_some()),
+        ];
+        let messages = Messages::new(wanted.routing)?;
+        if events.iter().any(|&(_, on)| on) {
+            layers.push(listening_to(events, messages.clone()));
+        }
+        if wanted.crash {
+            layers.push(listening_to([(targets::SPAN, true), (targets::INPUT, true)], CrashReport::install()));
         }
         if let Some(filter) = &wanted.log {
             layers.push(log::layer(filter, registry)?);
@@ -78,7 +89,7 @@ impl Reports {
             let subscriber = tracing_subscriber::registry().with(layers);
             tracing::subscriber::set_global_default(subscriber).map_err(|error| Error::Usage(error.to_string()))?;
         }
-        Ok(Reports { time: wanted.time, stats: wanted.stats, profile, trace })
+        Ok(Reports { time: wanted.time, stats: wanted.stats, profile, messages, trace })
     }
 
     /// Prints and writes the reports.
@@ -89,6 +100,7 @@ impl Reports {
         if self.stats {
             say(&self.profile.statistics());
         }
+        self.messages.finish()?;
         self.trace.iter().try_for_each(|(path, trace)| crate::cli::write(Some(path), trace.to_json().as_bytes()))
     }
 }
@@ -105,4 +117,9 @@ pub fn listening_to(
 /// Writes to standard error in one piece, so that threads never interleave. If that is closed, nobody is left to tell.
 pub fn say(text: &str) {
     let _ = std::io::stderr().lock().write_all(text.as_bytes());
+}
+
+/// What a run works on, given the name of its function or none.
+fn place(function: &str) -> String {
+    if function.is_empty() { "the module".to_owned() } else { format!("@{}", function.escape_debug()) }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use indexmap::IndexMap;
 use serde_json::json;
 use tracing::Subscriber;
 use tracing::span::{Attributes, Id};
@@ -15,7 +16,15 @@ use super::Fields;
 #[derive(Clone)]
 pub struct Trace {
     origin: Instant,
-    slices: Arc<Mutex<Vec<Slice>>>,
+    shortest: Duration,
+    record: Arc<Mutex<Record>>,
+}
+
+#[derive(Default)]
+struct Record {
+    slices: Vec<Slice>,
+    /// By name: the time and the number of all spans, those too short to be kept included.
+    totals: IndexMap<String, (Duration, u64)>,
 }
 
 /// A span, from the time that it was made until it was last left on its own thread.
@@ -34,13 +43,13 @@ thread_local! {
 }
 
 impl Trace {
-    pub fn new() -> Trace {
-        Trace { origin: Instant::now(), slices: Arc::default() }
+    pub fn new(shortest: Duration) -> Trace {
+        Trace { origin: Instant::now(), shortest, record: Arc::default() }
     }
 
     pub fn to_json(&self) -> String {
         let micros = |nanos: u128| nanos as f64 / 1000.0;
-        let mut slices = self.slices.lock().expect("nothing panics under the lock");
+        let Record { slices, totals } = &mut *self.record.lock().expect("nothing panics under the lock");
         slices.sort_by_key(|slice| slice.start);
         let threads = (0..THREADS.load(Ordering::Relaxed)).map(|thread| {
             let name = if thread == 0 { "main".to_owned() } else { format!("worker {thread}") };
@@ -56,7 +65,15 @@ impl Trace {
             }
             event
         });
-        let lines: Vec<_> = threads.chain(events).map(|event| event.to_string()).collect();
+        // A second process with a track for each name, so that the totals read as a bar chart.
+        totals.sort_by(|_, (first, _), _, (second, _)| second.cmp(first));
+        let heading = json!({"ph": "M", "name": "process_name", "pid": 2, "args": {"name": "totals"}});
+        let totals = totals.iter().zip(THREADS.load(Ordering::Relaxed)..).map(|((name, (time, count)), track)| {
+            let (name, length, args) = (format!("Total {name}"), micros(time.as_nanos()), json!({"count": count}));
+            json!({"ph": "X", "cat": "total", "name": name, "pid": 2, "tid": track, "ts": 0, "dur": length, "args": args})
+        });
+        let lines: Vec<_> =
+            threads.chain(events).chain([heading]).chain(totals).map(|event| event.to_string()).collect();
         format!("{{\"traceEvents\":[\n{}\n]}}\n", lines.join(",\n"))
     }
 }
@@ -80,7 +97,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Trace {
     }
 
     fn on_close(&self, id: Id, cx: Context<'_, S>) {
-        let slice = cx.span(&id).and_then(|span| span.extensions_mut().remove::<Slice>());
-        self.slices.lock().expect("nothing panics under the lock").extend(slice);
+        let Some(slice) = cx.span(&id).and_then(|span| span.extensions_mut().remove::<Slice>()) else { return };
+        let (length, record) =
+            (slice.end - slice.start, &mut *self.record.lock().expect("nothing panics under the lock"));
+        let total = record.totals.entry(slice.fields.text("name").to_owned()).or_default();
+        *total = (total.0 + length, total.1 + 1);
+        if length >= self.shortest {
+            record.slices.push(slice);
+        }
     }
 }

@@ -172,3 +172,87 @@ fn the_page_is_self_contained_and_names_stay_text() {
         assert!(page.contains(part), "{part}");
     }
 }
+
+#[test]
+fn one_run_is_printed_by_its_number() {
+    let text =
+        report(SUM, &["--passes", "sroa,sroa", "--print-before", "sroa:2", "--print-after", "all:1", "--only", "sum"]);
+    assert_eq!(headings(&text), ["@sum after sroa (cfg)", "@sum before sroa (cfg)"]);
+    assert!(!text.contains("slot0"), "{text}");
+    Sandbox::new().rivus(&["build", SUM, "--print-after", "sroa:0"]).exited(2);
+}
+
+#[test]
+fn a_print_is_widened_to_the_module() {
+    let text = report(SUM, &["--print-module", "--print-after", "inline,prune", "--only", "sum"]);
+    assert_eq!(headings(&text), ["@sum after inline (rvsdg)", "the module after prune (rvsdg)"]);
+    let bodies = |print: &str| {
+        print.lines().filter(|line| line.contains(" @") && !line.starts_with(' ') && line.ends_with('{')).count()
+    };
+    assert_eq!(Vec::from_iter(text.split("; *** ").skip(1).map(bodies)), [3, 2], "{text}");
+}
+
+#[test]
+fn prints_go_into_a_folder_whatever_the_names() {
+    let sandbox = Sandbox::new();
+    let text = fs::read_to_string(SUM).unwrap().replace("@sum", r#"@"a/b""#);
+    let args = ["build", "-", "--emit", "cfg", "--passes", "sroa,sroa", "--print-after", "sroa", "--only", "a/b"];
+    assert_eq!(
+        sandbox.rivus_reading(&[&args[..], &["--print-dir", "."]].concat(), text.as_bytes()).exited(0).stderr,
+        ""
+    );
+    assert_eq!(sandbox.files(), ["a-b.001.after-sroa.txt", "a-b.002.after-sroa.txt"]);
+    assert!(fs::read_to_string(sandbox.path(&sandbox.files()[0])).unwrap().contains("func @"));
+}
+
+#[test]
+fn diffs_are_coloured_on_request_or_on_a_terminal() {
+    let diffs = |colour| report(SUM, &["--passes", "sroa", "--print-changed", "--color", colour]);
+    assert!(diffs("always").contains("\x1b[31m-    store slot0', i32 0\x1b[0m\n") && !diffs("auto").contains('\x1b'));
+}
+
+#[test]
+fn a_command_runs_on_each_change() {
+    let command = r#"echo "$2 $3"; grep -q slot0 "$1""#;
+    assert_eq!(
+        report(SUM, &["--passes", "sroa,sroa", "--emit", "cfg", "--only", "sum", "--exec-on-change", command]),
+        "start sum\nsroa sum\nnote: after sroa on @sum, the command ended with exit status: 1\n"
+    );
+}
+
+#[test]
+fn remarks_are_written_as_records() {
+    let records = |jobs| {
+        let sandbox = Sandbox::new();
+        let args = ["build", RAYTRACE, jobs, "--remarks=inline", "--remarks-file", "remarks.jsonl"];
+        assert_eq!(sandbox.rivus(&args).exited(0).stderr, "");
+        let text = fs::read_to_string(sandbox.path("remarks.jsonl")).unwrap();
+        Vec::from_iter(text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))
+    };
+    let serial = records("-j1");
+    assert!(serial.iter().all(|it| it["pass"] == "inline") && serial == records("-j4"));
+    assert!(serial.iter().any(|it| it["kind"] == "passed" && it["message"] == "inlined `dot`"));
+}
+
+#[test]
+fn a_trace_has_totals_for_the_events_that_it_leaves_out() {
+    let sandbox = Sandbox::new();
+    sandbox.rivus(&["build", SUM, "--trace", "trace.json", "--trace-min", "1000000000"]).exited(0);
+    let trace: Value = serde_json::from_slice(&fs::read(sandbox.path("trace.json")).unwrap()).unwrap();
+    let events = || trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    assert!(events().all(|event| event["cat"] == "total"));
+    assert!(events().any(|event| event["name"] == "Total inline" && event["args"]["count"] == 3));
+}
+
+#[test]
+fn a_call_that_becomes_direct_is_inlined_in_another_round() {
+    let text = b"rivus cfg 1
+        func @answer() -> i32 internal {\nb0:\nreturn 42\n}
+        func @apply(ptr) -> i32 internal {\nb0(v0: ptr):\nv1: i32 = call () -> i32 to v0()\nreturn v1\n}
+        func @main() -> i32 {\nb0:\nv0 = call @apply(@answer)\nreturn v0\n}";
+    let calls = |passes| {
+        let args = ["build", "-", "--emit", "cfg", "--verify-each", "--passes", passes];
+        Sandbox::new().rivus_reading(&args, text).exited(0).stdout.matches("call ").count()
+    };
+    assert_eq!((calls("inline,dne,prune"), calls("repeat{by-calls}(inline,dne,prune)")), (1, 0));
+}

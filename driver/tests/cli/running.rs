@@ -42,3 +42,9 @@ fn a_library_supplies_symbols() {
         sandbox.rivus(&["run", "main.riv", "-l", "./absent.so"]).exited(1).stderr.starts_with("error: -l ./absent.so")
     );
 }
+
+#[test]
+fn the_interpreter_has_the_mathematics_library() {
+    let picture = |mode| Sandbox::new().rivus(&["run", RAYTRACE, mode, "--", "12"]).exited(0).stdout;
+    assert_eq!(picture("--interpret"), picture("-O2"));
+}

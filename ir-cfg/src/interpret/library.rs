@@ -1,6 +1,6 @@
 //! The functions of the C library that are built in.
 
-use super::{Stop, World, printf};
+use super::{Stop, World, libm, printf};
 
 /// Runs a built-in function. One without a result gives zero.
 pub(super) fn call(name: &str, args: &[u128], world: &mut World) -> Result<u64, Stop> {
@@ -37,6 +37,7 @@ pub(super) fn call(name: &str, args: &[u128], world: &mut World) -> Result<u64, 
             let end = if name == "strcat" { to + string(to)?.len() as u64 } else { to };
             memory.copy_apart(end, from, string(from)?.len() as u64 + 1).map(|()| to)?
         }
+        ("atoi" | "atol", &[start]) | ("strtol", &[start, 0, 10]) => decimal(string(start)?) as u64,
 
         ("fmin" | "fmax" | "fminimum" | "fmaximum", &[a, b]) => {
             let pair = [a, b].map(f64::from_bits);
@@ -62,11 +63,22 @@ pub(super) fn call(name: &str, args: &[u128], world: &mut World) -> Result<u64, 
             output.extend(&text);
             text.len() as u64
         }
-        _ => return Err(Stop::Unsupported(format!("the host has no `{name}` with {} arguments", args.len()))),
+        _ => libm::call(name, &args)
+            .ok_or_else(|| Stop::Unsupported(format!("the host has no `{name}` with {} arguments", args.len())))?,
     })
 }
 
 /// The address of a byte among those that lie at `start`, or null.
 fn find(start: u64, bytes: &[u8], wanted: u64) -> u64 {
     bytes.iter().position(|&byte| byte == wanted as u8).map_or(0, |index| start + index as u64)
+}
+
+/// The number at the start of `text`, or the nearest that fits.
+fn decimal(text: &[u8]) -> i64 {
+    let (sign, digits) = match text.trim_ascii_start() {
+        [b'-', digits @ ..] => (-1, digits),
+        [b'+', digits @ ..] | digits => (1, digits),
+    };
+    let digits = digits.iter().take_while(|digit| digit.is_ascii_digit());
+    digits.fold(0, |sum, digit| sum.saturating_mul(10).saturating_add(sign * i64::from(digit - b'0')))
 }

@@ -24,6 +24,7 @@ mod blocks;
 mod calls;
 mod execute;
 mod frame;
+mod libm;
 mod library;
 mod memory;
 mod printf;

@@ -6,15 +6,18 @@ mod call_graph;
 mod callees;
 mod nested;
 mod probe;
+mod requeue;
+mod selection;
 mod worker;
 
 pub(crate) use callees::Callees;
 pub(crate) use probe::Probe;
+pub use selection::split_run;
 
 use crate::error::Fault;
 use crate::instance::ModuleInstance;
 use crate::registry::{Entry, Kind};
-use crate::schedule::{Action, Group, Run, Step};
+use crate::schedule::{Action, Group, Rounds, Run, Step, Trigger};
 use crate::{Changed, Failure, PassOptions, Program, RunError, Schedule, targets};
 
 /// How to run a schedule. Nothing here but `bisect` affects the result.
@@ -24,10 +27,15 @@ pub struct RunOptions {
     pub threads: usize,
     /// After each run: the form's verifier, the pass's own, and a check of all that the pass claims to have kept.
     pub verify_each: bool,
-    /// The passes whose input goes into a [`targets::IR`] event. `all` names every pass.
+    /// The passes whose input goes into a [`targets::IR`] event. `all` names every pass, and `PASS:N` only the Nth
+    /// run on each function.
     pub print_before: Vec<String>,
-    /// The passes whose output goes into a [`targets::IR`] event. `all` names every pass.
+    /// The passes whose output goes into a [`targets::IR`] event, named in the same way.
     pub print_after: Vec<String>,
+    /// Whether those two print the whole module. The run then keeps to one thread, so that the rest stands still.
+    pub print_module: bool,
+    /// Whether [`targets::INPUT`] events give what each run is about to work on.
+    pub inputs: bool,
     /// Whether [`targets::IR`] events give each function once, and then a diff for each run that changes its text.
     pub print_changed: bool,
     /// Whether a [`targets::SNAPSHOT`] event gives each function at the start and after each run.
@@ -65,7 +73,7 @@ impl<M: Sync + 'static> Schedule<M> {
         for unit in program.units[selected(program)].iter().flatten() {
             assert!((*unit.body).type_id() == self.from, "`{}` is not in the schedule's first form", unit.name);
         }
-        let serial = options.threads == 1 || options.bisect.is_some() || only.is_some();
+        let serial = options.threads == 1 || options.bisect.is_some() || options.print_module || only.is_some();
         let threads =
             batch::Threads::new(if serial || program.indices().nth(1).is_none() { 1 } else { options.threads });
         let probe = Probe::new(options);
@@ -101,6 +109,9 @@ impl<M: Sync + 'static> Runner<'_, M> {
         for step in steps {
             changed |= match &step.action {
                 Action::Run(run) => self.module_step(step, run)?,
+                Action::Group(Group::Repeat(Rounds { max, by: Trigger::Calls }), steps) => {
+                    self.repeat_by_calls(*max, steps)?
+                }
                 Action::Group(Group::Repeat(rounds), steps) => {
                     rounds.repeat(steps, |steps| self.steps(steps).ok_or(())).ok()?
                 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::selection::{ModuleText, Selection};
 use crate::context::Environment;
 use crate::error::Fault;
 use crate::form::Body;
@@ -14,6 +15,9 @@ pub(crate) struct Probe<'a> {
     /// Whether `before` and `after` have anything to do.
     pub is_watching: bool,
     optional_runs: AtomicUsize,
+    print_before: Selection<'a>,
+    print_after: Selection<'a>,
+    module_text: ModuleText,
 }
 
 /// The name of a unit's form and its text, if they will be compared with those after a run.
@@ -23,9 +27,17 @@ impl<'a> Probe<'a> {
     pub fn new(options: &'a RunOptions) -> Self {
         let prints = options.print_changed
             || options.snapshots
+            || options.inputs
             || !options.print_before.is_empty()
             || !options.print_after.is_empty();
-        Probe { options, is_watching: prints || options.verify_each, optional_runs: 0.into() }
+        Probe {
+            options,
+            is_watching: prints || options.verify_each,
+            optional_runs: 0.into(),
+            print_before: Selection::new("before", &options.print_before),
+            print_after: Selection::new("after", &options.print_after),
+            module_text: ModuleText::default(),
+        }
     }
 
     /// Whether an optional run is to be made.
@@ -45,12 +57,46 @@ impl<'a> Probe<'a> {
         self.options.only.is_empty() || self.options.only.iter().any(|name| name == function)
     }
 
-    fn print_if<M: 'static>(&self, passes: &[String], when: &str, body: &Body, cx: &Context<'_, M>) {
-        if passes.iter().any(|name| name == cx.pass || name == "all")
-            && self.shows(cx.name)
-            && let Some((form, text)) = print(body, cx)
-        {
-            tracing::info!(target: targets::IR, when, pass = cx.pass, function = cx.name, form, text);
+    /// Prints a function, or the module around it, if this run is selected.
+    fn print_if<M: 'static>(&self, selection: &Selection<'_>, body: &Body, cx: &Context<'_, M>) {
+        if self.selects(selection, cx) {
+            self.print_selected(selection.when, Some(cx.name), body, cx);
+        }
+    }
+
+    fn selects<M>(&self, selection: &Selection<'_>, cx: &Context<'_, M>) -> bool {
+        self.shows(cx.name) && selection.count(cx.pass, cx.index)
+    }
+
+    fn print_selected<M: 'static>(&self, when: &str, function: Option<&str>, body: &Body, cx: &Context<'_, M>) {
+        let Some((form, mut text)) = print(body, cx) else { return };
+        if self.options.print_module {
+            text = self.module_text.after((cx.environment.registry.print_shared)(cx.shared()));
+        }
+        tracing::info!(target: targets::IR, when, pass = cx.pass, function, form, text);
+    }
+
+    /// The same for a module pass: each function, or the module once.
+    fn print_all_if<M: 'static>(
+        &self,
+        selection: &Selection<'_>,
+        registry: &Registry<M>,
+        program: &mut Program<M>,
+        pass: &'static str,
+    ) {
+        let mut is_printed = false;
+        for_each_unit(registry, program, pass, 0..program.units.len(), |body, cx| {
+            if !self.options.print_module {
+                self.print_if(selection, body, cx);
+            } else if self.selects(selection, cx) && !std::mem::replace(&mut is_printed, true) {
+                self.print_selected(selection.when, None, body, cx);
+            }
+        });
+    }
+
+    fn remember<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) {
+        if self.options.print_module {
+            self.module_text.set(cx.index, print(body, cx).map(|(_, text)| text).unwrap_or_default());
         }
     }
 
@@ -70,6 +116,7 @@ impl<'a> Probe<'a> {
                 let unit = Some((cx.index, cx.name.to_owned()));
                 return failures.push(Failure { pass: "", step: None, unit, kind: FailureKind::InvalidInput, cause });
             }
+            self.remember(body, cx);
             if let Some((form, text)) = self.follows(cx.name).then(|| print(body, cx)).flatten() {
                 if self.options.print_changed {
                     tracing::info!(target: targets::IR, when = "start", function = cx.name, form, text);
@@ -101,7 +148,17 @@ impl<'a> Probe<'a> {
     }
 
     pub fn before<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Before {
-        self.print_if(&self.options.print_before, "before", body, cx);
+        self.print_if(&self.print_before, body, cx);
+        self.note_input(body, cx)
+    }
+
+    fn note_input<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Before {
+        if self.options.inputs
+            && self.shows(cx.name)
+            && let Some((form, text)) = print(body, cx)
+        {
+            tracing::info!(target: targets::INPUT, pass = cx.pass, function = cx.name, form, text);
+        }
         self.compares(cx.name).then(|| print(body, cx)).flatten()
     }
 
@@ -116,7 +173,18 @@ impl<'a> Probe<'a> {
         before: Before,
         changed: Changed,
     ) -> Result<(), Fault> {
-        self.print_if(&self.options.print_after, "after", body, cx);
+        self.remember(body, cx);
+        self.print_if(&self.print_after, body, cx);
+        self.check_output(body, cx, before, changed)
+    }
+
+    fn check_output<M: 'static>(
+        &self,
+        body: &Body,
+        cx: &mut Context<'_, M>,
+        before: Before,
+        changed: Changed,
+    ) -> Result<(), Fault> {
         self.verify(body, cx).map_err(Fault::verification)?;
         let after = self.compares(cx.name).then(|| print(body, cx)).flatten();
         let differs = after != before;
@@ -156,9 +224,10 @@ impl<'a> Probe<'a> {
     ) -> Vec<Before> {
         let mut before = Vec::new();
         if self.is_watching {
+            self.print_all_if(&self.print_before, registry, program, pass);
             before.resize(program.units.len(), None);
             for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
-                before[cx.index] = self.before(body, cx)
+                before[cx.index] = self.note_input(body, cx)
             });
         }
         before
@@ -175,10 +244,13 @@ impl<'a> Probe<'a> {
         if !self.is_watching {
             return Ok(());
         }
+        self.module_text.clear();
+        for_each_unit(registry, program, pass, 0..program.units.len(), |body, cx| self.remember(body, cx));
+        self.print_all_if(&self.print_after, registry, program, pass);
         let mut first_fault = None;
         before.resize(program.units.len(), None);
         for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
-            if let Err(fault) = self.after(body, cx, before[cx.index].take(), changed) {
+            if let Err(fault) = self.check_output(body, cx, before[cx.index].take(), changed) {
                 first_fault.get_or_insert_with(|| fault.in_function(cx.name));
             }
         });

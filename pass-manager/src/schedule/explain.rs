@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Action, Group, Reason, Rounds, Run, Schedule, Step};
+use super::{Action, Group, Reason, Rounds, Run, Schedule, Step, Trigger};
 use crate::Item;
 use crate::registry::{Entry, Kind};
 
@@ -40,10 +40,13 @@ impl<M: 'static> Schedule<M> {
                         Group::Functions => "batch: one function at a time, in parallel".to_owned(),
                         Group::CalleesFirst => "batch: each function after its callees, in parallel".to_owned(),
                         Group::Parts(_) => format!("batch: one {user} at a time"),
-                        Group::Repeat(Rounds { max, by_last: false }) => {
+                        Group::Repeat(Rounds { max, by: Trigger::AnyStep }) => {
                             format!("until nothing changes, at most {max} times")
                         }
-                        Group::Repeat(Rounds { max, .. }) => {
+                        Group::Repeat(Rounds { max, by: Trigger::Calls }) => {
+                            format!("again for functions that gain a call, at most {max} times")
+                        }
+                        Group::Repeat(Rounds { max, by: Trigger::LastStep }) => {
                             format!("until the last step changes nothing, at most {max} times")
                         }
                     };

@@ -69,9 +69,12 @@ impl<M: 'static> Schedule<M> {
             }
             Action::Group(group, steps) => {
                 let options = match group {
-                    Group::Repeat(Rounds { max, by_last }) => {
-                        let by_last = by_last.then(|| ("by-last".to_owned(), by_last.to_string()));
-                        [("max".to_owned(), max.to_string())].into_iter().chain(by_last).collect()
+                    Group::Repeat(Rounds { max, by }) => {
+                        let flag = Trigger::FLAGS
+                            .iter()
+                            .filter(|(_, it)| it == by)
+                            .map(|&(flag, _)| (flag.to_owned(), true.to_string()));
+                        [("max".to_owned(), max.to_string())].into_iter().chain(flag).collect()
                     }
                     _ => Vec::new(),
                 };
@@ -154,14 +157,27 @@ pub(crate) enum Group {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Rounds {
     pub max: usize,
-    /// Whether only a change by the last step calls for another round.
-    pub by_last: bool,
+    pub by: Trigger,
+}
+
+/// What calls for another round.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Trigger {
+    AnyStep,
+    LastStep,
+    /// A function has gained a direct call. The round is for such functions alone.
+    Calls,
+}
+
+impl Trigger {
+    pub const FLAGS: [(&'static str, Trigger); 2] = [("by-last", Trigger::LastStep), ("by-calls", Trigger::Calls)];
 }
 
 impl Rounds {
     /// Has `run` run the steps round by round, and returns whether any changed something.
     pub fn repeat<E>(self, steps: &[Step], mut run: impl FnMut(&[Step]) -> Result<bool, E>) -> Result<bool, E> {
-        let (leading, deciding) = steps.split_at(if self.by_last { steps.len().saturating_sub(1) } else { 0 });
+        let (leading, deciding) =
+            steps.split_at(if self.by == Trigger::LastStep { steps.len().saturating_sub(1) } else { 0 });
         let mut changed = false;
         for _ in 0..self.max {
             changed |= run(leading)?;

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use super::relations::Relations;
-use super::{Action, Group, Run, Step};
+use super::{Action, Group, Rounds, Run, Step, Trigger};
 use crate::Registry;
 use crate::registry::{Entry, Kind};
 
@@ -78,6 +78,7 @@ impl<M> Nester<'_, M> {
         match &step.action {
             Action::Run(run) => self.entry(run).kind.is_module_level(),
             Action::Group(Group::Functions | Group::CalleesFirst, _) => true,
+            Action::Group(Group::Repeat(Rounds { by: Trigger::Calls, .. }), _) => true,
             Action::Group(Group::Parts(_), _) => false,
             Action::Group(Group::Repeat(_), steps) => {
                 steps.iter().any(|step| self.is_module_level(step))

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use super::nesting::find_level;
 use super::planner::{Planned, Planner, Stop};
 use super::relations::find;
-use super::{Action, Group, Reason, Rounds, Step};
+use super::{Action, Group, Reason, Rounds, Step, Trigger};
 use crate::pipeline::MAX_DEPTH;
 use crate::{Item, PassError, PassOptions, Pipeline, ScheduleError};
 
@@ -60,10 +60,18 @@ impl<M: 'static> Planner<'_, M> {
     fn group(&mut self, item: &Item, contents: &[Item], depth: usize) -> Planned {
         let name = item.name.as_str();
         if name == Group::REPEAT {
-            let rounds = read_options(item, |options| match options.get("max", DEFAULT_ROUNDS)? {
-                0 => Err("`max` must be at least 1".into()),
-                max => Ok(Rounds { max, by_last: options.get("by-last", false)? }),
+            let rounds = read_options(item, |options| {
+                let mut rounds = Rounds { max: options.get("max", DEFAULT_ROUNDS)?, by: Trigger::AnyStep };
+                for (flag, trigger) in Trigger::FLAGS {
+                    if options.get(flag, false)? && std::mem::replace(&mut rounds.by, trigger) != Trigger::AnyStep {
+                        return Err("`by-last` and `by-calls` exclude each other".into());
+                    }
+                }
+                if rounds.max == 0 { Err("`max` must be at least 1".into()) } else { Ok(rounds) }
             })?;
+            if let (Trigger::Calls, Some(&batch)) = (rounds.by, self.batches.last()) {
+                return Err(self.misplaced("repeat{by-calls}", batch));
+            }
             return self.repeat(rounds, contents, depth);
         }
         read_options(item, |_| Ok(()))?;

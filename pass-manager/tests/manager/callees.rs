@@ -82,6 +82,21 @@ fn each_batch_sees_the_references_as_they_are_now() {
 }
 
 #[test]
+fn only_a_function_that_gains_a_call_is_visited_again() {
+    let mut registry = with_inliner();
+    registry.pass_fn("resolve", "", |low: &mut Low, cx| {
+        low.calls = if cx.index() == 0 { vec![2] } else { Vec::new() };
+        Ok(Changed::Yes)
+    });
+    for threads in [1, 4] {
+        let program = graph([(0, vec![]), (10, vec![0]), (100, vec![])]);
+        let pipeline = "repeat{by-calls}(callees-first(inline,resolve,high-add))";
+        assert_eq!(values(&registry, &format!("{pipeline},add"), program, threads), [104, 13, 102]);
+    }
+    assert_eq!(run(&registry, "function(repeat{by-calls}(add))"), "`repeat{by-calls}` cannot run inside `function`");
+}
+
+#[test]
 fn a_long_chain_needs_no_deep_stack() {
     let length = 100_000;
     for (threads, last_calls) in [(1, vec![]), (2, vec![0])] {
