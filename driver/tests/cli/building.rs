@@ -122,5 +122,5 @@ fn a_missing_clang_is_named() {
     let mut sandbox = Sandbox::new();
     sandbox.environment.push(("RIVUS_CLANG", sandbox.path("absent-clang").display().to_string()));
     fs::write(sandbox.path("a.c"), "int main() {}").unwrap();
-    assert!(sandbox.rivus(&["build", "a.c"]).exited(1).stderr.contains("absent-clang, which is not installed"));
+    assert!(sandbox.rivus(&["build", "a.c"]).exited(1).stderr.contains("absent-clang: No such file"));
 }
