@@ -1,8 +1,10 @@
 //! The changes to a function's blocks that selection needs, so that it can then turn each block into exactly one.
 
+use rivus_ir_cfg::analysis::EdgeRef;
 use rivus_ir_cfg::{
     Block, Builder, Case, Edge, Emit, Function, IntCond, Op, SlotData, Terminator, Type, Value, Values, Weight,
 };
+use rustc_hash::FxHashMap;
 
 /// The alignment of the stack at a call.
 pub const STACK_ALIGN: u32 = 16;
@@ -28,6 +30,31 @@ pub fn prepare(function: &mut Function, optimize: bool) {
     }
     if optimize {
         super::early_exits::separate(function);
+        share_edges(function);
+    }
+}
+
+/// Leads equal edges of branches through one block, if they pass a constant. Each would need a block for its moves.
+fn share_edges(function: &mut Function) {
+    let mut first_seen: FxHashMap<(Block, Values), (EdgeRef, Option<Block>)> = FxHashMap::default();
+    for from in function.blocks.keys() {
+        let count = function.edges(from).len() as u32;
+        for place in (0..count).filter(|_| count > 1).map(|index| EdgeRef { from, index }) {
+            let edge = function.edge(place);
+            if !edge.args.iter().any(|&arg| function.dfg[arg].op == Op::Const) {
+                continue;
+            }
+            let onward = Terminator::jump(edge.target, &edge.args);
+            let (first, shared) = first_seen.entry((edge.target, edge.args.clone())).or_insert((place, None));
+            if *first != place {
+                let shared = *shared.get_or_insert_with(|| function.add_block());
+                function.blocks[shared].terminator = onward;
+                for place in [*first, place] {
+                    let edge = function.edge_mut(place);
+                    (edge.target, edge.args) = (shared, Values::new());
+                }
+            }
+        }
     }
 }
 
