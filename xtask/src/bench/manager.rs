@@ -60,11 +60,13 @@ fn manager_percent(bench: &Bench, program: &Prepared, scratch: &Path) -> Result<
 }
 
 /// A sample belongs to its innermost function of a Rivus crate, which so pays for what it allocates and frees. The
-/// wrappers in `instance` are not the manager's: the bodies of passes and conversions are inlined into them.
+/// wrappers round passes, conversions and an IR's hooks are not the manager's: those bodies are inlined into them.
 fn is_the_managers(stack: &str) -> bool {
     let mut symbols = stack.lines().filter_map(|frame| Some(frame.trim().split_once(' ')?.1.trim_start_matches('<')));
     let owner = symbols.find(|symbol| symbol.starts_with("rivus"));
-    owner.and_then(|symbol| symbol.strip_prefix("rivus_pass_manager::")).is_some_and(|it| !it.starts_with("instance::"))
+    owner
+        .and_then(|symbol| symbol.strip_prefix("rivus_pass_manager::"))
+        .is_some_and(|it| !["instance::", "form::FormHooks"].iter().any(|wrapper| it.starts_with(wrapper)))
 }
 
 /// The spans and events of one compilation, each at the cost of a span that nobody listens to.
