@@ -30,7 +30,13 @@ pub fn check(language: Language, text: &[u8]) {
 
 fn compile(module: Module, level: Level, cpu: Cpu) {
     let run = RunOptions { threads: 1, verify_each: true, ..RunOptions::default() };
-    if let Err(error) = Compiler::new(Options { level, cpu: Some(cpu), run, ..Options::default() }).object(module) {
+    let compiler = Compiler::new(Options { level, cpu: Some(cpu), run, ..Options::default() });
+    let symbols = module.symbols();
+    let carries_assembly = !symbols.assembly.is_empty() || symbols.iter().any(|(_, data)| data.assembly.is_some());
+    // Mutated assembly is not for the system's assembler to see.
+    let outcome =
+        if carries_assembly { compiler.assembly(module).map(drop) } else { compiler.object(module).map(drop) };
+    if let Err(error) = outcome {
         let message = error.to_string();
         assert!(message.contains("unsupported"), "valid IR does not compile at -O{level} for {cpu}: {message}");
     }
