@@ -10,7 +10,7 @@ use crate::form::{Body, typed};
 use crate::module::RecheckModule;
 use crate::program::Settings;
 use crate::run::{Callees, Probe};
-use crate::{Analysis, Changed, Form, ModuleAnalysis, Registry, Remark, targets};
+use crate::{Analysis, Changed, Details, Form, ModuleAnalysis, Registry, Remark, targets};
 
 /// What stays fixed while a batch runs.
 pub(crate) struct Environment<'a, M> {
@@ -141,7 +141,12 @@ impl<'a, M: 'static> Context<'a, M> {
 
     /// Says what the pass did or why it did not. Pass `format_args!`, which formats only if somebody listens.
     pub fn remark(&self, kind: Remark, message: impl Display) {
-        targets::remark(kind, self.pass, Some(self.name), &message);
+        self.remark_with(kind, Details::default(), message);
+    }
+
+    /// [`remark`](Self::remark), with details for tools.
+    pub fn remark_with(&self, kind: Remark, details: Details<'_>, message: impl Display) {
+        targets::remark(kind, self.pass, Some(self.name), details, &message);
     }
 }
 

@@ -63,4 +63,4 @@ pub use program::Program;
 pub use registry::Registry;
 pub use run::{RunOptions, split_run};
 pub use schedule::Schedule;
-pub use targets::Remark;
+pub use targets::{Details, Remark};

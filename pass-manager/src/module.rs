@@ -97,7 +97,7 @@ impl<'a, M: 'static, F: Form> ModuleView<'a, M, F> {
 
     /// Says what the pass did or why it did not. Pass `format_args!`, which formats only if somebody listens.
     pub fn remark(&self, kind: Remark, message: impl Display) {
-        targets::remark(kind, self.pass, None, &message);
+        targets::remark(kind, self.pass, None, targets::Details::default(), &message);
     }
 }
 

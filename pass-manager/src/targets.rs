@@ -33,7 +33,8 @@ pub const RUN: &str = "pass_manager::run";
 /// `DEBUG` events from [`Context::count`](crate::Context::count). Fields: `counter`, `amount`.
 pub const COUNTER: &str = "pass_manager::counter";
 
-/// `INFO` events from [`Context::remark`](crate::Context::remark). Fields: `kind`, `pass`, `function`, `message`.
+/// `INFO` events from [`Context::remark`](crate::Context::remark). Fields: `kind`, `pass`, `function`, `message`, and
+/// the [`Details`](crate::Details) `name`, `location` and `arguments`, which has a line `key=value` for each.
 pub const REMARK: &str = "pass_manager::remark";
 
 /// An `INFO` event for each optional run while bisecting. Fields: `number`, `runs`, `pass`, `function`.
@@ -53,6 +54,17 @@ pub enum Remark {
     Analysis,
 }
 
+/// What a tool that reads remarks can use without parsing their messages.
+#[derive(Clone, Copy, Default)]
+pub struct Details<'a> {
+    /// Which of the pass's remarks this is, such as `not-inlined`.
+    pub name: Option<&'static str>,
+    /// The place in the source that it is about, as the IR counts places.
+    pub location: Option<u32>,
+    /// The things that it is about, by name.
+    pub arguments: &'a [(&'static str, &'a dyn Display)],
+}
+
 #[inline]
 pub(crate) fn started(size: impl FnOnce() -> usize) {
     tracing::debug!(target: RUN, size = size(), "started");
@@ -69,11 +81,22 @@ pub(crate) fn count(counter: &'static str, amount: usize) {
 }
 
 #[inline]
-pub(crate) fn remark(kind: Remark, pass: &str, function: Option<&str>, message: &dyn Display) {
+pub(crate) fn remark(kind: Remark, pass: &str, function: Option<&str>, details: Details<'_>, message: &dyn Display) {
     let kind = match kind {
         Remark::Passed => "passed",
         Remark::Missed => "missed",
         Remark::Analysis => "analysis",
     };
-    tracing::info!(target: REMARK, kind, pass, function, "{message}");
+    let Details { name, location, arguments } = details;
+    let line = |(key, value): &(&str, &dyn Display)| format!("{key}={}\n", value.to_string().replace('\n', " "));
+    tracing::info!(
+        target: REMARK,
+        kind,
+        pass,
+        function,
+        name,
+        location,
+        arguments = (!arguments.is_empty()).then(|| arguments.iter().map(line).collect::<String>()),
+        "{message}"
+    );
 }

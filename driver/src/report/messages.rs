@@ -1,6 +1,6 @@
 //! Printed IR, remarks and the bisection log as they happen, and the command that runs on each change.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -53,11 +53,7 @@ impl Messages {
         let mut state = self.state();
         if let Some(path) = &self.routing().remarks_file {
             state.remarks.sort_by(|first, second| first.text("function").cmp(second.text("function")));
-            let line = |remark: &Fields| {
-                let [kind, pass, function, message] = ["kind", "pass", "function", "message"].map(|it| remark.text(it));
-                let function = Some(function).filter(|name| !name.is_empty());
-                format!("{}\n", json!({"kind": kind, "pass": pass, "function": function, "message": message}))
-            };
+            let line = |remark: &Fields| format!("{}\n", record(remark));
             write(Some(path), state.remarks.iter().map(line).collect::<String>().as_bytes())?;
         }
         state.failure.take().map_or(Ok(()), Err)
@@ -99,7 +95,10 @@ impl Messages {
         }
         match remarks_file {
             Some(_) => self.state().remarks.push(fields),
-            None => say(&format!("remark: {}: {pass} {kind}: {message}\n", place(function))),
+            None => {
+                let location = location(&fields).map(|location| format!(" !{location}")).unwrap_or_default();
+                say(&format!("remark: {}: {pass} {kind}: {message}{location}\n", place(function)));
+            }
         }
     }
 
@@ -162,4 +161,22 @@ impl<S: Subscriber> Layer<S> for Messages {
             self.state().failure.get_or_insert(error);
         }
     }
+}
+
+fn record(remark: &Fields) -> serde_json::Value {
+    let text = |field| Some(remark.text(field)).filter(|text| !text.is_empty());
+    let arguments: BTreeMap<_, _> = remark.text("arguments").lines().filter_map(|line| line.split_once('=')).collect();
+    json!({
+        "kind": text("kind"),
+        "pass": text("pass"),
+        "name": text("name"),
+        "function": text("function"),
+        "location": location(remark),
+        "arguments": arguments,
+        "message": text("message"),
+    })
+}
+
+fn location(remark: &Fields) -> Option<u64> {
+    Some(remark.number("location")).filter(|&location| location != 0)
 }

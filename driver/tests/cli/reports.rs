@@ -231,7 +231,10 @@ fn remarks_are_written_as_records() {
     };
     let serial = records("-j1");
     assert!(serial.iter().all(|it| it["pass"] == "inline") && serial == records("-j4"));
-    assert!(serial.iter().any(|it| it["kind"] == "passed" && it["message"] == "inlined `dot`"));
+    let dot = serial.iter().find(|it| it["kind"] == "passed" && it["message"] == "inlined `dot`").unwrap();
+    assert!(dot["name"] == "inlined" && dot["arguments"]["callee"] == "dot");
+    let line = dot["location"].as_u64().unwrap() as usize;
+    assert!(fs::read_to_string(RAYTRACE).unwrap().lines().nth(line - 1).unwrap().contains("@dot("));
 }
 
 #[test]

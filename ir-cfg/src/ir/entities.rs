@@ -51,4 +51,9 @@ pub struct SourceLoc(pub u32);
 impl SourceLoc {
     /// An unknown location.
     pub const NONE: SourceLoc = SourceLoc(0);
+
+    /// The number, if the location is known.
+    pub fn known(self) -> Option<u32> {
+        (self != SourceLoc::NONE).then_some(self.0)
+    }
 }

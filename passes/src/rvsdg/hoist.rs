@@ -8,9 +8,9 @@
 use crate::analysis::{Location, Write};
 use crate::simplify::WRITE_BUDGET;
 use cranelift_entity::SecondaryMap;
-use rivus_ir_cfg::{Dfg, Effects, Op, Symbols, Value};
+use rivus_ir_cfg::{Dfg, Effects, Inst, Op, Symbols, Value};
 use rivus_ir_rvsdg::{Arm, Lambda, Node, NodeKind, Region, RegionData, Repeat, Selector, Test, Theta, descend};
-use rivus_pass_manager::{Context, Pass, PassError, PassOptions, PassResult, Remark};
+use rivus_pass_manager::{Context, Details, Pass, PassError, PassOptions, PassResult, Remark};
 use smallvec::SmallVec;
 
 /// In a loop of more nodes, no one node runs often enough to deserve a register throughout.
@@ -257,11 +257,13 @@ impl Hoist {
             let candidate = &mut self.candidates[index];
             // Without a register it costs a reload, which is still better than a long computation.
             candidate.leaves = self.all || rank < spare || candidate.gain > 1.5;
-            let op = dfg[candidate.value].op;
-            match candidate.leaves {
-                true => cx.remark(Remark::Passed, format_args!("`{op}` leaves its loop")),
-                false => cx.remark(Remark::Missed, format_args!("`{op}` stays in its loop: no register is spare")),
-            }
+            let (kind, name, outcome) = match candidate.leaves {
+                true => (Remark::Passed, "hoisted", "leaves its loop"),
+                false => (Remark::Missed, "not-hoisted", "stays in its loop: no register is spare"),
+            };
+            let Inst { op, loc, .. } = dfg[candidate.value];
+            let details = Details { name: Some(name), location: loc.known(), arguments: &[("operation", &op)] };
+            cx.remark_with(kind, details, format_args!("`{op}` {outcome}"));
         }
         for index in (0..self.candidates.len()).rev() {
             if self.candidates[index].leaves {

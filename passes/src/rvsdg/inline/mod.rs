@@ -13,7 +13,7 @@ use cost::{Heat, Site, Summary};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Inst, Op, Substitution, Symbol, Symbols, Value, Values};
 use rivus_ir_rvsdg::{Lambda, Node, NodeKind, Region};
-use rivus_pass_manager::{Context, Pass, PassError, PassOptions, PassResult, Remark};
+use rivus_pass_manager::{Context, Details, Pass, PassError, PassOptions, PassResult, Remark};
 use rustc_hash::FxHashMap;
 
 /// A chain of functions that each have one caller is cut this often, since each link copies all those below it.
@@ -94,9 +94,12 @@ impl Inline {
         let site = Site { symbols, caller, added_frame, call, heat, callee, summary, is_last_use };
         let verdict = site.judge(self.threshold);
         self.added_frame += verdict.map_or(0, |()| summary.frame);
+        let (name, location) = (declaration.name(), caller.dfg[call].loc.known());
+        let outcome = if verdict.is_ok() { "inlined" } else { "not-inlined" };
+        let details = Details { name: Some(outcome), location, arguments: &[("callee", &name)] };
         match verdict {
-            Ok(()) => cx.remark(Remark::Passed, format_args!("inlined `{}`", declaration.name())),
-            Err(reason) => cx.remark(Remark::Missed, format_args!("`{}` is not inlined: {reason}", declaration.name())),
+            Ok(()) => cx.remark_with(Remark::Passed, details, format_args!("inlined `{name}`")),
+            Err(reason) => cx.remark_with(Remark::Missed, details, format_args!("`{name}` is not inlined: {reason}")),
         }
         verdict.is_ok().then_some(callee)
     }
