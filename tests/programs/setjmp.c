@@ -108,8 +108,9 @@ __attribute__((noinline)) static void throw_at(int round, jmp_buf target) {
         _longjmp(target, 1);
 }
 
-/* Neither variable changes after the setjmp, although the counter that they came from does. */
-static void unchanged_copies(void) {
+/* Neither variable changes after the setjmp, although the counter that they came from does.
+ * LLVM's own passes would make `copy` and the counter one value, so they are kept out. */
+__attribute__((optnone, noinline)) static void unchanged_copies(void) {
     static jmp_buf each_round, chosen_round;
     int copy, derived;
     for (int round = 0; round < rounds; round++) {
