@@ -111,13 +111,12 @@ pub fn llvm_compile(module: &Path, object: &Path) -> Command {
 }
 
 /// Links `inputs` with the C and maths libraries. Code that is not position independent is an error, and so is
-/// a warning from the assembler or the linker.
+/// a warning from the assembler or the linker, except the C library's advice against a function such as `tmpnam`.
 pub fn link(inputs: &[&Path], executable: &Path) -> Result<()> {
-    CC.command()
-        .args(inputs)
-        .args(["-lm", "-Wl,-z,text,--fatal-warnings", "-Wa,--fatal-warnings", "-o"])
-        .arg(executable)
-        .succeed()?;
+    let flags = ["-lm", "-Wl,-z,text", "-Wa,--fatal-warnings", "-o"];
+    let link = CC.command().env("LC_ALL", "C").args(inputs).args(flags).arg(executable).succeed()?;
+    let warns = |line: &str| line.contains("warning:") && !line.contains("is dangerous");
+    ensure!(!link.stderr.lines().any(warns), "{}", link.describe());
     Ok(())
 }
 
