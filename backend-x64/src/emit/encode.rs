@@ -11,7 +11,7 @@ const LOCK: u8 = 0xf0;
 
 impl Emitter<'_> {
     pub(super) fn encode(&mut self, inst: &Inst) {
-        let Inst { op, size, dst, src, ref rm, imm } = *inst;
+        let Inst { op, size, dst, src, ref rm, imm, .. } = *inst;
         if op.is_two_address() && dst != src {
             match op {
                 Op::Alu(Alu::Add) if rm.is_reg() => return self.lea(size, dst, &Operand::indexed(src, rm.base, 0)),

@@ -20,6 +20,7 @@ use cranelift_entity::EntityRef;
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler};
 use relax::{Jump, Piece};
+use rivus_ir_cfg::SourceLoc;
 
 /// Encodes a function.
 pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
@@ -32,6 +33,7 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         has_frame: false,
         described: Described { frame: false, saves: false },
         notes: Vec::new(),
+        loc: SourceLoc::NONE,
         upper_halves: Vec::new(),
     };
     emitter.asm.reserve_ops(function.size() * 5);
@@ -56,6 +58,7 @@ struct Note {
 enum NoteKind {
     Relocation(Relocation),
     Unwind(UnwindStep),
+    Location(SourceLoc),
     /// A field for the distance to a constant, a table or a label of this function, plus an addend.
     Reference(Place, u32, i32),
 }
@@ -75,6 +78,8 @@ struct Emitter<'a> {
     has_frame: bool,
     described: Described,
     notes: Vec<Note>,
+    /// The location that was last noted.
+    loc: SourceLoc,
     /// The instructions that wait for the next call or return.
     upper_halves: Vec<Inst>,
 }
@@ -82,6 +87,7 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     fn emit_body(&mut self, block: Block) {
         let stage = self.frame.stages[block.index()];
+        self.locate(SourceLoc::NONE);
         self.describe_frame(stage == Stage::Within);
         if stage == Stage::Prologue {
             self.prologue();
@@ -89,6 +95,7 @@ impl Emitter<'_> {
         self.has_frame = stage != Stage::Before;
         let insts = self.function.code.insts(block);
         for (at, inst) in insts.iter().enumerate() {
+            self.locate(inst.loc);
             match inst.op {
                 Op::MovImm => self.constant(inst, are_flags_live(&insts[at + 1..])),
                 Op::CmpImm if at > 0 && repeats_flags(&insts[at - 1], inst, &insts[at + 1..]) => {}
@@ -128,6 +135,14 @@ impl Emitter<'_> {
     #[inline]
     fn offset(&self) -> u32 {
         self.asm.offset().0 as u32
+    }
+
+    /// Says where the code from here on came from.
+    #[inline]
+    fn locate(&mut self, loc: SourceLoc) {
+        if std::mem::replace(&mut self.loc, loc) != loc {
+            self.note(NoteKind::Location(loc));
+        }
     }
 
     fn note(&mut self, kind: NoteKind) {

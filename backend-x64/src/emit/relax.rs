@@ -108,6 +108,11 @@ pub fn assemble(
         match kind {
             NoteKind::Relocation(relocation) => out.relocations.push(Relocation { offset, ..relocation }),
             NoteKind::Unwind(step) => out.unwind.push((offset, step)),
+            NoteKind::Location(loc) => {
+                // An instruction can take no bytes.
+                out.locations.pop_if(|last| last.0 == offset);
+                out.locations.push((offset, loc));
+            }
             NoteKind::Reference(place, entity, addend) => {
                 let target = match place {
                     Place::Pool => constants[entity as usize],

@@ -5,6 +5,7 @@
 //! different registers, the encoder puts a copy in front.
 
 use super::{Class, Packed, Reg};
+use rivus_ir_cfg::SourceLoc;
 
 /// The width of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -437,12 +438,14 @@ pub struct Inst {
     pub src: Reg,
     pub rm: Operand,
     pub imm: i32,
+    /// That of the instruction that it was selected for. What later phases add has none.
+    pub loc: SourceLoc,
 }
 
 impl Inst {
     #[inline]
     pub const fn new(op: Op, size: Size) -> Inst {
-        Inst { op, size, dst: Reg::NONE, src: Reg::NONE, rm: Operand::NONE, imm: 0 }
+        Inst { op, size, dst: Reg::NONE, src: Reg::NONE, rm: Operand::NONE, imm: 0, loc: SourceLoc::NONE }
     }
 
     /// An instruction that has no width.

@@ -76,6 +76,7 @@ impl Display for MachineFunction {
                     self.fixed(constraint.uses).iter().try_for_each(|u| write!(f, " {:?}<{:?}", u.reg, u.value))?;
                     self.fixed(constraint.defs).iter().try_for_each(|d| write!(f, " {:?}>{:?}", d.reg, d.value))?;
                 }
+                inst.loc.known().into_iter().try_for_each(|loc| write!(f, " !{loc}"))?;
                 for constant in inst.reads().into_iter().filter(|reg| reg.is_some()) {
                     if let Some(recipe) = self.recipe(constant) {
                         write!(f, "  ; {:?}", recipe.dst(constant))?;

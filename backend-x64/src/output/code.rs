@@ -1,6 +1,6 @@
 //! The machine code of one function, as emission hands it to the object writer, the assembly printer and the JIT.
 
-use rivus_ir_cfg::{Label, Routine, Symbol};
+use rivus_ir_cfg::{Label, Routine, SourceLoc, Symbol};
 
 /// Position-independent machine code, and what is needed to place it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub struct CompiledFunction {
     /// How the frame changes, sorted by offset. A step holds from its offset on, so that is the *end* of the
     /// instruction that it describes. At the entry the frame address is `rsp + 8` and no register is saved.
     pub unwind: Vec<(u32, UnwindStep)>,
+    /// Where the code came from, by rising offset, like the rows of a line table: each holds up to the next.
+    pub locations: Vec<(u32, SourceLoc)>,
 }
 
 impl CompiledFunction {
@@ -36,7 +38,14 @@ impl CompiledFunction {
             labels: Vec::new(),
             jump_tables: Vec::new(),
             unwind: Vec::new(),
+            locations: Vec::new(),
         }
+    }
+
+    /// The source location of the code at `offset`. Prologues and the allocator's moves have none.
+    pub fn location_at(&self, offset: u32) -> SourceLoc {
+        let rows = self.locations.partition_point(|&(start, _)| start <= offset);
+        self.locations[..rows].last().map_or(SourceLoc::NONE, |&(_, loc)| loc)
     }
 }
 

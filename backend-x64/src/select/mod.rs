@@ -109,10 +109,17 @@ impl Selector<'_> {
         self.block = number;
         self.epoch = self.facts.final_epochs[number.as_u32() as usize];
         let body = self.in_order(|this| this.select_terminator(data))?;
+        // A terminator has no location. Its code is that of a tail call, or of the test that it absorbs.
+        let tested = data.terminator.operands().first().filter(|_| !data.terminator.edges().is_empty());
+        if let Some(&origin) = data.insts.get(body.len()).or(tested) {
+            self.locate(start, origin);
+        }
         for (position, &value) in body.iter().enumerate().rev() {
             if self.facts[value].reg.is_some() || self.dfg[value].effects().is_ordered() {
                 self.epoch = self.facts[value].epoch;
+                let first = self.out.code.insts.len();
                 self.in_order(|this| this.select_inst(value, &body[..position]))?;
+                self.locate(first, value);
             }
         }
         if block == Block::ENTRY {
@@ -137,6 +144,13 @@ impl Selector<'_> {
         let result = select(self);
         self.out.code.insts[start..].reverse();
         result
+    }
+
+    /// Gives the instructions from `first` on the source location of `origin`.
+    #[inline]
+    fn locate(&mut self, first: usize, origin: Value) {
+        let loc = self.dfg[origin].loc;
+        self.out.code.insts[first..].iter_mut().for_each(|inst| inst.loc = loc);
     }
 
     /// `earlier` are the instructions before this one in its block.

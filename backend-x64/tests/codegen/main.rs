@@ -142,3 +142,33 @@ fn an_index_keeps_its_narrow_wrap() {
         }";
     assert_text_runs(source, &[0xffff_ffff, 0x7_0000_0001]);
 }
+
+#[test]
+fn source_locations_reach_the_code() {
+    let text = "rivus cfg 1
+        func @g(i64) -> i64
+        func @f(i64, i64) -> i64 {
+        b0(v0: i64, v1: i64):
+            v2 = icmp slt v0, v1 !7
+            branch v2, b1, b2
+        b1:
+            v3 = mul v0, v1 !8
+            v4 = call @g(v3) !9
+            v5 = xor v4, v0 !10
+            return v5
+        b2:
+            return v1
+        }";
+    let module = text::parse_module(text).unwrap();
+    for settings in all_settings() {
+        let function = module.functions().next().unwrap().clone();
+        let code = rivus_backend_x64::compile(function, &module.symbols, &settings).unwrap();
+        assert!(code.locations.is_sorted_by(|first, second| first.0 < second.0));
+        let listing = rivus_backend_x64::output::write_listing(&code, &module.symbols);
+        for (mnemonic, loc) in [(" cmp ", 7), (" imul ", 8), (" call", 9), (" xor ", 10)] {
+            let line = listing.lines().find(|line| line.contains(mnemonic));
+            assert!(line.is_some_and(|line| line.ends_with(&format!(" !{loc}"))), "{listing}");
+        }
+        assert!(listing.lines().all(|line| !(line.contains(" ret") && line.contains('!'))), "{listing}");
+    }
+}

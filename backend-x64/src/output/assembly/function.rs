@@ -101,7 +101,7 @@ impl Printer<'_, '_> {
     }
 }
 
-/// The instructions of one function with their offsets and bytes, for people.
+/// The instructions of one function with their offsets, bytes and source locations, for people.
 pub fn write_listing(function: &CompiledFunction, symbols: &Symbols) -> String {
     let (mut text, mut disassembler) = (String::new(), Disassembler::new());
     for instruction in Decoder::new(64, &function.bytes[..function.code_size as usize], DecoderOptions::NONE) {
@@ -117,6 +117,7 @@ pub fn write_listing(function: &CompiledFunction, symbols: &Symbols) -> String {
         });
         let address = relocated.or_else(|| relative_target(&instruction).map(|target| format!("0x{target:04x}")));
         disassembler.format(&instruction, address, &mut text);
+        text.extend(function.location_at(instruction.ip32()).known().map(|loc| format!(" !{loc}")));
         text.push('\n');
     }
     text
