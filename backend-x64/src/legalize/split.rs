@@ -55,7 +55,7 @@ fn returns_wide(signature: &Signature) -> bool {
 
 fn split_signature(signature: &Signature) -> Arc<Signature> {
     let split = |param: &AbiParam| match half_of(param.ty) {
-        Some(ty) => [Some(AbiParam { ty, passing: Passing::Pair }), Some(ty.into())],
+        Some(ty) => [Some(AbiParam::new(ty, Passing::Pair)), Some(ty.into())],
         None => [Some(*param), None],
     };
     Arc::new(Signature {

@@ -182,7 +182,8 @@ impl Selector<'_> {
         let returns_the_same = if results.is_empty() {
             !convention.results.contains(&Location::X87)
         } else {
-            own.results == signature.results && results.iter().enumerate().all(is_result)
+            own.results.iter().map(|it| it.bare()).eq(signature.results.iter().map(|it| it.bare()))
+                && results.iter().enumerate().all(is_result)
         };
         let needs_frame = self.facts.frame_escapes
             || convention.stack_bytes > 0

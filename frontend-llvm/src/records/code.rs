@@ -1,7 +1,7 @@
 //! Instructions and constants.
 
-use super::{Span, Traits, TypeId};
-use rivus_ir_cfg::{Flags, FloatCond, IntCond, Label, Op, Passing, RmwOp, Symbol};
+use super::{ParamTraits, Span, Traits, TypeId};
+use rivus_ir_cfg::{Flags, FloatCond, IntCond, Label, Op, RmwOp, Symbol};
 
 /// One function, or one initialiser, in flat arrays that are reused for the next.
 ///
@@ -17,7 +17,7 @@ pub struct Body {
     pub instructions: Vec<Instruction>,
     pub operands: Vec<Operand>,
     /// How each argument of each call is passed.
-    pub passings: Vec<Passing>,
+    pub passings: Vec<ParamTraits>,
     pub weights: Vec<u32>,
     /// The local that names the block of each [`Label`].
     pub labels: Vec<u32>,

@@ -1,7 +1,7 @@
 //! The headers of functions, variables and aliases.
 
 use super::TypeId;
-use rivus_ir_cfg::{Linkage, Passing, Visibility};
+use rivus_ir_cfg::{Linkage, Passing, Promises, Visibility};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -21,11 +21,18 @@ pub struct Header {
     pub position: u32,
 }
 
+/// The attributes of a parameter or a result that Rivus acts on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParamTraits {
+    pub passing: Passing,
+    pub promises: Promises,
+}
+
 /// What a function takes and gives.
 #[derive(Clone, Debug)]
 pub struct Prototype {
-    pub result: (TypeId, Passing),
-    pub params: SmallVec<[(TypeId, Passing); 8]>,
+    pub result: (TypeId, ParamTraits),
+    pub params: SmallVec<[(TypeId, ParamTraits); 8]>,
     pub traits: Traits,
 }
 

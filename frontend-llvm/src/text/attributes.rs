@@ -3,8 +3,8 @@
 use super::cursor::Cursor;
 use super::{Parser, expect_end};
 use crate::error::{Result, refuse};
-use crate::records::{Traits, TypeId};
-use rivus_ir_cfg::Passing;
+use crate::records::{ParamTraits, Traits, TypeId};
+use rivus_ir_cfg::{Passing, Promises};
 
 /// Reads what follows `attributes #N`.
 pub fn attribute_group(mut at: Cursor) -> Result<Traits> {
@@ -191,13 +191,14 @@ impl Parser<'_> {
 
     /// The attributes of a parameter or a result.
     #[inline]
-    pub(super) fn passing(&mut self) -> Result<Passing> {
+    pub(super) fn passing(&mut self) -> Result<ParamTraits> {
         self.at.eat_word(b"noundef");
-        if matches!(self.at.peek(), b'a'..=b'z' | b'"') { self.more_passing() } else { Ok(Passing::Direct) }
+        if matches!(self.at.peek(), b'a'..=b'z' | b'"') { self.more_passing() } else { Ok(ParamTraits::default()) }
     }
 
-    fn more_passing(&mut self) -> Result<Passing> {
+    fn more_passing(&mut self) -> Result<ParamTraits> {
         let (mut passing, mut copied, mut align) = (Passing::Direct, None, None);
+        let mut promises = Promises::empty();
         loop {
             let start = self.at;
             if start.peek() == b'"' {
@@ -214,11 +215,19 @@ impl Parser<'_> {
                     self.at.expect(b')')?;
                 }
                 b"align" => align = Some(self.at.alignment()?),
-                b"allocalign" | b"allocptr" | b"dead_on_unwind" | b"immarg" | b"noalias" | b"nocapture" | b"noext"
-                | b"nofree" | b"nonnull" | b"noundef" | b"readnone" | b"readonly" | b"returned" | b"writable"
-                | b"writeonly" => {}
-                b"captures"
-                | b"dead_on_return"
+                b"noalias" => promises |= Promises::NO_ALIAS,
+                b"nocapture" => promises |= Promises::NO_CAPTURE,
+                b"readnone" | b"readonly" => promises |= Promises::READ_ONLY,
+                b"captures" => {
+                    let mut inside = self.at;
+                    if inside.eat(b'(') && inside.eat_word(b"none") && inside.eat(b')') {
+                        promises |= Promises::NO_CAPTURE;
+                    }
+                    self.at.skip_tree()?;
+                }
+                b"allocalign" | b"allocptr" | b"dead_on_unwind" | b"immarg" | b"noext" | b"nofree" | b"nonnull"
+                | b"noundef" | b"returned" | b"writable" | b"writeonly" => {}
+                b"dead_on_return"
                 | b"dereferenceable"
                 | b"dereferenceable_or_null"
                 | b"elementtype"
@@ -237,12 +246,13 @@ impl Parser<'_> {
                 }
             }
         }
-        let Some(copied) = copied else { return Ok(passing) };
+        let Some(copied) = copied else { return Ok(ParamTraits { passing, promises }) };
         let layout = self.types.check_sized(copied)?;
         if layout.size > i32::MAX as u64 {
             refuse!("unsupported `byval` argument of more than 2 GiB");
         }
-        Ok(Passing::ByValue { size: layout.size as u32, align: align.unwrap_or(layout.align) })
+        let passing = Passing::ByValue { size: layout.size as u32, align: align.unwrap_or(layout.align) };
+        Ok(ParamTraits { passing, promises })
     }
 
     fn type_argument(&mut self) -> Result<TypeId> {

@@ -3,15 +3,14 @@
 use super::Parser;
 use super::scope::Global;
 use crate::error::{Result, refuse};
-use crate::records::{Assembly, Opcode, Operand, Traits, TypeId, Val};
-use rivus_ir_cfg::Passing;
+use crate::records::{Assembly, Opcode, Operand, ParamTraits, Traits, TypeId, Val};
 
 impl Parser<'_> {
     /// Reads what follows `call`.
     pub(super) fn call(&mut self, mut traits: Traits) -> Result<(Opcode, TypeId)> {
         let passings = self.body.passings.len() as u32;
         if self.at.starts_with(b"void ") {
-            self.body.passings.push(Passing::Direct);
+            self.body.passings.push(ParamTraits::default());
         } else {
             self.flags();
             traits |= self.calling_convention()?;
@@ -97,7 +96,7 @@ impl Parser<'_> {
         let (passing, operand) = match self.at.peek() {
             b'm' if self.at.eat_word(b"metadata") => {
                 self.skip_metadata_argument()?;
-                (Passing::Direct, Operand { ty: TypeId::METADATA, value: Val::Undef })
+                (ParamTraits::default(), Operand { ty: TypeId::METADATA, value: Val::Undef })
             }
             b'.' => return Err(self.at.fault("unsupported forwarding of variable arguments")),
             _ => {

@@ -6,15 +6,15 @@ use super::integers::container;
 use super::vectors::{Vector, lanes_of};
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};
-use crate::records::{Operand, Shape, Traits, TypeId, Types};
-use rivus_ir_cfg::{AbiParam, Emit, EmitVector, Flags, Lanes, Passing, Signature, Type, Value, Values};
+use crate::records::{Operand, ParamTraits, Shape, Traits, TypeId, Types};
+use rivus_ir_cfg::{AbiParam, Emit, EmitVector, Flags, Lanes, Passing, Promises, Signature, Type, Value, Values};
 
 /// Fills in the signature of a function or a call.
 #[inline]
 pub fn lower_signature(
     types: &Types,
-    result: (TypeId, Passing),
-    params: impl Iterator<Item = (TypeId, Passing)>,
+    result: (TypeId, ParamTraits),
+    params: impl Iterator<Item = (TypeId, ParamTraits)>,
     traits: Traits,
     signature: &mut Signature,
 ) -> Result<()> {
@@ -24,7 +24,7 @@ pub fn lower_signature(
     for param in params {
         lower_param(types, param, traits, &mut |param| signature.params.push(param))?;
     }
-    match result {
+    match (result.0, result.1.passing) {
         (_, Passing::ByValue { .. } | Passing::StructReturn) => refuse!("only a parameter can be `byval` or `sret`"),
         (TypeId::VOID, Passing::Direct) => Ok(()),
         _ => lower_param(types, result, traits, &mut |result| signature.results.push(result)),
@@ -34,7 +34,7 @@ pub fn lower_signature(
 #[inline]
 fn lower_param(
     types: &Types,
-    (ty, passing): (TypeId, Passing),
+    (ty, ParamTraits { passing, promises }): (TypeId, ParamTraits),
     traits: Traits,
     add: &mut impl FnMut(AbiParam),
 ) -> Result<()> {
@@ -44,7 +44,11 @@ fn lower_param(
         _ => require_type(types, ty == TypeId::PTR, "a pointer to a struct", ty)?,
     }
     if ty.is_scalar() {
-        add(AbiParam { ty: ty.held_in(), passing });
+        add(AbiParam {
+            ty: ty.held_in(),
+            passing,
+            promises: if ty == TypeId::PTR { promises } else { Promises::empty() },
+        });
     } else {
         types.check_sized(ty)?;
         lower_aggregate(types, ty, traits, add);

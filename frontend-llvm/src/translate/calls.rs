@@ -4,7 +4,7 @@ use super::abi::lower_signature;
 use super::values::one;
 use super::{Translator, require_same};
 use crate::error::{Result, refuse};
-use crate::records::{Instruction, Operand, Traits, TypeId, Val};
+use crate::records::{Instruction, Operand, ParamTraits, Traits, TypeId, Val};
 use rivus_ir_cfg::{AbiParam, Emit, Flags, Linkage, Op, Passing, Signature, SymbolKind, Type, Value, Values};
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ impl Translator<'_> {
         call: &Instruction,
         operands: &[Operand],
         mut traits: Traits,
-        passings: &[Passing],
+        passings: &[ParamTraits],
     ) -> Result<Values> {
         let (globals, args) = (self.globals, &operands[1..]);
         let callee = self.scalar(&operands[0])?;
@@ -108,7 +108,7 @@ impl Translator<'_> {
 fn stands_for(declared: &Signature, call: &Signature) -> bool {
     let agree = |declared: &[AbiParam], call: &[AbiParam]| {
         declared.len() == call.len()
-            && declared.iter().zip(call).all(|(ours, its)| ours == its || *its == ours.ty.into())
+            && declared.iter().zip(call).all(|(ours, its)| ours.bare() == its.bare() || its.bare() == ours.ty.into())
     };
     declared.variadic == call.variadic
         && agree(&declared.params, &call.params)

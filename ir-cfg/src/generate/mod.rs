@@ -264,7 +264,7 @@ impl Plan {
                 Type::Bool => self.pick(&[Passing::Direct, Passing::ZeroExtend]),
                 _ => Passing::Direct,
             };
-            signature.params.push(AbiParam { ty, passing });
+            signature.params.push(AbiParam::new(ty, passing));
         }
         for _ in 0..self.pick(&[0, 1, 1, 1, 1, 2, 2, 4]) {
             signature.results.push(self.data_type().into());

@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const NO_INLINE = 1 << 9;
         /// Calls: it rarely runs.
         const COLD = 1 << 10;
+        /// Calls: it writes only to objects that its arguments point into, and not through those that are `read_only`.
+        const WRITES_ARGUMENTS = 1 << 12;
         // The top three bits hold the atomic ordering.
         const _ = 7 << Flags::ORDERING_SHIFT;
     }
@@ -47,7 +49,8 @@ impl Flags {
         .union(Flags::RETURNS_TWICE)
         .union(Flags::MUST_TAIL)
         .union(Flags::NO_INLINE)
-        .union(Flags::COLD);
+        .union(Flags::COLD)
+        .union(Flags::WRITES_ARGUMENTS);
 
     /// The flags of an atomic access or a fence with this ordering.
     pub const fn atomic(ordering: AtomicOrdering) -> Flags {

@@ -27,6 +27,20 @@ pub enum Passing {
     Pair,
 }
 
+bitflags::bitflags! {
+    /// What is promised of a pointer that crosses a call. Breaking a promise is undefined behaviour.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Promises: u8 {
+        /// A parameter: until the function returns, bytes that are written and that it leads to are reached only through
+        /// it, as with C's `restrict`. A result: it is null or leads to a new object, as from `malloc`.
+        const NO_ALIAS = 1;
+        /// A parameter: no copy of it outlasts the call, not even as a result.
+        const NO_CAPTURE = 1 << 1;
+        /// A parameter: the function writes nothing through it.
+        const READ_ONLY = 1 << 2;
+    }
+}
+
 /// A parameter or a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AbiParam {
@@ -34,11 +48,26 @@ pub struct AbiParam {
     pub ty: Type,
     /// How it is passed.
     pub passing: Passing,
+    /// What is promised of it, if it is a pointer.
+    pub promises: Promises,
+}
+
+impl AbiParam {
+    /// One of which nothing is promised.
+    pub fn new(ty: Type, passing: Passing) -> AbiParam {
+        AbiParam { ty, passing, promises: Promises::empty() }
+    }
+
+    /// The same without its promises: all that the calling convention sees.
+    #[must_use]
+    pub fn bare(self) -> AbiParam {
+        AbiParam::new(self.ty, self.passing)
+    }
 }
 
 impl From<Type> for AbiParam {
     fn from(ty: Type) -> AbiParam {
-        AbiParam { ty, passing: Passing::Direct }
+        AbiParam::new(ty, Passing::Direct)
     }
 }
 

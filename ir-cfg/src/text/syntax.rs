@@ -1,6 +1,6 @@
 //! What the printer and the parser agree on.
 
-use crate::{Attributes, Flags, Linkage, Op, Passing, Type, Typing, Visibility};
+use crate::{Flags, Linkage, Op, Passing, Type, Typing, Visibility};
 
 /// The version of the format, which the first line of a module gives.
 pub(super) const VERSION: &str = "1";
@@ -68,12 +68,8 @@ pub(super) fn flag_named(word: &str) -> Option<Flags> {
     bit_named(word).or_else(|| ordering().map(|&ordering| Flags::atomic(ordering)))
 }
 
-/// The keyword of an attribute is its name in lower case.
-pub(super) fn attribute_named(word: &str) -> Option<Attributes> {
-    bit_named(word)
-}
-
-fn bit_named<T: bitflags::Flags + Copy>(word: &str) -> Option<T> {
+/// The keyword of an attribute or a promise is its name in lower case.
+pub(super) fn bit_named<T: bitflags::Flags + Copy>(word: &str) -> Option<T> {
     let is_keyword = |name: &str| !name.is_empty() && name.bytes().map(|it| it.to_ascii_lowercase()).eq(word.bytes());
     T::FLAGS.iter().find(|flag| is_keyword(flag.name())).map(|flag| *flag.value())
 }

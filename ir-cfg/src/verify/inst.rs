@@ -86,8 +86,9 @@ pub fn verify_cases(cases: &[Case], ty: Type, choices: usize) -> Result<(), Faul
 
 /// Checks that each parameter and result can be passed as it asks.
 pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
-    for &AbiParam { ty, passing } in signature.params.iter().chain(&signature.results) {
+    for &AbiParam { ty, passing, promises } in signature.params.iter().chain(&signature.results) {
         require!(ty != Type::Void, "a parameter or result cannot be void");
+        require!(ty == Type::Ptr || promises.is_empty(), "promises are about pointers, not {ty}");
         match passing {
             Passing::Direct => {}
             Passing::ZeroExtend | Passing::SignExtend => {

@@ -1,7 +1,7 @@
 //! Parses what lies outside function bodies.
 
 use super::scanner::{ParseError, Result, Scanner};
-use crate::text::syntax::{Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, attribute_named, meaning_of};
+use crate::text::syntax::{Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, bit_named, meaning_of};
 use crate::verify::verify_symbols;
 use crate::{
     AbiParam, Data, DataRelocation, Initializer, Label, Passing, Signature, Symbol, SymbolData, SymbolKind, Symbols,
@@ -165,7 +165,7 @@ fn property(scanner: &mut Scanner<'_>, data: &mut SymbolData) -> Result<()> {
         ("assembly", _) => data.assembly = Some(scanner.unicode_string()?.into()),
         ("read_only", SymbolKind::Data(contents)) => contents.read_only = true,
         ("size", SymbolKind::Data(contents)) => contents.size = scanner.integer()?,
-        (_, SymbolKind::Function { attributes, .. }) if let Some(attribute) = attribute_named(word) => {
+        (_, SymbolKind::Function { attributes, .. }) if let Some(attribute) = bit_named(word) => {
             *attributes |= attribute;
         }
         _ if let Some(linkage) = meaning_of(LINKAGES, word) => set_once(&mut data.linkage, linkage, &start)?,
@@ -264,16 +264,20 @@ impl<'t> Scanner<'t> {
 
     fn abi_param(&mut self) -> Result<AbiParam> {
         let ty = self.ty()?;
+        let mut param = AbiParam::new(ty, self.passing()?);
+        while let Some(promise) = self.eat_word_as(bit_named) {
+            param.promises |= promise;
+        }
+        Ok(param)
+    }
+
+    fn passing(&mut self) -> Result<Passing> {
         if !self.eat_word("byval") {
-            return Ok(AbiParam {
-                ty,
-                passing: self.eat_word_as(|word| meaning_of(PASSINGS, word)).unwrap_or_default(),
-            });
+            return Ok(self.eat_word_as(|word| meaning_of(PASSINGS, word)).unwrap_or_default());
         }
         self.expect("(")?;
         let passing = Passing::ByValue { size: self.integer()?, align: self.alignment()? };
-        self.expect(")")?;
-        Ok(AbiParam { ty, passing })
+        self.expect(")").map(|()| passing)
     }
 
     fn symbol_name(&mut self) -> Result<Cow<'t, str>> {

@@ -177,12 +177,14 @@ pub(super) fn put_signature(out: &mut String, signature: &Signature) {
     }
 }
 
-fn param_text(&AbiParam { ty, passing }: &AbiParam) -> String {
-    match (passing, keyword_of(PASSINGS, passing)) {
+fn param_text(&AbiParam { ty, passing, promises }: &AbiParam) -> String {
+    let mut text = match (passing, keyword_of(PASSINGS, passing)) {
         (Passing::ByValue { size, align }, _) => format!("{ty} byval({size}, align {align})"),
         (_, Some(keyword)) => format!("{ty} {keyword}"),
         (_, None) => ty.to_string(),
-    }
+    };
+    put_keywords(&mut text, promises);
+    text
 }
 
 pub(super) fn put_keywords(out: &mut String, flags: impl bitflags::Flags) {
