@@ -4,7 +4,7 @@
 //! assume the longest: a REX prefix, a SIB byte and a displacement, whether they are needed or not.
 
 use super::{Emitter, NoteKind};
-use crate::mir::{Operand, Place, Reg, Size};
+use crate::mir::{Operand, Place, Reg, Size, Space};
 use crate::output::{Relocation, RelocationKind, Target};
 use dynasmrt::DynasmApi;
 use rivus_ir_cfg::{Routine, Symbol};
@@ -88,6 +88,7 @@ impl Emitter<'_> {
 
     pub(super) fn write_fields(&mut self, opcode: Opcode, reg: u8, rm: &Operand, imm: Immediate) {
         let rm = self.resolve(rm);
+        self.write_space(rm.space);
         if opcode.prefix != 0 {
             self.asm.push(opcode.prefix);
         }
@@ -112,6 +113,7 @@ impl Emitter<'_> {
     /// A BMI instruction from the `0f 38` map. `prefix` is the two-bit form of `66`, `f3` or `f2`.
     pub(super) fn write_vex(&mut self, prefix: u8, opcode: u8, size: Size, reg: Reg, third: Reg, rm: &Operand) {
         let rm = self.resolve(rm);
+        self.write_space(rm.space);
         let second = u8::from(size == Size::S64) << 7 | (!third.number() & 15) << 3 | prefix;
         self.asm.extend([0xc4, !extension_bits(reg.number(), &rm) << 5 | 2, second, opcode]);
         self.write_modrm(reg.number(), &rm, 0);
@@ -147,6 +149,15 @@ impl Emitter<'_> {
         }
     }
 
+    #[inline]
+    fn write_space(&mut self, space: Space) {
+        match space {
+            Space::Flat => {}
+            Space::Segment => self.asm.push(0x65),
+            Space::Segment32 => self.asm.extend([0x65, 0x67]),
+        }
+    }
+
     /// Turns a place in the frame into plain memory.
     #[inline]
     fn resolve(&self, rm: &Operand) -> Operand {
@@ -169,6 +180,11 @@ impl Emitter<'_> {
         let (reg, base) = ((reg & 7) << 3, rm.base.number() & 7);
         match rm.place {
             Place::Reg => self.asm.push(0xc0 | reg | base),
+            Place::Memory if rm.base.is_none() => {
+                let index = if rm.index.is_some() { rm.index.number() & 7 } else { 4 };
+                self.asm.extend([reg | 4, rm.scale << 6 | index << 3 | 5]);
+                self.asm.push_i32(rm.disp);
+            }
             Place::Memory => {
                 let (mode, bytes) = match rm.disp {
                     0 if base != 5 => (0x00, 0),

@@ -29,6 +29,8 @@ impl Emitter<'_> {
                 self.epilogue();
                 x64!(self; ret);
             }
+            // `ud1 eax, [rax + code]`
+            Op::Trap if inst.imm != 0 => self.asm.extend([0x0f, 0xb9, 0x40, inst.imm as u8]),
             Op::Trap | Op::Unreachable => x64!(self; ud2),
             Op::Fence => x64!(self; mfence),
             Op::CopyBytes => x64!(self; rep movsb),

@@ -215,6 +215,7 @@ pub enum Op {
     FramePointer,
     /// `rsp = src`
     RestoreStack,
+    /// An illegal instruction that holds the code `imm`.
     Trap,
     /// Calls `rm`, which is a function or a register that the constraint fills.
     Call,
@@ -381,10 +382,22 @@ pub enum Place {
     Callee,
 }
 
+/// What the address of a [`Place::Memory`] is counted from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Zero.
+    Flat,
+    /// The base of `gs`.
+    Segment,
+    /// The same, after the sum has wrapped at 32 bits.
+    Segment32,
+}
+
 /// The operand that may be a register or memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Operand {
     pub place: Place,
+    pub space: Space,
     pub scale: u8,
     pub base: Reg,
     pub index: Reg,
@@ -397,7 +410,7 @@ impl Operand {
 
     #[inline]
     pub const fn at(place: Place, entity: u32, disp: i32) -> Operand {
-        Operand { place, scale: 0, base: Reg::NONE, index: Reg::NONE, disp, entity }
+        Operand { place, space: Space::Flat, scale: 0, base: Reg::NONE, index: Reg::NONE, disp, entity }
     }
 
     #[inline]

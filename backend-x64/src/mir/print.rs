@@ -1,6 +1,6 @@
 //! The machine IR as text, for people.
 
-use super::{Inst, MachineFunction, Op, Operand, Place, Reg, RegSet};
+use super::{Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Space};
 use std::fmt::{self, Debug, Display, Formatter};
 
 const GENERAL: [&str; 8] = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"];
@@ -28,6 +28,7 @@ impl Debug for Operand {
         match self.place {
             Place::Reg => return self.base.fmt(f),
             Place::Callee => return Reg::new(self.entity as usize).fmt(f),
+            Place::Memory if self.space != Space::Flat => write!(f, "{}:[{:?}", lowercase(self.space), self.base)?,
             Place::Memory => write!(f, "[{:?}", self.base)?,
             Place::Incoming | Place::Outgoing => write!(f, "[{}", lowercase(self.place))?,
             place => write!(f, "[{}{}", lowercase(place), self.entity)?,

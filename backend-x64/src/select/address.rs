@@ -1,8 +1,8 @@
 //! Finds `base + (index << scale) + disp` in trees of additions.
 
 use super::Selector;
-use crate::mir::{Operand, Place, Reg};
-use rivus_ir_cfg::{Op, Value};
+use crate::mir::{Operand, Place, Reg, Space};
+use rivus_ir_cfg::{self as ir, Op, Value};
 
 /// Displacements stay far enough inside 32 bits that a frame offset can still be added.
 const MAX_DISP: i64 = 1 << 29;
@@ -26,6 +26,33 @@ impl Sum {
 }
 
 impl Selector<'_> {
+    /// The memory that a load or a store names.
+    pub(super) fn accessed(&mut self, access: &ir::Inst) -> Operand {
+        match access.op {
+            Op::Load | Op::Store => self.address(access.args[0], access.offset()),
+            _ => self.in_segment(access.args[0], access.offset()),
+        }
+    }
+
+    /// The sum that makes the index wraps at 32 bits and the offset does not, so an address can have only one of them.
+    fn in_segment(&mut self, index: Value, offset: i32) -> Operand {
+        let constant = self.dfg.const_bits(index).and_then(|index| i32::try_from(index).ok()?.checked_add(offset));
+        if let Some(disp) = constant {
+            return Operand { space: Space::Segment, ..Operand::memory(Reg::NONE, disp) };
+        } else if offset != 0 {
+            return Operand { space: Space::Segment, ..Operand::memory(self.clean(index), offset) };
+        }
+        let sum = self.address_sum(Sum { base: index, index: None, disp: 0 });
+        let is_whole = sum.base == index && self.facts.is_clean(self.dfg, index);
+        let operand = match self.scaling(sum.base).filter(|_| sum.index.is_none() && sum.disp != 0) {
+            Some((scaled, scale)) if self.facts[sum.base].uses == 1 => {
+                Operand::indexed(Reg::NONE, self.reg(scaled), scale).plus(sum.disp as i32)
+            }
+            _ => self.sum_operand(sum),
+        };
+        Operand { space: if is_whole { Space::Segment } else { Space::Segment32 }, ..operand }
+    }
+
     /// The memory at a pointer plus an offset.
     pub(super) fn address(&mut self, pointer: Value, offset: i32) -> Operand {
         let mut sum = Sum { base: pointer, index: None, disp: 0 };
@@ -33,6 +60,11 @@ impl Selector<'_> {
             let (base, index) = (self.reg(pointer), self.int_constant(i64::from(offset) as u64));
             return Operand::indexed(base, index, 0);
         }
+        self.sum_operand(self.address_sum(sum))
+    }
+
+    /// Absorbs the additions under an address, as far as that pays.
+    fn address_sum(&self, mut sum: Sum) -> Sum {
         for _ in 0..MAX_STEPS {
             let (inst, fact) = (&self.dfg[sum.base], &self.facts[sum.base]);
             let absorbed = match inst.op {
@@ -56,7 +88,7 @@ impl Selector<'_> {
                 break;
             }
         }
-        self.sum_operand(sum)
+        sum
     }
 
     /// The parts of an addition, with those of the additions under it that have no other user.
@@ -68,8 +100,7 @@ impl Selector<'_> {
         for _ in 1..MAX_STEPS {
             let inner = self.absorbable(sum.base, Op::Add).or(self.absorbable(sum.base, Op::PtrAdd));
             // An addition that can absorb a load is better left to do so.
-            let is_plain =
-                inner.is_some_and(|inner| inner.args[..2].iter().all(|&arg| self.absorbable_load(arg).is_none()));
+            let is_plain = inner.is_some_and(|inner| inner.args[..2].iter().all(|&arg| !self.is_absorbable_load(arg)));
             if !is_plain || !self.absorb_addition(&mut sum) {
                 break;
             }

@@ -6,7 +6,7 @@ use super::{Selector, class_of};
 use crate::frame::PAGE;
 use crate::legalize::Unsupported;
 use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, RegSet, Size};
-use rivus_ir_cfg::{self as ir, AbiParam, Flags, Op, Passing, SlotData, SourceLoc, Type, Value};
+use rivus_ir_cfg::{self as ir, AbiParam, Attributes, Flags, Op, Passing, SlotData, SourceLoc, Type, Value};
 use smallvec::SmallVec;
 
 /// Pairs of a virtual register and the real one that it must be in.
@@ -159,7 +159,8 @@ impl Selector<'_> {
         let Some(position) = insts.iter().rposition(|&inst| self.dfg[inst].op != Op::Result) else { return Ok(None) };
         let (call, inst) = (insts[position], &self.dfg[insts[position]]);
         let is_required = inst.flags.contains(Flags::MUST_TAIL);
-        if inst.op != Op::Call || !(is_required || self.settings.optimize) {
+        let keeps_frame = self.symbols[self.function.symbol].attributes().contains(Attributes::NO_TAIL_CALLS);
+        if inst.op != Op::Call || !(is_required || (self.settings.optimize && !keeps_frame)) {
             return Ok(None);
         }
         let (own, signature) = (&self.function.signature, self.dfg.signature(inst));
@@ -221,8 +222,11 @@ impl Selector<'_> {
     }
 
     fn pass(&mut self, value: Value, abi: &AbiParam, location: Location, area: Place, uses: &mut Pins) {
-        let is_extended = matches!(abi.passing, Passing::ZeroExtend | Passing::SignExtend);
-        let extended = is_extended.then(|| self.extended(value, abi.passing == Passing::SignExtend));
+        let extended = match abi.passing {
+            Passing::ZeroExtend | Passing::SignExtend => Some(self.extended(value, abi.passing == Passing::SignExtend)),
+            Passing::ZeroExtend64 => Some(self.clean(value)),
+            _ => None,
+        };
         match (location, abi.passing, extended) {
             (Location::Reg(reg), ..) => uses.push((extended.unwrap_or_else(|| self.reg(value)), reg)),
             (Location::X87, ..) => self.push_x87(value),

@@ -65,7 +65,7 @@ impl Selector<'_> {
             return self.compare_with_immediate(cond, a, imm);
         }
         let size = size_of(self.dfg.ty(a));
-        let (op, a, b) = if self.absorbable_load(a).is_some() { (M::CmpReversed, b, a) } else { (M::Cmp, a, b) };
+        let (op, a, b) = if self.is_absorbable_load(a) { (M::CmpReversed, b, a) } else { (M::Cmp, a, b) };
         let (src, operand) = (self.reg(a), self.operand(b, size));
         self.emit(Inst::new(op, size).src(src).rm(operand));
         int_condition(cond)

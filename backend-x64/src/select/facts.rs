@@ -5,7 +5,7 @@ use super::prepare::STACK_ALIGN;
 use crate::mir::{self, Reg};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Dfg, Flags, Function, Op, Type, Value};
+use rivus_ir_cfg::{Dfg, Flags, Function, Op, Passing, Type, Value};
 use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Copy)]
@@ -26,6 +26,8 @@ pub struct Fact {
     pub is_passed: bool,
     /// For a parameter, whether some edge leaves junk in the register above its type's bits.
     pub is_dirty: bool,
+    /// For a load, whether its user does it.
+    pub is_absorbed: bool,
 }
 
 pub struct Facts {
@@ -48,6 +50,7 @@ impl Facts {
             is_used_elsewhere: false,
             is_passed: false,
             is_dirty: !optimize,
+            is_absorbed: false,
         };
         let final_epochs = vec![0; graph.order().len()];
         let mut facts = Facts { values: vec![blank; dfg.len()], final_epochs, frame_escapes: false };
@@ -65,7 +68,8 @@ impl Facts {
             for &value in data.insts.iter().rev() {
                 let inst = &dfg[value];
                 if inst.effects().is_ordered() {
-                    epoch += 1;
+                    // Loads from the segment all fault alike, so they may pass each other.
+                    epoch += u32::from(inst.op != Op::SegmentLoad);
                     out.has_frame_pointer |=
                         matches!(inst.op, Op::Alloca | Op::StackSave | Op::StackRestore | Op::FrameAddr);
                     out.calls_returning_twice |= inst.flags.contains(Flags::RETURNS_TWICE);
@@ -76,7 +80,10 @@ impl Facts {
                 out.has_frame_pointer |= inst.op == Op::Call && stack_align(dfg.signature(inst)) > STACK_ALIGN;
                 facts[value].is_used_elsewhere |= facts[value].block != here;
                 (facts[value].block, facts[value].epoch) = (here, epoch);
-                let addresses = usize::from(matches!(inst.op, Op::Load | Op::Store | Op::PtrAdd));
+                let addresses = usize::from(match inst.op {
+                    Op::SegmentLoad | Op::SegmentStore => inst.offset() == 0,
+                    op => matches!(op, Op::Load | Op::Store | Op::PtrAdd),
+                });
                 for (index, &arg) in dfg.args_of(inst).iter().enumerate() {
                     facts.count_use(arg, here, index >= addresses);
                 }
@@ -108,7 +115,9 @@ impl Facts {
     fn find_dirty_params(&mut self, function: &Function, graph: &FlowGraph) {
         const MAX_SWEEPS: usize = 6;
         let dfg = &function.dfg;
-        function.params().iter().for_each(|&param| self[param].is_dirty = true);
+        for (&param, abi) in function.params().iter().zip(&function.signature.params) {
+            self[param].is_dirty = abi.passing != Passing::ZeroExtend64;
+        }
         let edges = graph.order().iter().flat_map(|&block| function.edges(block));
         let passings = edges.flat_map(|edge| function.blocks[edge.target].params.iter().zip(&edge.args));
         let mut open: Vec<(Value, Value)> =
@@ -136,10 +145,11 @@ impl Facts {
         let operand = |index: usize| depth > 0 && self.is_clean_within(dfg, inst.args[index], depth - 1);
         match inst.op {
             Op::Param => !self[value].is_dirty,
-            Op::Const | Op::Load | Op::ZExt | Op::LShr | Op::Icmp | Op::Fcmp => true,
+            Op::Const | Op::Load | Op::SegmentLoad | Op::ZExt | Op::LShr | Op::Icmp | Op::Fcmp => true,
             Op::Trunc => inst.ty == Type::Bool,
             Op::Undef | Op::Freeze | Op::Opaque | Op::Bitcast => false,
-            Op::Call | Op::Result | Op::AtomicRmw | Op::Cmpxchg => false,
+            Op::Call => dfg.signature(inst).results[0].passing == Passing::ZeroExtend64,
+            Op::Result | Op::AtomicRmw | Op::Cmpxchg => false,
             // Writing a 32-bit register clears the rest.
             _ if inst.ty == Type::I32 => true,
             Op::And => operand(1) || operand(0),

@@ -104,8 +104,7 @@ impl Selector<'_> {
     /// The operands of an instruction, swapped if that is allowed and puts a constant or a load on the right.
     pub(super) fn arranged(&self, inst: &ir::Inst) -> (Value, Value) {
         let [a, b, _] = inst.args;
-        let rank =
-            |value| if self.dfg[value].op == Op::Const { 2 } else { u8::from(self.absorbable_load(value).is_some()) };
+        let rank = |value| if self.dfg[value].op == Op::Const { 2 } else { u8::from(self.is_absorbable_load(value)) };
         if (inst.op.is_commutative() || inst.op == Op::PtrAdd) && rank(a) > rank(b) { (b, a) } else { (a, b) }
     }
 

@@ -8,7 +8,7 @@ use rivus_ir_cfg::{self as ir, AtomicOrdering, Op, RmwOp, Type, Value};
 
 impl Selector<'_> {
     pub(super) fn select_load(&mut self, inst: &ir::Inst, dst: Reg) {
-        let address = self.address(inst.args[0], inst.offset());
+        let address = self.accessed(inst);
         self.load(inst.ty, dst, address);
     }
 
@@ -28,8 +28,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_store(&mut self, inst: &ir::Inst) {
-        let [pointer, value, _] = inst.args;
-        let address = self.address(pointer, inst.offset());
+        let (address, value) = (self.accessed(inst), inst.args[1]);
         if !(inst.flags.is_plain() && self.update_in_place(inst, address)) {
             self.store(address, value);
         }
@@ -63,16 +62,19 @@ impl Selector<'_> {
         let Some(alu) = alu_of(inst.op).filter(|_| self.facts[result].uses == 1 && !class_of(ty).is_xmm()) else {
             return false;
         };
-        let is_old_value = |value| {
+        let old_value = |value| {
             let widened = self.absorbable(value, Op::ZExt).or(self.absorbable(value, Op::SExt));
-            self.absorbable_load(widened.map_or(value, |cast| cast.args[0]))
-                .is_some_and(|load| (load.args[0], load.offset(), load.ty) == (pointer, store.offset(), ty))
+            let value = widened.map_or(value, |cast| cast.args[0]);
+            let load = &self.dfg[value];
+            let is_same_place = (load.args[0], load.offset(), load.ty) == (pointer, store.offset(), ty);
+            (is_same_place && self.is_absorbable_load(value)).then_some(value)
         };
-        let operand = match inst.args {
-            [old, operand, _] if is_old_value(old) => operand,
-            [operand, old, _] if alu != Alu::Sub && is_old_value(old) => operand,
+        let (load, operand) = match (old_value(inst.args[0]), old_value(inst.args[1])) {
+            (Some(load), _) => (load, inst.args[1]),
+            (_, Some(load)) if alu != Alu::Sub => (load, inst.args[0]),
             _ => return false,
         };
+        self.facts[load].is_absorbed = true;
         let machine = match self.immediate(operand) {
             Some(imm) => Inst::new(M::UpdateImm(alu), size_of(ty)).imm(ty.signed(imm as u128) as i32),
             None => Inst::new(M::Update(alu), size_of(ty)).src(self.reg(operand)),
@@ -100,7 +102,7 @@ impl Selector<'_> {
             Op::Fence => Inst::bare(M::Fence),
             Op::Prefetch => Inst::bare(M::Prefetch).rm(self.address(inst.args[0], 0)),
             Op::StackRestore => Inst::bare(M::RestoreStack).src(self.reg(inst.args[0])),
-            _ => Inst::bare(M::Trap),
+            _ => Inst::bare(M::Trap).imm(inst.imm as i32),
         };
         self.emit(machine);
     }

@@ -115,7 +115,9 @@ impl Selector<'_> {
             self.locate(start, origin);
         }
         for (position, &value) in body.iter().enumerate().rev() {
-            if self.facts[value].reg.is_some() || self.dfg[value].effects().is_ordered() {
+            if self.facts[value].reg.is_some()
+                || (self.dfg[value].effects().is_ordered() && !self.facts[value].is_absorbed)
+            {
                 self.epoch = self.facts[value].epoch;
                 let first = self.out.code.insts.len();
                 self.in_order(|this| this.select_inst(value, &body[..position]))?;
@@ -163,14 +165,14 @@ impl Selector<'_> {
                 self.own_reg(inst.args[0]);
                 self.wanted_results.push(value);
             }
-            Store => self.select_store(inst),
+            Store | SegmentStore => self.select_store(inst),
             Fence | Prefetch | StackRestore | Trap => self.select_effect(inst),
             VaStart => self.select_va_start(inst),
             SDiv | UDiv | SRem | URem => self.select_division(value, earlier),
             _ => {
                 let dst = self.own_reg(value);
                 match inst.op {
-                    Load => self.select_load(inst, dst),
+                    Load | SegmentLoad => self.select_load(inst, dst),
                     AtomicRmw | Cmpxchg => self.select_atomic(inst, dst),
                     Alloca | StackSave | FrameAddr | ThreadAddr => self.select_special_address(inst, dst),
                     Icmp | Fcmp | SMulOverflows | UMulOverflows => self.select_boolean(value, dst),

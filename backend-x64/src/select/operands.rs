@@ -133,20 +133,31 @@ impl<'a> Selector<'a> {
         there == self.block || blocks[there].frequency * 1.5 >= blocks[self.block].frequency
     }
 
-    /// The load of a value, if the instruction being selected can do it instead.
+    /// Whether a value is a load of either kind that the instruction being selected can do instead.
+    #[inline]
+    pub(super) fn is_absorbable_load(&self, value: Value) -> bool {
+        let (inst, fact) = (&self.dfg[value], &self.facts[value]);
+        let is_load = matches!(inst.op, Op::Load | Op::SegmentLoad);
+        is_load && fact.uses == 1 && fact.epoch == self.epoch && inst.flags.is_plain()
+    }
+
+    /// Such a load, if it may be narrowed too.
     #[inline]
     pub(super) fn absorbable_load(&self, value: Value) -> Option<&'a ir::Inst> {
-        let (inst, fact) = (&self.dfg[value], &self.facts[value]);
-        (inst.op == Op::Load && fact.uses == 1 && fact.epoch == self.epoch && inst.flags.is_plain()).then_some(inst)
+        (self.dfg[value].op == Op::Load && self.is_absorbable_load(value)).then(|| &self.dfg[value])
     }
 
     /// A value as the operand of an instruction that reads `size`, which is memory if a load can be absorbed.
     #[inline]
     pub(super) fn operand(&mut self, value: Value, size: Size) -> Operand {
-        match self.absorbable_load(value) {
-            Some(load) if size_of(load.ty) >= size => self.address(load.args[0], load.offset()),
-            _ => self.reg(value).into(),
+        let load = &self.dfg[value];
+        // A narrower load from the segment might miss a fault.
+        let fits = size_of(load.ty) == size || (size_of(load.ty) > size && load.op == Op::Load);
+        if !(fits && self.is_absorbable_load(value)) {
+            return self.reg(value).into();
         }
+        self.facts[value].is_absorbed = true;
+        self.accessed(load)
     }
 
     /// The register of an integer, extended to at least 32 bits.
@@ -158,6 +169,15 @@ impl<'a> Selector<'a> {
         let dst = self.out.new_virtual(Class::Int32);
         self.extend(dst, Type::I32, value, signed);
         dst
+    }
+
+    /// The register of an `i32`, with zeros above it.
+    pub(super) fn clean(&mut self, value: Value) -> Reg {
+        let reg = self.reg(value);
+        if self.facts.is_clean(self.dfg, value) {
+            return reg;
+        }
+        self.temporary(Class::Int32, Inst::new(M::Movzx(Size::S32), Size::S32).rm(reg))
     }
 
     pub(super) fn extend(&mut self, dst: Reg, to: Type, value: Value, signed: bool) {

@@ -116,6 +116,18 @@ pub trait Emit {
         self.emit(store.with_imm(Inst::pack_address(0, offset)).with_flags(flags));
     }
 
+    /// A load from `index + offset` in the segment.
+    #[inline]
+    fn segment_load(&mut self, ty: Type, index: Value, offset: i32) -> Value {
+        self.emit(Inst::new(Op::SegmentLoad, ty, &[index]).with_imm(Inst::pack_address(0, offset)))
+    }
+
+    /// A store to `index + offset` in the segment.
+    #[inline]
+    fn segment_store(&mut self, index: Value, offset: i32, value: Value) {
+        self.emit(Inst::new(Op::SegmentStore, Type::Void, &[index, value]).with_imm(Inst::pack_address(0, offset)));
+    }
+
     /// A call, and its results. `operands` are the callee's address and then the arguments.
     fn call(&mut self, signature: &Arc<Signature>, operands: &[Value], flags: Flags) -> Values {
         let call = self.dfg_mut().call_inst(signature.clone(), operands).with_flags(flags);

@@ -41,6 +41,7 @@ impl<C: Code> Activation<'_, C> {
             }
             Op::Alloca => return Ok(u128::from(memory.allocate(length(a)?, Origin::Stack)?).into()),
             Op::FrameAddr => return Err(Stop::Unsupported("frames have no addresses".into())),
+            Op::SegmentLoad | Op::SegmentStore => return Err(Stop::Unsupported("there is no segment".into())),
             Op::StackSave => return Ok((memory.stack_height() as u128).into()),
             Op::ThreadAddr => return Ok(u128::from(memory.address_of(inst.symbol())).into()),
             Op::Result => return Ok(self.call_results[&inst.args[0]][inst.result_index()]),

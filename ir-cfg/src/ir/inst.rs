@@ -137,7 +137,7 @@ impl Inst {
         }
     }
 
-    /// The byte offset of a `load`, `store`, `addr` or `slotaddr`.
+    /// The byte offset of an [access](Op::is_access), an `addr` or a `slotaddr`.
     #[inline]
     pub fn offset(&self) -> i32 {
         self.imm as i32

@@ -359,6 +359,12 @@ operations! {
     Load "load" Fixed(&[PTR], T), READS;
     /// Writes its second operand to an address plus an offset, at any alignment.
     Store "store" Fixed(&[PTR, T], VOID), WRITES;
+    /// Reads from the thread's *segment*, at an unsigned 32-bit index plus an offset. The embedder sets the segment,
+    /// and decides which parts of it fault. A fault is no undefined behaviour but an effect: the load happens at its
+    /// full width even if its result is unused, and keeps its place among the writes and traps.
+    SegmentLoad "segload" Fixed(&[I32], T), READS.union(OBSERVABLE);
+    /// Writes its second operand to the segment, in the same way. If it faults, it has written nothing.
+    SegmentStore "segstore" Fixed(&[I32, T], VOID), WRITES.union(OBSERVABLE);
     /// Destination, source, length. The two ranges are the same or do not overlap.
     MemCopy "memcopy" Fixed(&[PTR, PTR, I64], VOID), UPDATES;
     /// Destination, source, length. The two ranges may overlap.
@@ -385,7 +391,7 @@ operations! {
     FrameAddr "frameaddr" Fixed(&[], PTR), OBSERVABLE;
     /// Fills in the System V `va_list` at an address with this function's variable arguments.
     VaStart "vastart" Fixed(&[PTR], VOID), ANYTHING;
-    /// Ends the program with an illegal instruction.
+    /// Stops at an illegal instruction, from which a signal handler can read the immediate: a code below 128.
     Trap "trap" Fixed(&[], VOID), ANYTHING;
     /// Calls a function. With one result, that is the call's value.
     Call "call" Call, ANYTHING;
@@ -399,6 +405,12 @@ impl Op {
     pub const fn is_commutative(self) -> bool {
         use Op::*;
         matches!(self, Add | Mul | SMulHi | UMulHi | And | Or | Xor | SMulOverflows | UMulOverflows | FAdd | FMul)
+    }
+
+    /// Whether it is a load or a store, of either kind, and so has an [offset](crate::Inst::offset).
+    #[inline]
+    pub const fn is_access(self) -> bool {
+        matches!(self, Op::Load | Op::Store | Op::SegmentLoad | Op::SegmentStore)
     }
 
     /// Whether it works only on vectors.

@@ -12,6 +12,8 @@ pub enum Passing {
     Direct,
     /// Extended with zeros to 32 bits.
     ZeroExtend,
+    /// An `i32`, extended with zeros to the whole register. C does not keep this promise.
+    ZeroExtend64,
     /// Extended with its sign to 32 bits.
     SignExtend,
     /// A pointer to a struct that is copied onto the stack. The callee's pointer is to that copy.

@@ -49,6 +49,7 @@ pub(super) const VISIBILITIES: Keywords<Visibility> =
 
 pub(super) const PASSINGS: Keywords<Passing> = &[
     ("zext", Passing::ZeroExtend),
+    ("zext64", Passing::ZeroExtend64),
     ("sext", Passing::SignExtend),
     ("sret", Passing::StructReturn),
     ("pair", Passing::Pair),

@@ -94,6 +94,9 @@ pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
             Passing::ZeroExtend | Passing::SignExtend => {
                 require!(ty.is_int() || ty == Type::Bool, "{ty} cannot be extended");
             }
+            Passing::ZeroExtend64 => {
+                require!(ty == Type::I32, "only an i32 is extended to 64 bits, not {ty}");
+            }
             Passing::Pair => {
                 require!(matches!(ty, Type::I64 | Type::V128), "the half of a pair is i64 or v128, not {ty}");
             }
@@ -214,6 +217,13 @@ fn verify_details(inst: &Inst, operands: &[Type], signature: &Signature, symbols
             let (ty, unfit) = if inst.op == Op::Load { (inst.ty, Release) } else { (operands[1], Acquire) };
             require!(ordering != unfit && ordering != AcqRel, "a {} cannot be {}", inst.op, ordering.name());
             require!(ty.is_int() || ty.bits() <= 64, "an access to {ty} cannot be atomic");
+        }
+        (Op::SegmentLoad | Op::SegmentStore, _) => {
+            let ty = if inst.op == Op::SegmentLoad { inst.ty } else { operands[1] };
+            require!(ty.bits() <= 64 || ty == Type::V128, "a segment cannot be accessed as {ty}");
+        }
+        (Op::Trap, _) => {
+            require!(is_below(128), "the code of a trap is below 128");
         }
         (Op::Crc32, _) => {
             require!(operands[0].is_int() && operands[0].bits() <= 64, "`crc32c` cannot read {}", operands[0]);

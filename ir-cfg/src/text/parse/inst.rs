@@ -261,7 +261,7 @@ impl<'t, 's> InstParser<'t, 's> {
                 self.scanner.expect(",")?;
             }
             inst.args[index] = self.operand(implied_type(op, index, ty, previous))?;
-            if index == 0 && matches!(op, Op::Load | Op::Store) && self.scanner.eat("[") {
+            if index == 0 && op.is_access() && self.scanner.eat("[") {
                 inst.set_offset(self.scanner.integer()?);
                 self.scanner.expect("]")?;
             }
@@ -272,6 +272,9 @@ impl<'t, 's> InstParser<'t, 's> {
             Op::Alloca => inst.imm = self.scanner.alignment()?.into(),
             Op::ExtractLane | Op::InsertLane => {
                 inst.imm |= u64::from(self.scanner.expect(",").and_then(|()| self.scanner.integer::<u8>())?)
+            }
+            Op::Trap if self.scanner.peek().is_some_and(|byte| byte.is_ascii_digit()) => {
+                inst.imm = self.scanner.integer()?
             }
             Op::Result => inst.imm = self.scanner.expect(",").and_then(|()| self.scanner.integer())?,
             _ => {}

@@ -97,6 +97,7 @@ impl<'a> InstPrinter<'a> {
         match inst.op {
             Op::Result => put!(self.out, ", {}", inst.imm),
             Op::ExtractLane | Op::InsertLane => put!(self.out, ", {}", inst.lane()),
+            Op::Trap if inst.imm != 0 => put!(self.out, " {}", inst.imm),
             Op::Alloca => put!(self.out, ", align {}", inst.imm),
             _ => {}
         }
@@ -188,7 +189,7 @@ impl<'a> InstPrinter<'a> {
         for (index, &arg) in inst.args[..inst.op.arity()].iter().enumerate() {
             self.out.push_str(if index == 0 { " " } else { ", " });
             self.operand(arg, implied_type(inst.op, index, Some(inst.ty), previous));
-            if index == 0 && matches!(inst.op, Op::Load | Op::Store) && inst.offset() != 0 {
+            if index == 0 && inst.op.is_access() && inst.offset() != 0 {
                 put!(self.out, "[{}]", inst.offset());
             }
             previous = self.known_type(arg);
