@@ -14,6 +14,7 @@
 mod builder;
 mod convert;
 pub mod dot;
+mod frequency;
 mod graph;
 pub mod interpret;
 pub mod text;
@@ -21,4 +22,5 @@ pub mod verify;
 
 pub use builder::Builder;
 pub use convert::*;
+pub use frequency::Frequencies;
 pub use graph::*;

@@ -1,11 +1,17 @@
 //! Facts about the shape of a control-flow graph.
 
 mod components;
+mod cycles;
 mod dominators;
 mod flow_graph;
+mod frequency;
 mod loops;
+mod odds;
 
 pub use components::*;
+pub use cycles::*;
 pub use dominators::*;
 pub use flow_graph::*;
+pub use frequency::*;
 pub use loops::*;
+pub use odds::*;

@@ -39,6 +39,8 @@ pub struct Symbols {
     /// Text for the GNU assembler, outside any function. It may define symbols that the module declares, and name
     /// those that it keeps.
     pub assembly: String,
+    /// From a profile: code that ran at least this often is [hot](crate::Heat::Hot).
+    pub hot_count: Option<u64>,
     table: PrimaryMap<Symbol, SymbolData>,
     by_name: FxHashMap<Arc<str>, Symbol>,
 }
@@ -172,6 +174,8 @@ pub struct SymbolData {
     /// Makes a function that is not defined a *stub*: this text for the GNU assembler is its code. Only this module
     /// sees a stub, and it is assembled only if code names it.
     pub assembly: Option<Arc<str>>,
+    /// From a profile: how often the function was called. The weights of its edges then give all other counts.
+    pub calls: Option<u64>,
     name: Arc<str>,
 }
 
@@ -190,6 +194,7 @@ impl SymbolData {
             align: 1,
             section: None,
             assembly: None,
+            calls: None,
             name: name.into(),
         }
     }

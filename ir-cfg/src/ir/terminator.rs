@@ -3,7 +3,7 @@
 use crate::{Block, Label, Value, Values};
 
 /// How likely an edge is, relative to the other edges of its block.
-/// Equal weights say that nothing is known, and leave the guess to heuristics.
+/// If all have the default weight, nothing is known, and the guess is left to heuristics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Weight(pub u32);
 
@@ -16,6 +16,12 @@ impl Default for Weight {
 impl Weight {
     /// The weight of the edge that a hint calls likely, beside default ones.
     pub const LIKELY: Weight = Weight(2000);
+
+    /// Whether the weights of a test come from a hint or a profile.
+    #[inline]
+    pub fn are_known(weights: impl IntoIterator<Item = Weight>) -> bool {
+        weights.into_iter().any(|weight| weight != Weight::default())
+    }
 }
 
 /// A way from one block to another, with an argument for each parameter of the target.

@@ -1,6 +1,6 @@
 //! The shape of a CFG, cached by the pass manager.
 
-use rivus_ir_cfg::analysis::{Dominators, FlowGraph};
+use rivus_ir_cfg::analysis::{Dominators, FlowGraph, Frequencies};
 use rivus_ir_cfg::{Function, Symbols};
 use rivus_pass_manager::{Analysis, Changed, Context};
 
@@ -36,5 +36,19 @@ impl Analysis<Symbols> for Dominance {
 
     fn compute(function: &Function, cx: &mut Context<'_, Symbols>) -> Dominators {
         Dominators::new(&cx.analysis::<Flow>(function))
+    }
+}
+
+/// Asks for the [`Frequencies`] of blocks and edges.
+pub struct Frequency;
+
+impl Analysis<Symbols> for Frequency {
+    type Form = Function;
+    type Output = Frequencies;
+    const NAME: &'static str = "frequencies";
+
+    fn compute(function: &Function, cx: &mut Context<'_, Symbols>) -> Frequencies {
+        let graph = cx.analysis::<Flow>(function);
+        Frequencies::new(function, cx.shared(), &graph)
     }
 }

@@ -40,7 +40,7 @@ fn lower(mut builder: Builder<'_>, value: Value, cases: &[Case], edges: &[Edge])
         && default.terminator == Terminator::Unreachable
         // The switch's own block has lost its terminator for now.
         && edges[0].target != builder.block;
-    let is_weighted = edges.iter().any(|edge| edge.weight != edges[0].weight);
+    let is_weighted = Weight::are_known(edges.iter().map(|edge| edge.weight));
     let least = if signed { -1 << (ty.bits() - 1) } else { 0 };
     let mut tree = Tree { builder, value, signed, edges, is_exhaustive, is_weighted };
     tree.search(&clusters::clusters(&runs), least..=least + ty.mask() as i128);

@@ -59,7 +59,7 @@ impl<'t> Outline<'t> {
         Ok(Outline { scanner, kind, symbols, places, definitions: Vec::new(), initializers: Vec::new() })
     }
 
-    /// Reads one item, and gives the symbol that it declares. Assembly, a constructor or a destructor declares none.
+    /// Reads one item, and gives the symbol that it declares, if it declares one.
     pub fn item(&mut self) -> Result<Option<Symbol>> {
         let start = self.scanner;
         if matches!(start.peek_word(), "constructor" | "destructor") {
@@ -70,6 +70,10 @@ impl<'t> Outline<'t> {
         }
         if self.scanner.eat_word("assembly") {
             self.symbols.assembly.extend([&*self.scanner.unicode_string()?, "\n"]);
+            return self.scanner.end_line().map(|()| None);
+        }
+        if self.scanner.eat_word("hot_count") {
+            self.symbols.hot_count = Some(self.scanner.integer()?);
             return self.scanner.end_line().map(|()| None);
         }
         let data = header(&mut self.scanner, self.kind)?;
@@ -163,6 +167,7 @@ fn property(scanner: &mut Scanner<'_>, data: &mut SymbolData) -> Result<()> {
         ("align", _) => data.align = scanner.integer()?,
         ("section", _) => data.section = Some(scanner.unicode_string()?.into()),
         ("assembly", _) => data.assembly = Some(scanner.unicode_string()?.into()),
+        ("calls", SymbolKind::Function { .. }) => data.calls = Some(scanner.integer()?),
         ("read_only", SymbolKind::Data(contents)) => contents.read_only = true,
         ("size", SymbolKind::Data(contents)) => contents.size = scanner.integer()?,
         (_, SymbolKind::Function { attributes, .. }) if let Some(attribute) = bit_named(word) => {

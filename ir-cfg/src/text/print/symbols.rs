@@ -22,6 +22,7 @@ impl<'a> SymbolPrinter<'a> {
     pub fn module(kind: Kind, symbols: &'a Symbols) -> SymbolPrinter<'a> {
         let mut out = format!("rivus {} {VERSION}\n", kind.name());
         symbols.assembly.split_terminator('\n').for_each(|line| put!(out, "assembly {}\n", Quoted(line.as_bytes())));
+        symbols.hot_count.into_iter().for_each(|count| put!(out, "hot_count {count}\n"));
         SymbolPrinter { out, kind, symbols, wants_gap: true }
     }
 
@@ -123,6 +124,9 @@ impl<'a> SymbolPrinter<'a> {
         put_keywords(&mut self.out, data.attributes());
         if data.align != 1 {
             put!(self.out, " align {}", data.align);
+        }
+        if let Some(calls) = data.calls {
+            put!(self.out, " calls {calls}");
         }
         if let Some(section) = &data.section {
             put!(self.out, " section {}", Quoted(section.as_bytes()));

@@ -1,0 +1,151 @@
+//! How often each block and edge runs.
+//!
+//! The [probabilities](estimate_probabilities) of branches become frequencies as in Wu and Larus (1994): each cycle,
+//! inner ones first, learns how likely it is to repeat.
+
+use super::{Cycles, EdgeRef, FlowGraph, Prospect, estimate_probabilities, expected_trips};
+use crate::{Block, Function, Symbols, Terminator, Weight};
+use cranelift_entity::EntityRef;
+use std::ops::Range;
+
+/// Keeps sums and quotients of frequencies finite.
+pub const FREQUENCY_RANGE: (f32, f32) = (1e-9, 1e15);
+
+/// How often the parts of a function run for each call of it. [`Symbols::heat`] says how much that matters.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frequencies {
+    /// The cycles that were measured.
+    pub cycles: Cycles,
+    blocks: Vec<BlockFrequency>,
+    probabilities: Vec<f32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct BlockFrequency {
+    /// How often an edge that is not retreating leads here.
+    inflow: f32,
+    trips: f32,
+    /// Where its edges are in `probabilities`.
+    edges: (u32, u32),
+}
+
+impl Frequencies {
+    /// Works them out from the weights, or from heuristics where there are none.
+    pub fn new(function: &Function, symbols: &Symbols, graph: &FlowGraph) -> Frequencies {
+        let mut frequencies = Frequencies {
+            cycles: Cycles::new(graph),
+            blocks: vec![BlockFrequency { inflow: 0.0, trips: 1.0, edges: (0, 0) }; graph.block_count()],
+            probabilities: Vec::with_capacity(graph.order().len() * 2),
+        };
+        frequencies.weigh_edges(function, symbols, graph);
+        frequencies.measure_cycles(function, symbols[function.symbol].calls.is_some(), graph);
+        frequencies.propagate(graph);
+        frequencies
+    }
+
+    /// How often a block runs. It is never quite zero.
+    #[inline]
+    pub fn block(&self, block: Block) -> f32 {
+        (self.entries(block) * self.trips(block)).clamp(FREQUENCY_RANGE.0, FREQUENCY_RANGE.1)
+    }
+
+    /// How often an edge is taken.
+    #[inline]
+    pub fn edge(&self, edge: EdgeRef) -> f32 {
+        self.block(edge.from) * self.probabilities(edge.from)[edge.index as usize]
+    }
+
+    /// The probability of each edge of a reachable block.
+    #[inline]
+    pub fn probabilities(&self, block: Block) -> &[f32] {
+        &self.probabilities[self.edge_range(block)]
+    }
+
+    /// How often the loop that a block heads is entered.
+    #[inline]
+    pub fn entries(&self, header: Block) -> f32 {
+        self.blocks[header.index()].inflow
+    }
+
+    /// How often the header of a loop runs each time that the loop is entered. It is 1 for any other block.
+    #[inline]
+    pub fn trips(&self, header: Block) -> f32 {
+        self.blocks[header.index()].trips
+    }
+
+    #[inline]
+    fn edge_range(&self, block: Block) -> Range<usize> {
+        let (start, end) = self.blocks[block.index()].edges;
+        start as usize..end as usize
+    }
+
+    fn weigh_edges(&mut self, function: &Function, symbols: &Symbols, graph: &FlowGraph) {
+        let mut prospects = vec![Prospect::Plain; graph.block_count()];
+        for &block in graph.order().iter().rev() {
+            let (data, targets) = (&function.blocks[block], graph.successors(block));
+            let own = data.insts.iter().map(|&inst| Prospect::of(&function.dfg, inst, symbols)).max();
+            let leads_to_rare = !matches!(data.terminator, Terminator::Return(_))
+                && targets.iter().all(|target| prospects[target.index()] == Prospect::Rare);
+            prospects[block.index()] = match own.unwrap_or_default() {
+                _ if leads_to_rare => Prospect::Rare,
+                Prospect::Call if graph.predecessors(block).len() != 1 => Prospect::Plain,
+                own => own,
+            };
+
+            let start = self.probabilities.len();
+            self.probabilities.resize(start + targets.len(), 1.0);
+            self.blocks[block.index()].edges = (start as u32, self.probabilities.len() as u32);
+            if targets.len() < 2 {
+                continue;
+            }
+            let around = self.cycles.innermost(block);
+            let prospect = |index: usize| match around {
+                Some(cycle) if !self.cycles.encloses(cycle, targets[index]) => {
+                    prospects[targets[index].index()].max(Prospect::LoopExit)
+                }
+                _ => prospects[targets[index].index()],
+            };
+            let cond = if let Terminator::Branch { cond, .. } = data.terminator { Some(cond) } else { None };
+            let weights = data.terminator.edges().iter().map(|edge| edge.weight);
+            estimate_probabilities(&function.dfg, cond, weights, prospect, &mut self.probabilities[start..]);
+        }
+    }
+
+    fn measure_cycles(&mut self, function: &Function, is_counted: bool, graph: &FlowGraph) {
+        for (id, cycle) in self.cycles.iter().filter(|(_, cycle)| cycle.height <= Cycles::MAX_HEIGHT) {
+            let (mut repeats, mut heaviest) = (0.0, Weight(0));
+            self.blocks[cycle.header.index()].inflow = 1.0;
+            for position in graph.position(cycle.header)..=cycle.last {
+                let block = graph.order()[position as usize];
+                let frequency = std::mem::take(&mut self.blocks[block.index()].inflow) * self.trips(block);
+                if frequency == 0.0 || !self.cycles.encloses(id, block) {
+                    continue;
+                }
+                for (edge, probability) in function.edges(block).iter().zip(&self.probabilities[self.edge_range(block)])
+                {
+                    heaviest = heaviest.max(edge.weight);
+                    if edge.target == cycle.header {
+                        repeats += f64::from(frequency * probability);
+                    } else if (position + 1..=cycle.last).contains(&graph.position(edge.target)) {
+                        self.blocks[edge.target.index()].inflow += frequency * probability;
+                    }
+                }
+            }
+            self.blocks[cycle.header.index()].trips = expected_trips(repeats, is_counted.then_some(heaviest));
+        }
+    }
+
+    fn propagate(&mut self, graph: &FlowGraph) {
+        self.blocks[Block::ENTRY.index()].inflow = 1.0;
+        for &block in graph.order() {
+            let frequency = self.block(block);
+            for (&target, probability) in
+                graph.successors(block).iter().zip(&self.probabilities[self.edge_range(block)])
+            {
+                if !graph.is_retreating(block, target) {
+                    self.blocks[target.index()].inflow += frequency * probability;
+                }
+            }
+        }
+    }
+}
