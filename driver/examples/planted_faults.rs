@@ -5,14 +5,18 @@
 use rivus::cfg::{Function, Op, Symbols};
 use rivus::pass_manager::{Changed, Context, PassResult};
 
-pub(crate) fn main() -> std::process::ExitCode {
+fn main() -> std::process::ExitCode {
+    rivus::cli::main(registry())
+}
+
+pub(crate) fn registry() -> rivus::Registry {
     let mut registry = rivus::registry();
     registry.pass_fn("crash", "Panics on a sum of a product of a load.", crash);
     registry.pass_fn("corrupt", "Forgets the first instruction of each block.", corrupt);
     registry.pass_fn("miscompile", "Swaps the operands of subtractions.", miscompile);
     registry.pass_fn("overflow", "Overflows the stack.", |_: &mut Function, _| Ok((descend(0) == 0).into()));
     registry.pass_fn("abort", "Ends the process.", |_: &mut Function, _| std::process::abort());
-    rivus::cli::main(registry)
+    registry
 }
 
 fn crash(function: &mut Function, _: &mut Context<'_, Symbols>) -> PassResult {

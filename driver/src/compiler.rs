@@ -14,6 +14,9 @@ use crate::{Cpu, Error, Level, Module, Options, assembler, phase};
 /// The passes that a compiler knows.
 pub type Registry = rivus_pass_manager::Registry<Symbols>;
 
+/// The name of the pass that prints a function.
+pub(crate) const PRINT: &str = "print";
+
 /// All of Rivus's own forms, passes and pipelines.
 pub fn registry() -> Registry {
     let mut registry = Registry::new();
@@ -23,6 +26,8 @@ pub fn registry() -> Registry {
     });
     rivus_passes::register(&mut registry);
     backend::register(&mut registry);
+    registry.printer::<rivus_ir_cfg::Function>(PRINT);
+    registry.printer::<rivus_ir_rvsdg::Lambda>(PRINT);
     registry.pipeline("O1", "The mid-end of -O1.", rivus_passes::pipeline(1));
     registry.pipeline("O2", "The mid-end of -O2.", rivus_passes::pipeline(2));
     registry
@@ -98,8 +103,16 @@ impl Compiler {
     }
 
     pub(crate) fn run(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
+        self.run_schedule(&self.schedule(module.kind(), goal)?, module, goal)
+    }
+
+    pub(crate) fn run_schedule(
+        &self,
+        schedule: &Schedule<Symbols>,
+        module: Module,
+        goal: Goal,
+    ) -> Result<Program<Symbols>, Error> {
         let from = module.kind();
-        let schedule = self.schedule(from, goal)?;
         let mut program = module.into_program();
         program.set(self.backend_settings(goal));
         count("functions", || program.indices().count());

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::text::Kind;
-use rivus_ir_cfg::{Function, Symbol, Symbols};
+use rivus_ir_cfg::{Attributes, Function, Symbol, Symbols};
 use rivus_ir_rvsdg::Lambda;
 use rivus_pass_manager::{Form, Program};
 
@@ -67,6 +67,9 @@ fn program<'m, F: Form>(symbols: Symbols, code: impl Iterator<Item = (Symbol, &'
     let mut program = Program::new(Symbols::default());
     for (symbol, unit) in code.filter_map(|(symbol, unit)| Some((symbol, unit.take()?))) {
         program.insert(symbol.index(), symbols[symbol].name(), unit);
+        if symbols[symbol].attributes().contains(Attributes::NO_OPTIMIZE) {
+            program.skip_optional_passes(symbol.index());
+        }
     }
     program.shared = symbols;
     program

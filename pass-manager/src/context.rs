@@ -10,7 +10,7 @@ use crate::form::{Body, typed};
 use crate::module::RecheckModule;
 use crate::program::Settings;
 use crate::run::{Callees, Probe};
-use crate::{Analysis, Changed, Details, Form, ModuleAnalysis, Registry, Remark, targets};
+use crate::{Activity, Analysis, Changed, Details, Form, ModuleAnalysis, Registry, Remark, Task, targets};
 
 /// What stays fixed while a batch runs.
 pub(crate) struct Environment<'a, M> {
@@ -67,7 +67,8 @@ impl<'a, M: 'static> Context<'a, M> {
         let _span =
             tracing::info_span!(target: targets::SPAN, "analysis", name = A::NAME, function = self.name).entered();
         self.cache.begin(Key::of::<M, A>());
-        let output = self.environment.registry.provider::<A>()(unit, self);
+        let output =
+            self.activity(Task::Analysis(A::NAME)).during(|| self.environment.registry.provider::<A>()(unit, self));
         self.cache.finish(output, recheck::<M, A>)
     }
 
@@ -147,6 +148,17 @@ impl<'a, M: 'static> Context<'a, M> {
     /// [`remark`](Self::remark), with details for tools.
     pub fn remark_with(&self, kind: Remark, details: Details<'_>, message: impl Display) {
         targets::remark(kind, self.pass, Some(self.name), details, &message);
+    }
+
+    pub(crate) fn activity(&self, task: Task) -> Activity {
+        Activity { pass: self.pass, unit: Some(self.index), task }
+    }
+
+    /// The name of a unit's form and its text, if the form can be printed.
+    pub(crate) fn print(&self, body: &Body) -> Option<(&'static str, String)> {
+        let form = self.environment.registry.form_of(body);
+        let print = form.print.as_ref()?;
+        Some((form.name, self.activity(Task::Printer).during(|| print(body, self.shared(), self.index))))
     }
 }
 

@@ -5,6 +5,8 @@ use std::fmt;
 
 use thiserror::Error;
 
+use crate::Activity;
+
 /// Why a pass failed: any error, or a text (`Err("no room".into())`).
 pub type PassError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -120,9 +122,18 @@ impl Fault {
 
     /// Runs `work`, and turns a panic into a fault.
     pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+        let outer = Activity::current();
         // What a panic leaves half done, the unit and the pass instances, is thrown away by every caller.
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
-            .unwrap_or_else(|payload| Err(Fault(FailureKind::Panic, panic_message(&*payload).into())))
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+            let helper = Activity::replace(outer).and_then(|activity| activity.task.helper());
+            let place = helper.map(|helper| format!("in {helper}: ")).unwrap_or_default();
+            Err(Fault(FailureKind::Panic, (place + panic_message(&*payload)).into()))
+        })
+    }
+
+    /// The same cause, as a fault of the input.
+    pub(crate) fn of_input(self) -> Self {
+        Fault(FailureKind::InvalidInput, self.1)
     }
 
     /// Says where a module pass went wrong.

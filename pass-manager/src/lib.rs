@@ -31,6 +31,7 @@
 //! `examples/toy.rs` is a whole small compiler. Everything that the manager has to say, from timing to printed IR,
 //! it says through `tracing`; [`targets`] lists the spans and events.
 
+mod activity;
 mod analysis;
 mod context;
 mod declaration;
@@ -43,12 +44,14 @@ mod module;
 mod pass;
 mod pass_options;
 mod pipeline;
+mod printer;
 mod program;
 mod registry;
 mod run;
 mod schedule;
 pub mod targets;
 
+pub use activity::{Activity, Task};
 pub use analysis::{Analysis, ModuleAnalysis};
 pub use context::Context;
 pub use declaration::Declare;

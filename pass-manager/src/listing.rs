@@ -6,8 +6,16 @@ use crate::{PassOptions, Registry, ScheduleError};
 impl<M: 'static> Registry<M> {
     /// Whether `name` is that of a pass, conversion or analysis. If not, the error suggests the nearest.
     pub fn check_name(&self, name: &str) -> Result<(), ScheduleError> {
-        let names = || self.entries.iter().map(|entry| entry.name);
-        if names().any(|known| known == name) { Ok(()) } else { Err(ScheduleError::unknown("pass", name, names())) }
+        if self.names().any(|known| known == name) {
+            Ok(())
+        } else {
+            Err(ScheduleError::unknown("pass", name, self.names()))
+        }
+    }
+
+    /// The name of each pass, conversion and analysis, once for each form that it has.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.entries.iter().map(|entry| entry.name)
     }
 
     /// Every pass, conversion, analysis, form, level and named pipeline, with options and relations, for people.
@@ -56,6 +64,7 @@ impl<M: 'static> Registry<M> {
     }
 
     /// The declared relations as a Graphviz graph. Passes are boxes, analyses ellipses, and aspects plain text.
+    /// An edge leads from a pass to what it needs or affects, so the two `before` relations are drawn reversed.
     pub fn dependency_graph(&self) -> String {
         let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
         let mut dot = String::from("digraph passes {\n  rankdir=LR;\n  node [shape=plaintext];\n");
@@ -67,7 +76,9 @@ impl<M: 'static> Registry<M> {
         for entry in &self.entries {
             for (relation, names) in relations(entry) {
                 for name in names {
-                    dot += &format!("  {} -> {} [label={}];\n", quoted(entry.name), quoted(name), quoted(relation));
+                    let (from, to) =
+                        if relation.ends_with("before") { (*name, entry.name) } else { (entry.name, *name) };
+                    dot += &format!("  {} -> {} [label={}];\n", quoted(from), quoted(to), quoted(relation));
                 }
             }
         }

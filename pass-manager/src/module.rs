@@ -10,7 +10,7 @@ use crate::analysis::{Key, Output};
 use crate::context::Environment;
 use crate::form::typed;
 use crate::program::Unit;
-use crate::{Analysis, Context, Form, ModuleAnalysis, Program, Registry, Remark, targets};
+use crate::{Activity, Analysis, Context, Form, ModuleAnalysis, Program, Registry, Remark, Task, targets};
 
 /// Says whether a kept result equals a fresh one.
 pub(crate) type RecheckModule<M> = fn(&Output, &Registry<M>, &mut Program<M>) -> bool;
@@ -86,7 +86,8 @@ impl<'a, M: 'static, F: Form> ModuleView<'a, M, F> {
         let _span = tracing::info_span!(target: targets::SPAN, "analysis", name = A::NAME).entered();
         assert!(self.program.is_in::<A::Form>(), "the units are not in the form that `{}` reads", A::NAME);
         self.program.cache.begin(Key::of_module::<M, A>());
-        let output = A::compute(&mut ModuleView::new(self.registry, self.program, self.pass));
+        let activity = Activity { pass: self.pass, unit: None, task: Task::Analysis(A::NAME) };
+        let output = activity.during(|| A::compute(&mut ModuleView::new(self.registry, self.program, self.pass)));
         self.program.cache.finish(output, recheck::<M, A>)
     }
 

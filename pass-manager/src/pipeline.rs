@@ -60,10 +60,9 @@ impl Pipeline {
         self.insert(name, extra, 1)
     }
 
-    /// Drops all that follows the first item called `name`, at any depth, and says whether there is one.
-    pub fn stop_after(&mut self, name: &str) -> bool {
-        let holds_it = |item: &mut Item| item.name == name || item.group.as_mut().is_some_and(|it| it.stop_after(name));
-        self.items.iter_mut().position(holds_it).map(|index| self.items.truncate(index + 1)).is_some()
+    /// Whether an item at any depth is called `name`.
+    pub fn contains(&self, name: &str) -> bool {
+        self.items.iter().any(|item| item.name == name || item.group.as_ref().is_some_and(|it| it.contains(name)))
     }
 
     fn insert(&mut self, name: &str, extra: &Pipeline, offset: usize) -> usize {

@@ -116,7 +116,8 @@ impl<M> Program<M> {
         self.unit(index).map_or(&[], |unit| &unit.route)
     }
 
-    pub(crate) fn is_in<F: Form>(&self) -> bool {
+    /// Whether all units are in the form `F`.
+    pub fn is_in<F: Form>(&self) -> bool {
         TypeId::of::<F>() == TypeId::of::<AnyForm>() || self.units.iter().flatten().all(|unit| unit.body.is::<F>())
     }
 

@@ -16,7 +16,7 @@ use crate::Changed;
 pub const SPAN: &str = "pass_manager::span";
 
 /// `INFO` events with the IR that [`RunOptions`](crate::RunOptions) asks for, whole in one event.
-/// Fields: `when` (`before`, `after`, `start` or `diff`), `pass`, `function`, `form`, `text`.
+/// Fields: `when` (`before`, `after`, `start`, `diff`, or `at` from a [printer](crate::Registry::printer)), `pass`, `function`, `form`, `text`.
 pub const IR: &str = "pass_manager::ir";
 
 /// `INFO` events that follow a function through every run, if [`RunOptions`](crate::RunOptions) asks for them.
@@ -63,6 +63,11 @@ pub struct Details<'a> {
     pub location: Option<u32>,
     /// The things that it is about, by name.
     pub arguments: &'a [(&'static str, &'a dyn Display)],
+}
+
+impl Details<'_> {
+    /// The name of the argument that says how often the code in question ran, where a profile tells.
+    pub const HOTNESS: &'static str = "hotness";
 }
 
 #[inline]

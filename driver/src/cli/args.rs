@@ -57,6 +57,9 @@ pub struct Build {
     /// What to write
     #[arg(long, value_enum, default_value_t, value_name = "KIND")]
     pub emit: Emit,
+    /// Stop after this pass or backend phase, and print the module as it then is; PASS:N is its Nth use
+    #[arg(long, value_name = "PASS", conflicts_with = "emit", help_heading = "Debugging")]
+    pub stop_after: Option<String>,
     #[command(flatten)]
     pub compilation: Compilation,
 }
@@ -175,7 +178,10 @@ pub struct Debugging {
     /// When to colour diffs
     #[arg(long, value_name = "WHEN", default_value_t)]
     pub color: ColorChoice,
-    /// If a signal such as SIGSEGV ends a pass, name it and print its input
+    /// With --bisect N: write the module as the Nth run leaves it to this .riv file
+    #[arg(long, value_name = "FILE", requires = "bisect")]
+    pub bisect_save: Option<PathBuf>,
+    /// If a signal such as SIGSEGV ends a pass, print its input too
     #[arg(long)]
     pub print_on_crash: bool,
     /// Run a shell command on each function and on each change to it; $1 is a file, $2 the pass and $3 the function
@@ -190,12 +196,18 @@ pub struct Debugging {
     /// Report counters, sizes and memory, as `name value` lines
     #[arg(long)]
     pub stats: bool,
-    /// Report what these passes, or all, did and why they did not
-    #[arg(long, value_name = "PASSES", value_delimiter = ',', num_args = 0.., require_equals = true)]
+    /// Report what the passes that match these regular expressions, or all, did and why they did not
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',', num_args = 0.., require_equals = true)]
     pub remarks: Option<Vec<String>>,
     /// Write the remarks to this file instead, as JSON lines
     #[arg(long, value_name = "FILE")]
     pub remarks_file: Option<PathBuf>,
+    /// Report only the remarks on code that a profile says ran at least this often
+    #[arg(long, value_name = "COUNT")]
+    pub remarks_hotness: Option<u64>,
+    /// Write each run's time, counters and resulting text as JSON
+    #[arg(long, value_name = "FILE")]
+    pub dump_json: Option<PathBuf>,
     /// Write a Chrome trace, which Perfetto opens
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,

@@ -1,16 +1,20 @@
 //! `rivus build`.
 
 use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use rivus_ir_cfg::Function;
 use rivus_ir_cfg::text::Kind;
+use rivus_ir_rvsdg::Lambda;
+use rivus_pass_manager::split_run;
 
 use super::args::{Build, Emit};
 use super::session::Session;
 use super::{Exit, is_same_file, write};
 use crate::compiler::Goal;
 use crate::html::Recorder;
-use crate::{Error, Registry};
+use crate::{Compiler, Error, Module, Registry};
 
 pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
     let output = destination(&args)?;
@@ -23,6 +27,9 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
     let layer = (args.emit == Emit::Html).then(|| recorder.layer());
     let session = Session::start(args.compilation, registry, goal, layer)?;
     let bytes = session.compile(|compiler, module| {
+        if let Some(pass) = &args.stop_after {
+            return text_after(pass, compiler, module).map(String::into_bytes);
+        }
         Ok(match args.emit {
             // Freeing a large module takes time that the exit does not.
             Emit::Obj => ManuallyDrop::new(compiler.compile(module, goal)?).object()?,
@@ -34,6 +41,24 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
         })
     })?;
     Ok(write(output.as_deref(), &bytes)?)
+}
+
+/// The module after a pass: a `.riv` file if it is in one of the IRs, and otherwise the backend's listings.
+fn text_after(name: &str, compiler: &Compiler, module: Module) -> Result<String, Error> {
+    let (pass, nth) = split_run(name);
+    compiler.registry.check_name(pass)?;
+    let mut schedule = compiler.schedule(module.kind(), Goal::Object)?;
+    if !schedule.stop_after(pass, nth.unwrap_or(NonZeroUsize::MIN)) {
+        return Err(Error::Usage(format!("--stop-after: `{name}` is not in the schedule; see --explain-schedule")));
+    }
+    let program = compiler.run_schedule(&schedule, module, Goal::Object)?;
+    Ok(if program.is_in::<Function>() {
+        rivus_ir_cfg::text::print_module(&Module::cfg_of(program))
+    } else if program.is_in::<Lambda>() {
+        rivus_ir_rvsdg::text::print_module(&Module::rvsdg_of(program))
+    } else {
+        compiler.registry.print(&program)
+    })
 }
 
 /// One graph for the whole module, or one for each of the functions that are named.
@@ -52,6 +77,7 @@ fn destination(args: &Build) -> Result<Option<PathBuf>, Error> {
         (Some(output), _) if is_same_file(output, input) => {
             Err(Error::Usage(format!("{} is both the input and the output", output.display())))
         }
+        (None, _) if args.stop_after.is_some() => Ok(None),
         (None, Emit::Obj) if input == Path::new("-") => {
             Err(Error::Usage("an object from standard input needs a name; give -o".to_owned()))
         }

@@ -2,6 +2,7 @@
 
 mod args;
 mod build;
+mod crash;
 mod output;
 mod reduce;
 mod reproducer;

@@ -39,9 +39,7 @@ pub fn recipe_in(source: &Source) -> Result<Option<Recipe>, Error> {
 /// Writes a reproducer for `failure` into the temporary folder. It holds the module just before the failing pass and
 /// that pass alone, if that fails in the same way, and otherwise the input and the whole pipeline.
 pub fn write(session: &Session, failure: &Failure) -> Result<PathBuf, Error> {
-    let mut recipe = session.recipe.clone();
-    recipe.passes = Some(session.compiler.mid_end()?);
-    recipe.cpu = recipe.cpu.or((session.goal == Goal::Jit).then_some(Cpu::Native));
+    let recipe = recipe_of(session)?;
     // The failure has been told of once, and is now going to happen again.
     let hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
@@ -50,8 +48,37 @@ pub fn write(session: &Session, failure: &Failure) -> Result<PathBuf, Error> {
         Ok::<_, Error>(isolated(session, &recipe, &input, failure).unwrap_or_else(|| text(&recipe, &input)))
     });
     std::panic::set_hook(hook);
-    let text = text?;
+    save(&text?)
+}
 
+/// Writes a reproducer with the input and the whole pipeline, without running any pass.
+pub fn write_whole(session: &Session, input: &Module) -> Result<PathBuf, Error> {
+    save(&text(&recipe_of(session)?, input))
+}
+
+/// Parses the input again after a crash, which may have left the usual threads and the subscriber stuck.
+pub fn reread(source: &Source) -> Result<Module, Error> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build();
+    let pool = pool.map_err(|error| Error::io("threads")(std::io::Error::other(error)))?;
+    with_default(NoSubscriber::new(), || pool.install(|| source.parse()))
+}
+
+/// Tells the user where the reproducer is.
+pub fn note(written: Result<PathBuf, Error>) -> String {
+    match written {
+        Ok(path) => format!("note: to see this again, run: rivus build {}\n", path.display()),
+        Err(error) => format!("note: no reproducer could be written: {error}\n"),
+    }
+}
+
+fn recipe_of(session: &Session) -> Result<Recipe, Error> {
+    let mut recipe = session.recipe.clone();
+    recipe.passes = Some(session.compiler.mid_end()?);
+    recipe.cpu = recipe.cpu.or((session.goal == Goal::Jit).then_some(Cpu::Native));
+    Ok(recipe)
+}
+
+fn save(text: &str) -> Result<PathBuf, Error> {
     let in_temp = || Error::io(std::env::temp_dir().display().to_string());
     let mut file = tempfile::Builder::new().prefix("rivus-reproducer-").suffix(".riv").tempfile().map_err(in_temp())?;
     file.write_all(text.as_bytes()).map_err(in_temp())?;

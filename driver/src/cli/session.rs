@@ -1,18 +1,21 @@
 //! What `run` and `build` do around the compilation itself: options, threads, reports and the wording of failures.
 
 use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::ColorChoice;
 use rivus_backend_x64::legalize::Unsupported;
 use rivus_ir_cfg::SourceLoc;
 use rivus_ir_cfg::text::Kind;
-use rivus_pass_manager::{Failure, RunOptions, split_run};
+use rivus_pass_manager::{Activity, Failure, RunOptions, split_run};
+use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::args::{Compilation, Debugging, Input, Recipe};
-use super::{Exit, reproducer};
-use crate::compiler::Goal;
-use crate::report::{BoxedLayer, Reports, Routing, Wanted, say};
+use super::crash::{self, Crash};
+use super::{Exit, reproducer, write};
+use crate::compiler::{Goal, PRINT};
+use crate::report::{BoxedLayer, RemarkFilter, Reports, Routing, Wanted, place, say};
 use crate::{Compiler, Error, Language, Module, Options, Registry, Source};
 
 pub struct Session {
@@ -21,6 +24,7 @@ pub struct Session {
     pub goal: Goal,
     pub recipe: Recipe,
     explains: bool,
+    bisect_save: Option<PathBuf>,
     reports: Reports,
 }
 
@@ -34,7 +38,7 @@ impl Session {
     ) -> Result<Session, Error> {
         let Compilation { input, jobs, mut recipe, debugging } = args;
         let mut compiler = Compiler { registry, options: Options::default() };
-        let explains = debugging.explain_schedule;
+        let (explains, bisect_save) = (debugging.explain_schedule, debugging.bisect_save.clone());
         let mut wanted = debugging.apply(&mut compiler)?;
         recipe.apply(&mut compiler)?;
         if recipe.passes.is_some() {
@@ -53,10 +57,11 @@ impl Session {
             recipe = recipe.or(recorded);
             recipe.apply(&mut compiler)?;
         }
+        wanted.ir |= recipe.passes.as_ref().is_some_and(|passes| passes.contains(PRINT));
         wanted.bisect = recipe.bisect.is_some();
         let reports = Reports::start(wanted, &compiler.registry, layer)?;
         let source = source.map_or_else(|| input.open(&compiler.options), Ok)?;
-        Ok(Session { compiler, source, goal, recipe, explains, reports })
+        Ok(Session { compiler, source, goal, recipe, explains, bisect_save, reports })
     }
 
     /// Parses the input, has `work` compile it, and prints the reports.
@@ -71,7 +76,11 @@ impl Session {
             let schedule = self.compiler.schedule(module.kind(), self.goal)?.explain();
             say(&format!("{schedule}\nThe mid-end in full: --passes '{mid_end}'\n"));
         }
-        let result = work(&self.compiler, module);
+        let work = || {
+            self.bisect_save.iter().try_for_each(|path| self.save_at_cut(&module, path))?;
+            work(&self.compiler, module)
+        };
+        let result = crash::guarded(|crash| self.report_crash(crash), work);
         let reported = self.reports.finish();
         match result {
             Ok(result) => Ok(reported.map(|()| result)?),
@@ -80,6 +89,37 @@ impl Session {
             Err(error @ Error::Tool { .. }) => Err(self.input_error(error).into()),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// With all optional runs after the cut skipped, what leaves the mid-end is what the last one left.
+    fn save_at_cut(&self, module: &Module, path: &Path) -> Result<(), Error> {
+        let mut quiet = self.compiler.clone();
+        quiet.options.run = RunOptions { bisect: quiet.options.run.bisect, ..RunOptions::default() };
+        let module = with_default(NoSubscriber::new(), || quiet.optimize(module.clone()))?;
+        write(Some(path), Module::Cfg(module).print().as_bytes())
+    }
+
+    fn report_crash(&self, crash: &Crash) {
+        let input = reproducer::reread(&self.source);
+        let name = |index| Some(input.as_ref().ok()?.symbols().iter().nth(index)?.1.name());
+        let (culprit, text) = match crash.activity {
+            None => ("Rivus crashed outside any pass".to_owned(), String::new()),
+            Some(Activity { pass, unit, task }) => {
+                let function = unit.map(|index| name(index).map_or_else(|| format!("#{index}"), str::to_owned));
+                let culprit = match task.helper() {
+                    None => format!("pass `{pass}`"),
+                    Some(helper) if pass.is_empty() => format!("{helper}, before any pass,"),
+                    Some(helper) => format!("{helper}, working for pass `{pass}`,"),
+                };
+                let place = place(function.as_deref().unwrap_or_default());
+                (format!("{culprit} crashed on {place}"), self.reports.inputs.of(pass, function.as_deref()))
+            }
+        };
+        say(&format!("error: {}: {culprit} ({})\n", self.source.name(), crash.signal));
+        if !text.is_empty() {
+            say(&format!("note: the text before that pass was:\n{text}"));
+        }
+        say(&reproducer::note(input.and_then(|input| reproducer::write_whole(self, &input))));
     }
 
     pub fn input_error(&self, cause: impl ToString) -> Error {
@@ -99,10 +139,7 @@ impl Session {
         };
         let mut message: String = failures.iter().map(line).collect();
         if let Some(fault) = failures.iter().find(|failure| !failure.cause.is::<Unsupported>()) {
-            message += &match reproducer::write(self, fault) {
-                Ok(path) => format!("note: to see this again, run: rivus build {}\n", path.display()),
-                Err(error) => format!("note: no reproducer could be written: {error}\n"),
-            };
+            message += &reproducer::note(reproducer::write(self, fault));
         }
         message
     }
@@ -142,8 +179,7 @@ impl Debugging {
     fn apply(self, compiler: &mut Compiler) -> Result<Wanted, Error> {
         let Debugging { print_before, print_after, print_module, print_changed, only, remarks, .. } = self;
         let printed = || print_before.iter().chain(&print_after).map(|run| split_run(run).0);
-        let named = printed().filter(|&pass| pass != "all").chain(remarks.iter().flatten().map(String::as_str));
-        named.into_iter().try_for_each(|pass| compiler.registry.check_name(pass))?;
+        printed().filter(|&pass| pass != "all").try_for_each(|pass| compiler.registry.check_name(pass))?;
         let prints_runs = printed().next().is_some();
         if print_module && !prints_runs {
             return Err(Error::Usage("--print-module needs --print-before or --print-after".to_owned()));
@@ -157,19 +193,24 @@ impl Debugging {
             ColorChoice::Auto => std::io::stderr().is_terminal() && variable("NO_COLOR").is_none(),
             choice => choice == ColorChoice::Always,
         };
-        let (inputs, snapshots) = (self.print_on_crash, self.exec_on_change.is_some());
+        let (inputs, snapshots) = (self.print_on_crash, self.exec_on_change.is_some() || self.dump_json.is_some());
         let wanted = Wanted {
             time: self.time_passes,
             stats: self.stats,
             trace: self.trace,
             trace_min: Duration::from_micros(self.trace_min),
+            dump: self.dump_json,
             ir: print_changed || prints_runs,
             crash: self.print_on_crash,
             bisect: false,
-            remarks: remarks.is_some() || self.remarks_file.is_some(),
+            remarks: remarks.is_some() || self.remarks_file.is_some() || self.remarks_hotness.is_some(),
             routing: Routing {
-                passes: remarks.unwrap_or_default(),
-                only: only.clone(),
+                remarks: RemarkFilter::new(
+                    &remarks.unwrap_or_default(),
+                    &only,
+                    self.remarks_hotness.unwrap_or(0),
+                    &compiler.registry,
+                )?,
                 colour,
                 print_dir: self.print_dir,
                 remarks_file: self.remarks_file,

@@ -27,6 +27,18 @@ impl Fields {
     pub fn number(&self, name: &str) -> u64 {
         self.numbers.iter().find(|(field, _)| *field == name).map_or(0, |&(_, number)| number)
     }
+
+    /// Visits the counters that a `COUNTER` or `RUN` event adds to, with the amounts.
+    pub fn for_each_count(&self, mut add: impl FnMut(&str, u64)) {
+        match self.text("message") {
+            "started" => add("size-before", self.number("size")),
+            "finished" => {
+                add("size-after", self.number("size"));
+                add("changed", self.number("changed"));
+            }
+            _ => add(self.text("counter"), self.number("amount")),
+        }
+    }
 }
 
 impl Visit for Fields {

@@ -1,27 +1,25 @@
 //! Printed IR, remarks and the bisection log as they happen, and the command that runs on each change.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rivus_pass_manager::targets;
-use serde_json::json;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
-use super::{Fields, place, say};
+use super::{Fields, RemarkFilter, place, remarks, say};
 use crate::Error;
 use crate::cli::write;
 
 /// Leaves room for the rest of a file's name.
 const LONGEST_STEM: usize = 150;
 
-/// Where the messages go, and which remarks are among them. An empty list lets every remark through.
+/// Where the messages go, and which remarks are among them.
 #[derive(Default)]
 pub struct Routing {
-    pub passes: Vec<String>,
-    pub only: Vec<String>,
+    pub remarks: RemarkFilter,
     pub colour: bool,
     pub print_dir: Option<PathBuf>,
     pub remarks_file: Option<PathBuf>,
@@ -53,7 +51,7 @@ impl Messages {
         let mut state = self.state();
         if let Some(path) = &self.routing().remarks_file {
             state.remarks.sort_by(|first, second| first.text("function").cmp(second.text("function")));
-            let line = |remark: &Fields| format!("{}\n", record(remark));
+            let line = |remark: &Fields| format!("{}\n", remarks::record(remark));
             write(Some(path), state.remarks.iter().map(line).collect::<String>().as_bytes())?;
         }
         state.failure.take().map_or(Ok(()), Err)
@@ -87,18 +85,10 @@ impl Messages {
     }
 
     fn remark(&self, fields: Fields) {
-        let Routing { passes, only, remarks_file, .. } = self.routing();
-        let [kind, pass, function, message] = ["kind", "pass", "function", "message"].map(|it| fields.text(it));
-        let selects = |names: &[String], name| names.is_empty() || names.iter().any(|listed| listed == name);
-        if !selects(passes, pass) || !selects(only, function) {
-            return;
-        }
-        match remarks_file {
+        match &self.routing().remarks_file {
+            _ if !self.routing().remarks.accepts(&fields) => {}
             Some(_) => self.state().remarks.push(fields),
-            None => {
-                let location = location(&fields).map(|location| format!(" !{location}")).unwrap_or_default();
-                say(&format!("remark: {}: {pass} {kind}: {message}{location}\n", place(function)));
-            }
+            None => say(&remarks::line(&fields)),
         }
     }
 
@@ -161,22 +151,4 @@ impl<S: Subscriber> Layer<S> for Messages {
             self.state().failure.get_or_insert(error);
         }
     }
-}
-
-fn record(remark: &Fields) -> serde_json::Value {
-    let text = |field| Some(remark.text(field)).filter(|text| !text.is_empty());
-    let arguments: BTreeMap<_, _> = remark.text("arguments").lines().filter_map(|line| line.split_once('=')).collect();
-    json!({
-        "kind": text("kind"),
-        "pass": text("pass"),
-        "name": text("name"),
-        "function": text("function"),
-        "location": location(remark),
-        "arguments": arguments,
-        "message": text("message"),
-    })
-}
-
-fn location(remark: &Fields) -> Option<u64> {
-    Some(remark.number("location")).filter(|&location| location != 0)
 }

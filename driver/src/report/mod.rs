@@ -1,14 +1,17 @@
 //! The command's reports. Each is a `tracing` layer over the spans and events that any subscriber can have.
 
-mod crash;
+mod dump;
 mod fields;
+mod inputs;
 mod log;
 mod messages;
 mod profile;
+mod remarks;
 mod trace;
 
 pub use fields::Fields;
 pub use messages::Routing;
+pub use remarks::RemarkFilter;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -21,7 +24,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::{Error, PHASE, Registry};
-use crash::CrashReport;
+use dump::Dump;
+use inputs::Inputs;
 use messages::Messages;
 use profile::Profile;
 use trace::Trace;
@@ -37,6 +41,7 @@ pub struct Wanted {
     pub trace: Option<PathBuf>,
     /// The shortest span that the trace keeps.
     pub trace_min: Duration,
+    pub dump: Option<PathBuf>,
     pub ir: bool,
     pub crash: bool,
     pub bisect: bool,
@@ -52,6 +57,8 @@ pub struct Reports {
     profile: Profile,
     messages: Messages,
     trace: Option<(PathBuf, Trace)>,
+    dump: Option<(PathBuf, Dump)>,
+    pub inputs: Inputs,
 }
 
 impl Reports {
@@ -69,6 +76,11 @@ impl Reports {
         if let Some((_, trace)) = &trace {
             layers.push(listening_to([(targets::SPAN, true), (PHASE, true)], trace.clone()));
         }
+        let dump = wanted.dump.map(|path| (path, Dump::default()));
+        if let Some((_, dump)) = &dump {
+            let heard = [targets::SPAN, targets::RUN, targets::COUNTER, targets::SNAPSHOT];
+            layers.push(listening_to(heard.map(|target| (target, true)), dump.clone()));
+        }
         let events = [
             (targets::IR, wanted.ir),
             (targets::REMARK, wanted.remarks),
@@ -79,8 +91,9 @@ impl Reports {
         if events.iter().any(|&(_, on)| on) {
             layers.push(listening_to(events, messages.clone()));
         }
+        let inputs = Inputs::default();
         if wanted.crash {
-            layers.push(listening_to([(targets::SPAN, true), (targets::INPUT, true)], CrashReport::install()));
+            layers.push(listening_to([(targets::INPUT, true)], inputs.clone()));
         }
         if let Some(filter) = &wanted.log {
             layers.push(log::layer(filter, registry)?);
@@ -89,7 +102,7 @@ impl Reports {
             let subscriber = tracing_subscriber::registry().with(layers);
             tracing::subscriber::set_global_default(subscriber).map_err(|error| Error::Usage(error.to_string()))?;
         }
-        Ok(Reports { time: wanted.time, stats: wanted.stats, profile, messages, trace })
+        Ok(Reports { time: wanted.time, stats: wanted.stats, profile, messages, trace, dump, inputs })
     }
 
     /// Prints and writes the reports.
@@ -101,6 +114,7 @@ impl Reports {
             say(&self.profile.statistics());
         }
         self.messages.finish()?;
+        self.dump.iter().try_for_each(|(path, dump)| crate::cli::write(Some(path), dump.to_json().as_bytes()))?;
         self.trace.iter().try_for_each(|(path, trace)| crate::cli::write(Some(path), trace.to_json().as_bytes()))
     }
 }
@@ -120,6 +134,6 @@ pub fn say(text: &str) {
 }
 
 /// What a run works on, given the name of its function or none.
-fn place(function: &str) -> String {
+pub fn place(function: &str) -> String {
     if function.is_empty() { "the module".to_owned() } else { format!("@{}", function.escape_debug()) }
 }

@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
-use rivus_pass_manager::targets;
 use tracing::span::{Attributes, Id};
 use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
@@ -173,14 +172,6 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Profile {
         let row = cx.event_span(event).and_then(|span| Some(span.extensions().get::<Open>()?.row)).unwrap_or(0);
         let fields = Fields::of(event);
         let counters = &mut self.rows()[row].counters;
-        let mut add = |counter: &str, field| *counters.entry(counter.to_owned()).or_default() += fields.number(field);
-        match (event.metadata().target(), fields.text("message")) {
-            (targets::RUN, "started") => add("size-before", "size"),
-            (targets::RUN, _) => {
-                add("size-after", "size");
-                add("changed", "changed");
-            }
-            _ => add(fields.text("counter"), "amount"),
-        }
+        fields.for_each_count(|counter, amount| *counters.entry(counter.to_owned()).or_default() += amount);
     }
 }

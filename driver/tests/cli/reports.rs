@@ -104,7 +104,13 @@ fn remarks_say_what_was_inlined_and_why_not() {
             .lines()
             .all(|line| line.starts_with("remark: @sum: inline"))
     );
-    assert_eq!(report(SUM, &["--remarks=to-cfg"]), "");
+    assert_eq!(report(SUM, &["--remarks=to-.*"]), "");
+    assert_eq!(report(SUM, &["-j1", "--remarks=in|in.*e"]), report(SUM, &["-j1", "--remarks=inline"]));
+    for (pattern, error) in [("inlin", "did you mean `inline`?"), ("(", "not a regular expression")] {
+        assert!(
+            Sandbox::new().rivus(&["build", SUM, &format!("--remarks={pattern}")]).exited(2).stderr.contains(error)
+        );
+    }
 }
 
 #[test]
@@ -258,4 +264,72 @@ fn a_call_that_becomes_direct_is_inlined_in_another_round() {
         Sandbox::new().rivus_reading(&args, text).exited(0).stdout.matches("call ").count()
     };
     assert_eq!((calls("inline,dne,prune"), calls("repeat{by-calls}(inline,dne,prune)")), (1, 0));
+}
+
+#[test]
+fn the_page_follows_an_instruction_down_to_machine_code() {
+    let page = Sandbox::new().rivus(&["build", SUM, "--emit", "html", "--only", "sum"]).exited(0).stdout;
+    let difference = |column: &str| {
+        let (_, listing) = column.split_once("<pre>").unwrap();
+        let line = listing.split("data-origin=\"").skip(1).find(|line| line.contains("sub"));
+        line.map(|line| line.split('"').next().unwrap().to_owned())
+    };
+    let origins: Vec<_> = page.split("<section>").skip(1).map(difference).collect();
+    assert!(page.rsplit("<section>").next().unwrap().starts_with("<h2>emit"));
+    assert!(origins[0].is_some() && origins.iter().all(|origin| *origin == origins[0]), "{origins:?}");
+}
+
+#[test]
+fn a_build_stops_after_any_pass() {
+    let after = |pass| Sandbox::new().rivus(&["build", SUM, "--passes", "sroa,hoist,sroa", "--stop-after", pass]);
+    let emitted = |passes, kind| Sandbox::new().rivus(&["build", SUM, "--passes", passes, "--emit", kind]).stdout;
+    assert_eq!(after("sroa").exited(0).stdout, emitted("sroa", "cfg"));
+    assert_eq!(after("sroa:2").exited(0).stdout, emitted("sroa,hoist,sroa", "rvsdg"));
+    assert!(after("allocate").exited(0).stdout.contains("@sum:\nb0"));
+    assert!(after("inline").exited(2).stderr.contains("`inline` is not in the schedule"));
+}
+
+#[test]
+fn the_printer_runs_wherever_it_is_named() {
+    let text = report(SUM, &["--passes", "print,hoist,print{label=hoisted}", "--only", "sum"]);
+    assert_eq!(headings(&text), ["@sum at print (cfg)", "@sum at hoisted (rvsdg)"]);
+}
+
+#[test]
+fn the_module_at_the_cut_of_a_bisection_is_saved() {
+    let sandbox = Sandbox::new();
+    let args = ["build", SUM, "--passes", "sroa,prune,inline", "--bisect", "3", "--bisect-save", "cut.riv"];
+    assert_eq!(sandbox.rivus(&args).exited(0).stderr.matches("bisect: running").count(), 3);
+    let expected = sandbox.rivus(&["build", SUM, "--passes", "sroa,rvsdg()", "--emit", "cfg"]).stdout;
+    assert_eq!(fs::read_to_string(sandbox.path("cut.riv")).unwrap(), expected);
+}
+
+#[test]
+fn each_run_is_dumped_as_json() {
+    let sandbox = Sandbox::new();
+    sandbox.rivus(&["build", SUM, "--passes", "sroa,sroa,prune", "--dump-json", "runs.json"]).exited(0);
+    let dump: Value = serde_json::from_slice(&fs::read(sandbox.path("runs.json")).unwrap()).unwrap();
+    assert!(dump["version"] == 1 && dump["input"].as_array().unwrap().len() == 3);
+    let runs = dump["runs"].as_array().unwrap();
+    assert!(runs[0]["pass"] == "prune" && runs[0]["function"].is_null());
+    let [first, second, .., last] = &Vec::from_iter(runs.iter().filter(|run| run["function"] == "sum"))[..] else {
+        panic!("{dump}")
+    };
+    assert!(first["pass"] == "sroa" && first["nanoseconds"].as_u64() > Some(0) && first["counters"]["changed"] == 1);
+    assert!(first["states"][0]["text"].as_str().unwrap().contains("func @sum"));
+    assert!(second["counters"]["changed"] == 0 && second["states"][0].is_null());
+    assert!(last["pass"] == "emit" && last["states"][0]["form"] == "code");
+}
+
+#[test]
+fn optional_passes_skip_a_function_that_asks_for_it() {
+    let function = |name, attributes| {
+        format!(
+            "define i32 @{name}(i32 %x) {attributes} {{\n%p = alloca i32\nstore i32 %x, ptr %p\n%y = load i32, ptr %p\nret i32 %y\n}}\n"
+        )
+    };
+    let text = function("plain", "") + &function("raw", "noinline optnone");
+    let output = Sandbox::new().rivus_reading(&["build", "-", "--emit", "cfg"], text.as_bytes()).exited(0).stdout;
+    let (plain, raw) = output.split_once("func @raw").unwrap();
+    assert!(!plain.contains("load") && raw.contains("load") && raw.contains("no_optimize"), "{output}");
 }

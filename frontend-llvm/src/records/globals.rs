@@ -59,5 +59,6 @@ bitflags::bitflags! {
         const AVX = 1 << 14;
         /// Its target has all of x86-64-v3.
         const X86_64_V3 = 1 << 15;
+        const NO_OPTIMIZE = 1 << 16;
     }
 }

@@ -48,10 +48,11 @@ impl Globals {
         defined: bool,
         types: &Types,
     ) -> Result<()> {
-        const ATTRIBUTES: [(Traits, Attributes); 7] = [
+        const ATTRIBUTES: [(Traits, Attributes); 8] = [
             (Traits::ALWAYS_INLINE, Attributes::ALWAYS_INLINE),
             (Traits::INLINE_HINT, Attributes::INLINE_HINT),
             (Traits::NO_INLINE, Attributes::NO_INLINE),
+            (Traits::NO_OPTIMIZE, Attributes::NO_OPTIMIZE),
             (Traits::X86_64_V3, Attributes::X86_64_V3),
             (Traits::COLD, Attributes::COLD),
             (Traits::NO_RETURN, Attributes::NO_RETURN),

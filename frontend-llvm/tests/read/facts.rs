@@ -106,7 +106,7 @@ fn symbols_keep_their_properties() {
     assert_eq!(data.section.as_deref(), Some("mine"));
     assert_eq!((symbol("maybe").linkage, symbol("maybe").defined), (Linkage::Weak, false));
     assert_eq!((function.linkage, function.keep, function.align), (Linkage::Internal, true, 32));
-    assert_eq!(function.attributes(), Attributes::NO_INLINE | Attributes::COLD);
+    assert_eq!(function.attributes(), Attributes::NO_INLINE | Attributes::NO_OPTIMIZE | Attributes::COLD);
     let code = only_function(&module);
     assert_eq!(code.insts().find_map(|inst| code.dfg.direct_callee(inst)), module.symbols.find("sin"));
 }

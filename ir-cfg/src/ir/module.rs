@@ -309,6 +309,8 @@ bitflags::bitflags! {
         const MUST_PROGRESS = 1 << 5;
         /// It runs only on processors that have x86-64-v3.
         const X86_64_V3 = 1 << 6;
+        /// Optional passes leave it alone.
+        const NO_OPTIMIZE = 1 << 7;
         /// Its frame stays on the stack during each of its calls, for backtraces and so that endless recursion ends.
         const NO_TAIL_CALLS = 1 << 12;
     }

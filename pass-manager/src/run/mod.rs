@@ -18,7 +18,7 @@ use crate::error::Fault;
 use crate::instance::ModuleInstance;
 use crate::registry::{Entry, Kind};
 use crate::schedule::{Action, Group, Rounds, Run, Step, Trigger};
-use crate::{Changed, Failure, PassOptions, Program, RunError, Schedule, targets};
+use crate::{Activity, Changed, Failure, PassOptions, Program, RunError, Schedule, Task, targets};
 
 /// How to run a schedule. Nothing here but `bisect` affects the result.
 #[derive(Clone, Debug, Default)]
@@ -115,12 +115,42 @@ impl<M: Sync + 'static> Runner<'_, M> {
                 Action::Group(Group::Repeat(rounds), steps) => {
                     rounds.repeat(steps, |steps| self.steps(steps).ok_or(())).ok()?
                 }
+                Action::Group(Group::Functions, steps) if self.goes_form_by_form(step) => {
+                    self.form_by_form(step, steps)?
+                }
                 Action::Group(group, steps) => self.batch(step, *group, steps)?,
             };
             for key in step.frees.iter().filter_map(|&entry| self.schedule.registry.entries[entry].kind.key()) {
                 self.program.cache.free(key.id);
                 self.program.units.iter_mut().flatten().for_each(|unit| unit.cache.free(key.id));
             }
+        }
+        Some(changed)
+    }
+
+    /// Whether a batch is to pause at its conversions, so that prints of the module find all functions in one form.
+    /// It cannot if that would renumber a bisection, or change what a pass sees of a module analysis.
+    fn goes_form_by_form(&self, batch: &Step) -> bool {
+        let is_of_module = |&entry: &usize| self.schedule.registry.entries[entry].kind.is_module_level();
+        let RunOptions { print_module, bisect, .. } = self.probe.options;
+        *print_module
+            && bisect.is_none()
+            && self.only.is_none()
+            && !batch.any_run(|run| run.uses.iter().any(is_of_module))
+    }
+
+    fn form_by_form(&mut self, batch: &Step, steps: &[Step]) -> Option<bool> {
+        let registry = &self.schedule.registry;
+        let conversion = |step: &Step| match &step.action {
+            Action::Run(run) => Some(&registry.entries[run.entry]).filter(|it| matches!(it.kind, Kind::Conversion(..))),
+            Action::Group(..) => None,
+        };
+        let mut changed = false;
+        for stretch in steps.chunk_by(|first, second| conversion(first).or(conversion(second)).is_none()) {
+            let converted_by = conversion(&stretch[0]).map(|entry| entry.name);
+            converted_by.inspect(|name| self.probe.before_all(registry, self.program, name));
+            changed |= self.batch(batch, Group::Functions, stretch)?;
+            converted_by.inspect(|name| self.probe.after_all(registry, self.program, name));
         }
         Some(changed)
     }
@@ -175,7 +205,8 @@ impl<M: Sync + 'static> Runner<'_, M> {
         let size =
             |program: &Program<M>| program.units.iter().flatten().map(|unit| registry.size_of(&*unit.body)).sum();
         targets::started(|| size(program));
-        let changed = pass.run(entry.name, registry, program)?;
+        let activity = |task| Activity { pass: entry.name, unit: None, task };
+        let changed = activity(Task::Pass).during(|| pass.run(entry.name, registry, program))?;
         targets::finished(changed, || size(program));
         if changed != Changed::Nothing {
             let effects = &entry.declaration.effects;
@@ -186,8 +217,9 @@ impl<M: Sync + 'static> Runner<'_, M> {
 
         self.probe.after_module(registry, program, entry.name, before, changed)?;
         if self.probe.options.verify_each {
-            (registry.verify_shared)(&program.shared).map_err(Fault::verification)?;
-            pass.verify(entry.name, registry, program).map_err(Fault::verification)?;
+            let verify =
+                || (registry.verify_shared)(&program.shared).and_then(|()| pass.verify(entry.name, registry, program));
+            activity(Task::Verifier).during(verify).map_err(Fault::verification)?;
         }
         pass.finalize(&program.shared)?;
         Ok(changed != Changed::Nothing)

@@ -1,14 +1,14 @@
 //! What happens around a run only on request: printing, verifying and bisecting.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::selection::{ModuleText, Selection};
+use super::selection::{ModuleText, Selection, UnitText};
 use crate::context::Environment;
 use crate::error::Fault;
 use crate::form::Body;
 use crate::program::Unit;
-use crate::{Changed, Context, Failure, FailureKind, PassError, Program, Registry, RunOptions, diff, targets};
+use crate::{Changed, Context, Failure, Program, Registry, RunOptions, Task, diff, targets};
 
 pub(crate) struct Probe<'a> {
     pub options: &'a RunOptions,
@@ -18,6 +18,8 @@ pub(crate) struct Probe<'a> {
     print_before: Selection<'a>,
     print_after: Selection<'a>,
     module_text: ModuleText,
+    /// Whether the current step's prints are made for the whole module at once, so that its runs make none.
+    prints_as_one: AtomicBool,
 }
 
 /// The name of a unit's form and its text, if they will be compared with those after a run.
@@ -37,6 +39,7 @@ impl<'a> Probe<'a> {
             print_before: Selection::new("before", &options.print_before),
             print_after: Selection::new("after", &options.print_after),
             module_text: ModuleText::default(),
+            prints_as_one: false.into(),
         }
     }
 
@@ -53,13 +56,13 @@ impl<'a> Probe<'a> {
         runs
     }
 
-    fn shows(&self, function: &str) -> bool {
+    pub fn shows(&self, function: &str) -> bool {
         self.options.only.is_empty() || self.options.only.iter().any(|name| name == function)
     }
 
     /// Prints a function, or the module around it, if this run is selected.
     fn print_if<M: 'static>(&self, selection: &Selection<'_>, body: &Body, cx: &Context<'_, M>) {
-        if self.selects(selection, cx) {
+        if !self.prints_as_one.load(Ordering::Relaxed) && self.selects(selection, cx) {
             self.print_selected(selection.when, Some(cx.name), body, cx);
         }
     }
@@ -69,9 +72,9 @@ impl<'a> Probe<'a> {
     }
 
     fn print_selected<M: 'static>(&self, when: &str, function: Option<&str>, body: &Body, cx: &Context<'_, M>) {
-        let Some((form, mut text)) = print(body, cx) else { return };
+        let Some((form, mut text)) = cx.print(body) else { return };
         if self.options.print_module {
-            text = self.module_text.after((cx.environment.registry.print_shared)(cx.shared()));
+            text = self.module_text.in_form(form, (cx.environment.registry.print_shared)(cx.shared()));
         }
         tracing::info!(target: targets::IR, when, pass = cx.pass, function, form, text);
     }
@@ -86,17 +89,28 @@ impl<'a> Probe<'a> {
     ) {
         let mut is_printed = false;
         for_each_unit(registry, program, pass, 0..program.units.len(), |body, cx| {
-            if !self.options.print_module {
-                self.print_if(selection, body, cx);
-            } else if self.selects(selection, cx) && !std::mem::replace(&mut is_printed, true) {
-                self.print_selected(selection.when, None, body, cx);
+            let function = (!self.options.print_module).then_some(cx.name);
+            if self.selects(selection, cx) && (function.is_some() || !std::mem::replace(&mut is_printed, true)) {
+                self.print_selected(selection.when, function, body, cx);
             }
         });
     }
 
+    /// Starts a step on all functions whose prints are made at once: a module pass, or a conversion of the module.
+    pub fn before_all<M: 'static>(&self, registry: &Registry<M>, program: &mut Program<M>, pass: &'static str) {
+        self.print_all_if(&self.print_before, registry, program, pass);
+        self.prints_as_one.store(true, Ordering::Relaxed);
+    }
+
+    pub fn after_all<M: 'static>(&self, registry: &Registry<M>, program: &mut Program<M>, pass: &'static str) {
+        self.prints_as_one.store(false, Ordering::Relaxed);
+        self.print_all_if(&self.print_after, registry, program, pass);
+    }
+
     fn remember<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) {
         if self.options.print_module {
-            self.module_text.set(cx.index, print(body, cx).map(|(_, text)| text).unwrap_or_default());
+            let (form, text) = (cx.environment.registry.form_of(body).name, cx.print(body).unwrap_or_default().1);
+            self.module_text.set(cx.index, UnitText { name: cx.name.to_owned(), form, text });
         }
     }
 
@@ -112,12 +126,11 @@ impl<'a> Probe<'a> {
             return failures;
         }
         for_each_unit(registry, program, "", units, |body, cx| {
-            if let Err(cause) = self.verify(body, cx) {
-                let unit = Some((cx.index, cx.name.to_owned()));
-                return failures.push(Failure { pass: "", step: None, unit, kind: FailureKind::InvalidInput, cause });
+            if let Err(fault) = Fault::catch(|| self.verify(body, cx)) {
+                return failures.push(fault.of_input().of("", None, Some((cx.index, cx.name))));
             }
             self.remember(body, cx);
-            if let Some((form, text)) = self.follows(cx.name).then(|| print(body, cx)).flatten() {
+            if let Some((form, text)) = self.follows(cx.name).then(|| cx.print(body)).flatten() {
                 if self.options.print_changed {
                     tracing::info!(target: targets::IR, when = "start", function = cx.name, form, text);
                 }
@@ -140,26 +153,24 @@ impl<'a> Probe<'a> {
         }
     }
 
-    fn verify<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Result<(), PassError> {
+    fn verify<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Result<(), Fault> {
         match &cx.environment.registry.form_of(body).verify {
-            Some(verify) if self.options.verify_each => verify(body, cx.shared(), cx.index),
+            Some(verify) if self.options.verify_each => {
+                cx.activity(Task::Verifier).during(|| verify(body, cx.shared(), cx.index)).map_err(Fault::verification)
+            }
             _ => Ok(()),
         }
     }
 
     pub fn before<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Before {
         self.print_if(&self.print_before, body, cx);
-        self.note_input(body, cx)
-    }
-
-    fn note_input<M: 'static>(&self, body: &Body, cx: &Context<'_, M>) -> Before {
         if self.options.inputs
             && self.shows(cx.name)
-            && let Some((form, text)) = print(body, cx)
+            && let Some((form, text)) = cx.print(body)
         {
             tracing::info!(target: targets::INPUT, pass = cx.pass, function = cx.name, form, text);
         }
-        self.compares(cx.name).then(|| print(body, cx)).flatten()
+        self.compares(cx.name).then(|| cx.print(body)).flatten()
     }
 
     fn compares(&self, function: &str) -> bool {
@@ -175,18 +186,8 @@ impl<'a> Probe<'a> {
     ) -> Result<(), Fault> {
         self.remember(body, cx);
         self.print_if(&self.print_after, body, cx);
-        self.check_output(body, cx, before, changed)
-    }
-
-    fn check_output<M: 'static>(
-        &self,
-        body: &Body,
-        cx: &mut Context<'_, M>,
-        before: Before,
-        changed: Changed,
-    ) -> Result<(), Fault> {
-        self.verify(body, cx).map_err(Fault::verification)?;
-        let after = self.compares(cx.name).then(|| print(body, cx)).flatten();
+        self.verify(body, cx)?;
+        let after = self.compares(cx.name).then(|| cx.print(body)).flatten();
         let differs = after != before;
         self.snapshot(body, cx, after.as_ref().filter(|_| differs).map(|(_, text)| text.as_str()));
         if let Some((form, new)) = &after
@@ -224,10 +225,10 @@ impl<'a> Probe<'a> {
     ) -> Vec<Before> {
         let mut before = Vec::new();
         if self.is_watching {
-            self.print_all_if(&self.print_before, registry, program, pass);
+            self.before_all(registry, program, pass);
             before.resize(program.units.len(), None);
             for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
-                before[cx.index] = self.note_input(body, cx)
+                before[cx.index] = self.before(body, cx)
             });
         }
         before
@@ -245,15 +246,14 @@ impl<'a> Probe<'a> {
             return Ok(());
         }
         self.module_text.clear();
-        for_each_unit(registry, program, pass, 0..program.units.len(), |body, cx| self.remember(body, cx));
-        self.print_all_if(&self.print_after, registry, program, pass);
         let mut first_fault = None;
         before.resize(program.units.len(), None);
         for_each_unit(registry, program, pass, 0..before.len(), |body, cx| {
-            if let Err(fault) = self.check_output(body, cx, before[cx.index].take(), changed) {
+            if let Err(fault) = self.after(body, cx, before[cx.index].take(), changed) {
                 first_fault.get_or_insert_with(|| fault.in_function(cx.name));
             }
         });
+        self.after_all(registry, program, pass);
         first_fault.map_or(Ok(()), Err)?;
         self.check_module_analyses(registry, program)
     }
@@ -276,11 +276,6 @@ impl<'a> Probe<'a> {
 
 fn falsely_preserved(analysis: &str) -> Fault {
     Fault::verification(format!("it says that it preserves the analysis `{analysis}`, but a fresh result differs"))
-}
-
-fn print<M: 'static>(body: &Body, cx: &Context<'_, M>) -> Option<(&'static str, String)> {
-    let form = cx.environment.registry.form_of(body);
-    Some((form.name, form.print.as_ref()?(body, cx.shared(), cx.index)))
 }
 
 fn for_each_unit<M>(

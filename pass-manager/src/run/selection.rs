@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 use std::sync::{Mutex, MutexGuard};
 
+use crate::printer::paragraphs;
+
 /// Splits `PASS` or `PASS:N`, as [`RunOptions`](crate::RunOptions) name the runs to print.
 pub fn split_run(name: &str) -> (&str, Option<NonZeroUsize>) {
     name.rsplit_once(':').and_then(|(pass, nth)| Some((pass, Some(nth.parse().ok()?)))).unwrap_or((name, None))
@@ -39,10 +41,16 @@ impl<'a> Selection<'a> {
 
 /// The latest text of each unit. A batch has taken the units apart, so they cannot be printed when they are wanted.
 #[derive(Default)]
-pub(super) struct ModuleText(Mutex<BTreeMap<usize, String>>);
+pub(super) struct ModuleText(Mutex<BTreeMap<usize, UnitText>>);
+
+pub(super) struct UnitText {
+    pub name: String,
+    pub form: &'static str,
+    pub text: String,
+}
 
 impl ModuleText {
-    pub fn set(&self, unit: usize, text: String) {
+    pub fn set(&self, unit: usize, text: UnitText) {
         lock(&self.0).insert(unit, text);
     }
 
@@ -50,11 +58,13 @@ impl ModuleText {
         lock(&self.0).clear();
     }
 
-    /// `shared`, and then all the units.
-    pub fn after(&self, shared: String) -> String {
-        let units = lock(&self.0);
-        let parts = [&shared].into_iter().chain(units.values()).map(|text| text.trim());
-        parts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
+    /// `shared`, and then the units that are in `form`. Each of the others gets a line that says where it is.
+    pub fn in_form(&self, form: &str, shared: String) -> String {
+        let text = |unit: &UnitText| match unit.form == form {
+            true => unit.text.clone(),
+            false => format!("; `{}` is in the form {} at this point", unit.name.escape_debug(), unit.form),
+        };
+        paragraphs([shared].into_iter().chain(lock(&self.0).values().map(text)))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::instance::UnitInstance;
 use crate::program::Unit;
 use crate::registry::{Entry, Kind};
 use crate::schedule::{Action, Group, Run, Step};
-use crate::{Changed, Context, Failure, PassOptions, targets};
+use crate::{Changed, Context, Failure, PassOptions, Task, targets};
 
 /// What the workers of a batch share.
 pub(super) struct Batch<'a, M> {
@@ -198,7 +198,7 @@ impl<M: 'static> Passes<'_, M> {
         let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step, function = cx.name);
         let span = span.entered();
         targets::started(|| environment.registry.size_of(&**body));
-        let changed = instance.run(body, &mut cx)?;
+        let changed = cx.activity(Task::Pass).during(|| instance.run(body, &mut cx))?;
         targets::finished(changed, || environment.registry.size_of(&**body));
 
         let effects = &entry.declaration.effects;
@@ -212,7 +212,9 @@ impl<M: 'static> Passes<'_, M> {
         if let Some(before) = before {
             probe.after(&**body, &mut cx, before, changed)?;
             if probe.options.verify_each {
-                instance.verify(&**body, &mut cx).map_err(Fault::verification)?;
+                cx.activity(Task::Verifier)
+                    .during(|| instance.verify(&**body, &mut cx))
+                    .map_err(Fault::verification)?;
             }
         }
         target.part_removed = cx.part_removed && target.part.is_some();

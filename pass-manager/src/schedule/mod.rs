@@ -11,6 +11,7 @@ mod relations;
 mod written;
 
 use std::any::TypeId;
+use std::num::NonZeroUsize;
 
 use crate::{Item, Pipeline, Registry, ScheduleError};
 use planner::Planner;
@@ -62,6 +63,27 @@ impl<M: 'static> Schedule<M> {
         }
     }
 
+    /// Drops all that follows the `nth` use of `pass`, counted from 1, and says whether there is one. The units then
+    /// end in whichever form that leaves them in, and a repetition around the pass makes one round.
+    pub fn stop_after(&mut self, pass: &str, nth: NonZeroUsize) -> bool {
+        let mut uses = Vec::new();
+        for step in &self.steps {
+            step.for_each_run(&mut |step, run| {
+                uses.extend((self.registry.entries[run.entry].name == pass).then_some(step.number));
+            });
+        }
+        let Some(&last) = uses.get(nth.get() - 1) else { return false };
+        let mut steps = &mut self.steps;
+        loop {
+            steps.retain(|step| step.number <= last);
+            let Some(Step { action: Action::Group(group, inner), .. }) = steps.last_mut() else { return true };
+            if let Group::Repeat(rounds) = group {
+                rounds.max = 1;
+            }
+            steps = inner;
+        }
+    }
+
     fn write_out(&self, steps: &[Step]) -> Pipeline {
         let item = |step: &Step| match &step.action {
             Action::Run(run) => {
@@ -106,7 +128,7 @@ impl Step {
         }
     }
 
-    fn any_run(&self, test: impl Fn(&Run) -> bool) -> bool {
+    pub fn any_run(&self, test: impl Fn(&Run) -> bool) -> bool {
         let mut found = false;
         self.for_each_run(&mut |_, run| found |= test(run));
         found

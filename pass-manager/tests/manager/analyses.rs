@@ -208,7 +208,10 @@ fn a_module_pass_asks_about_one_function_and_a_new_one_starts_afresh() {
 fn a_cycle_among_analyses_is_named() {
     let mut registry = registry();
     reader::<Hen>(&mut registry, "r");
-    assert_eq!(run(&registry, "r"), "pass `r` panicked on function `f`: dependency cycle: hen -> egg -> hen");
+    assert_eq!(
+        run(&registry, "r"),
+        "pass `r` panicked on function `f`: in the analysis `egg`: dependency cycle: hen -> egg -> hen"
+    );
 }
 
 #[test]
@@ -219,4 +222,17 @@ fn a_pass_can_run_a_schedule_with_its_own_cache() {
     let inner = std::sync::Arc::new(registry.schedule(&"r,add".parse().unwrap(), "low", "low").unwrap());
     registry.pass_fn("outer", "", move |low: &mut Low, cx| cx.run_schedule(&inner, low));
     assert_eq!(run(&registry, "r,outer,r"), "+value r=0 r=0 add -value +value r=1 -value");
+}
+
+#[test]
+fn one_pass_provides_two_results() {
+    let mut registry = registry();
+    reader::<Value>(&mut registry, "v");
+    reader::<Calls>(&mut registry, "c");
+    registry.pass_fn("both", "", |_: &mut Low, cx| {
+        cx.update::<Value>(Logged(Log::default(), "value", 7));
+        cx.update::<Calls>(Logged(Log::default(), "calls", 8));
+        Ok(Changed::Nothing)
+    });
+    assert_eq!(run(&registry, "both,v,c"), "v=7 c=8");
 }

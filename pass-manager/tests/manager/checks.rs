@@ -1,6 +1,6 @@
 //! Failures, verification, bisection and printing.
 
-use rivus_pass_manager::{Changed, ModuleContext, Remark, RunOptions, targets};
+use rivus_pass_manager::{Activity, Changed, ModuleContext, Pipeline, Remark, RunOptions, Task, targets};
 
 use crate::analyses::{Sum, Value, reader, sum_reader};
 use crate::support::*;
@@ -133,4 +133,68 @@ fn counters_remarks_and_sizes_are_events() {
     assert_eq!(heard(targets::COUNTER), ["counter=words amount=2"]);
     assert_eq!(heard(targets::REMARK), ["message=too big kind=missed pass=talk function=f"]);
     assert_eq!(heard(targets::RUN), ["message=started size=0", "message=finished size=4 changed=true"]);
+}
+
+#[test]
+fn a_thread_knows_what_it_is_doing() {
+    let mut registry = registry();
+    registry.pass_fn("ask", "", |low: &mut Low, cx| {
+        cx.analysis::<Value>(low);
+        assert_eq!(Activity::current(), Some(Activity { pass: "ask", unit: Some(0), task: Task::Pass }));
+        low.value += 1;
+        Ok(Changed::Yes)
+    });
+    registry.form::<Low>("low").verify(|low, _, _| if low.value == 2 { panic!("oh") } else { Ok(()) });
+    assert_eq!(verified(&registry, "ask,ask"), "pass `ask` panicked on function `f`: in the verifier: oh");
+    registry.form::<Low>("low").verify(|_, _, _| panic!("oh"));
+    assert_eq!(verified(&registry, "ask"), "function `f` is invalid before any pass: in the verifier: oh");
+    assert_eq!(Activity::current(), None);
+}
+
+#[test]
+fn a_printer_that_is_attached_twice_runs_twice() {
+    let mut registry = registry();
+    registry.printer::<Low>("show");
+    pass(&mut registry, "a");
+    pass(&mut registry, "b");
+    let mut pipeline: Pipeline = "a,b".parse().unwrap();
+    pipeline.insert_before("a", &"show".parse().unwrap());
+    pipeline.insert_after("b", &"show{label=end}".parse().unwrap());
+    assert_eq!(
+        traced(targets::IR, || drop(run(&registry, &pipeline.to_string()))),
+        [
+            r"when=at pass=show function=f form=low text=value 0\n",
+            r"when=at pass=end function=f form=low text=value 2\n"
+        ]
+    );
+}
+
+#[test]
+fn a_schedule_stops_after_a_pass_in_any_form() {
+    let mut registry = registry();
+    pass(&mut registry, "a");
+    high_pass(&mut registry, "h");
+    let stopped = |pass, nth: usize| {
+        let mut schedule = registry.schedule(&"a,repeat{max=3}(h,a),a".parse().unwrap(), "low", "low").unwrap();
+        let mut program = program(1);
+        schedule.stop_after(pass, nth.try_into().unwrap()).then(|| schedule.run(&mut program, &serial()).unwrap())?;
+        Some((program.shared.text(), program.get::<High>(0).is_some()))
+    };
+    assert_eq!(stopped("h", 1), Some(("a up h".to_owned(), true)));
+    assert_eq!(stopped("a", 2), Some(("a up h down a".to_owned(), false)));
+    assert_eq!(stopped("h", 2), None);
+}
+
+#[test]
+fn a_print_of_the_module_is_in_one_form() {
+    let mut registry = registry();
+    registry.form::<High>("high").print(|high, _, _| format!("high {}", high.0.value));
+    high_pass(&mut registry, "h");
+    let texts = |pipeline| {
+        let options = RunOptions { print_module: true, print_after: vec!["up".into(), "h".into()], ..serial() };
+        let events = traced(targets::IR, || drop(run_with(&registry, pipeline, &mut program(2), &options)));
+        Vec::from_iter(events.iter().map(|event| event.split_once("text=").unwrap().1.replace(r"\n\n", ", ")))
+    };
+    assert_eq!(texts("h"), ["high 0, high 0", "high 1, high 0", "high 1, high 1"]);
+    assert_eq!(texts("callees-first(up,h,down)")[1], "high 1, ; `g` is in the form low at this point");
 }

@@ -85,8 +85,7 @@ fn pipelines_can_be_edited() {
     assert_eq!(pipeline.insert_after("a", &"print".parse().unwrap()), 2);
     assert_eq!(pipeline.insert_before("d", &"x,y".parse().unwrap()), 1);
     assert_eq!(pipeline.to_string(), "a,print,g(b,a,print,c),x,y,d");
-    assert!(pipeline.stop_after("b") && !pipeline.stop_after("d"));
-    assert_eq!(pipeline.to_string(), "a,print,g(b)");
+    assert!(pipeline.contains("b") && !pipeline.contains("e"));
 }
 
 #[test]

@@ -171,9 +171,9 @@ fn the_graph_has_every_relation() {
   "P" -> "r" [label="requires"];
   "P" -> "m" [label="modifies"];
   "P" -> "d" [label="destroys"];
-  "P" -> "b" [label="runs before"];
+  "b" -> "P" [label="runs before"];
   "P" -> "a" [label="scheduled after"];
-  "P" -> "s\"" [label="scheduled before"];
+  "s\"" -> "P" [label="scheduled before"];
 }
 "#;
     assert_eq!(registry.dependency_graph(), expected);
