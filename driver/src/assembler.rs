@@ -4,7 +4,6 @@ use std::fs;
 use std::io::Write;
 use std::process::Command;
 
-use crate::report::say;
 use crate::{Error, phase};
 
 /// The object for `text`. The assembler is `as`, or the program that `RIVUS_AS` names.
@@ -26,6 +25,7 @@ pub fn assemble(text: &str) -> Result<Vec<u8>, Error> {
         let cause = format!("{}\n{}", output.status, messages.trim_end());
         return Err(Error::Tool { name: format!("{name} failed"), cause });
     }
-    say(&messages);
+    // These are warnings. If standard error is closed, nobody is left to tell.
+    let _ = std::io::stderr().write_all(&output.stderr);
     fs::read(&object).map_err(in_temp())
 }

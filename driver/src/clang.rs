@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::Error;
+use crate::{Error, Level, Options, phase};
 
 /// Best first. `RIVUS_CLANG` names another.
 const CLANGS: [&str; 2] = ["clang-22", "clang"];
@@ -38,4 +38,17 @@ pub fn output(clang: &mut Command, subject: &str) -> Result<Vec<u8>, Error> {
 pub fn file_argument(path: &Path) -> PathBuf {
     let is_plain = !matches!(path.as_os_str().as_encoded_bytes(), [b'-', _, ..] | [b'@', ..]);
     if is_plain { path.to_owned() } else { Path::new(".").join(path) }
+}
+
+/// The LLVM IR of a C file, before any LLVM pass has touched it. Clang reports on the source itself.
+pub fn llvm_ir_of(path: &Path, options: &Options, extra: &[String]) -> Result<Vec<u8>, Error> {
+    let _phase = phase("clang");
+    let mut clang = command()?;
+    clang.args(match options.level {
+        Level::O0 => ["-O0", "-Xclang", "-disable-O0-optnone"],
+        Level::O1 | Level::O2 => ["-O2", "-Xclang", "-disable-llvm-passes"],
+    });
+    clang.arg(format!("-march={}", options.cpu.unwrap_or_default()));
+    clang.args(["-fPIE", "-emit-llvm", "-S", "-o", "-"]).args(extra).arg(file_argument(path));
+    output(&mut clang, &path.display().to_string())
 }

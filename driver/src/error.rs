@@ -18,6 +18,9 @@ pub enum Error {
     /// The input as a whole cannot be used.
     #[error("{file}: {cause}")]
     Input { file: String, cause: String },
+    /// The front end for the input was left out of this build.
+    #[error("{file}: unsupported without the feature `{feature}` of the crate `rivus`")]
+    Feature { file: String, feature: &'static str },
     /// Clang or the assembler is missing, or has refused its input.
     #[error("{name}: {cause}")]
     Tool { name: String, cause: String },

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rivus_ir_cfg::text::{Kind, ParseError, kind_of};
 
-use crate::{Error, Level, Module, Options, clang, phase};
+use crate::{Error, Module, Options, phase};
 
 /// Text that a module can be parsed from, any number of times.
 #[derive(Debug)]
@@ -42,6 +42,7 @@ impl Source {
     /// and the processor of `options`, and is given `clang_args` too.
     ///
     /// The path `-` is standard input. That, like any other pipe, is Rivus IR if it starts as such, else LLVM IR.
+    #[cfg_attr(not(feature = "llvm"), expect(unused_variables, reason = "only C needs the options"))]
     pub fn open(path: &Path, options: &Options, clang_args: &[String]) -> Result<Source, Error> {
         if path == Path::new("-") {
             return Source::from_pipe("<stdin>", io::stdin());
@@ -54,10 +55,13 @@ impl Source {
             }
             Some("riv") => Language::Rivus,
             Some("ll") => Language::Llvm,
+            #[cfg(feature = "llvm")]
             Some("c") => {
-                let text = from_c(path, options, clang_args)?;
+                let text = crate::clang::llvm_ir_of(path, options, clang_args)?;
                 return Ok(Source::new(&format!("{name} (as LLVM IR)"), Language::Llvm, text));
             }
+            #[cfg(not(feature = "llvm"))]
+            Some("c") => return Err(Error::Feature { file: name, feature: "llvm" }),
             _ => {
                 let cause = "unsupported kind of file; expected .riv, .ll or .c".to_owned();
                 return Err(Error::Input { file: name, cause });
@@ -98,6 +102,9 @@ impl Source {
         let text = self.text()?;
         let at = |line, column, cause| Error::Syntax { file: self.name.clone(), line, column, cause };
         match self.language {
+            #[cfg(not(feature = "llvm"))]
+            Language::Llvm => Err(Error::Feature { file: self.name.clone(), feature: "llvm" }),
+            #[cfg(feature = "llvm")]
             Language::Llvm => match rivus_frontend_llvm::parse(&text) {
                 Ok(module) => Ok(Module::Cfg(module)),
                 Err(error) => Err(at(error.line, error.column, error.cause)),
@@ -117,17 +124,4 @@ fn parse_rivus(text: &[u8]) -> Result<Module, ParseError> {
         Kind::Cfg => rivus_ir_cfg::text::parse_module(text).map(Module::Cfg),
         Kind::Rvsdg => rivus_ir_rvsdg::text::parse_module(text).map(Module::Rvsdg),
     }
-}
-
-/// The LLVM IR of a C file, before any LLVM pass has touched it. Clang reports on the source itself.
-fn from_c(path: &Path, options: &Options, extra: &[String]) -> Result<Vec<u8>, Error> {
-    let _phase = phase("clang");
-    let mut clang = clang::command()?;
-    clang.args(match options.level {
-        Level::O0 => ["-O0", "-Xclang", "-disable-O0-optnone"],
-        Level::O1 | Level::O2 => ["-O2", "-Xclang", "-disable-llvm-passes"],
-    });
-    clang.arg(format!("-march={}", options.cpu.unwrap_or_default()));
-    clang.args(["-fPIE", "-emit-llvm", "-S", "-o", "-"]).args(extra).arg(clang::file_argument(path));
-    clang::output(&mut clang, &path.display().to_string())
 }

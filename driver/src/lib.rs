@@ -21,16 +21,21 @@
 //! ```
 
 mod assembler;
+#[cfg(feature = "cli")]
 mod cc;
+#[cfg(feature = "llvm")]
 mod clang;
+#[cfg(feature = "cli")]
 pub mod cli;
 mod compiler;
 mod error;
+#[cfg(feature = "cli")]
 mod html;
 mod input;
 mod module;
 mod options;
 mod reduce;
+#[cfg(feature = "cli")]
 mod report;
 
 pub use compiler::{Compiler, Registry, registry};
@@ -39,9 +44,11 @@ pub use input::{Language, Source};
 pub use module::Module;
 pub use options::{Cpu, Level, Options};
 pub use reduce::reduce;
+#[cfg(feature = "llvm")]
+pub use rivus_frontend_llvm as llvm;
 pub use {
-    rivus_backend_x64 as backend, rivus_frontend_llvm as llvm, rivus_ir_cfg as cfg, rivus_ir_rvsdg as rvsdg,
-    rivus_pass_manager as pass_manager, rivus_passes as passes,
+    rivus_backend_x64 as backend, rivus_ir_cfg as cfg, rivus_ir_rvsdg as rvsdg, rivus_pass_manager as pass_manager,
+    rivus_passes as passes,
 };
 
 /// The `tracing` target of the `phase` spans around work that is not a pass, such as reading. Field: `name`.

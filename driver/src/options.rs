@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use clap::ValueEnum;
 use rivus_backend_x64::output::OwnSections;
 use rivus_pass_manager::{Pipeline, RunOptions};
 
@@ -26,29 +25,31 @@ pub struct Options {
 }
 
 /// An optimisation level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Level {
     /// No optimisation, and the backend on its cheapest settings.
-    #[value(name = "0")]
+    #[cfg_attr(feature = "cli", value(name = "0"))]
     O0,
     /// Passes on the CFG only.
-    #[value(name = "1")]
+    #[cfg_attr(feature = "cli", value(name = "1"))]
     O1,
     /// Everything, with the RVSDG.
     #[default]
-    #[value(name = "2")]
+    #[cfg_attr(feature = "cli", value(name = "2"))]
     O2,
 }
 
 /// A set of x86-64 instructions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Cpu {
     /// SSE4.2 and POPCNT.
     #[default]
-    #[value(name = "x86-64-v2")]
+    #[cfg_attr(feature = "cli", value(name = "x86-64-v2"))]
     V2,
     /// Also AVX2, BMI, FMA and LZCNT.
-    #[value(name = "x86-64-v3")]
+    #[cfg_attr(feature = "cli", value(name = "x86-64-v3"))]
     V3,
     /// What this machine has.
     Native,
@@ -57,17 +58,17 @@ pub enum Cpu {
 /// As after `-O`.
 impl fmt::Display for Level {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        spell(self, f)
+        write!(f, "{}", *self as u8)
     }
 }
 
 /// As after `--cpu`, or clang's `-march=`.
 impl fmt::Display for Cpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        spell(self, f)
+        f.write_str(match self {
+            Cpu::V2 => "x86-64-v2",
+            Cpu::V3 => "x86-64-v3",
+            Cpu::Native => "native",
+        })
     }
-}
-
-fn spell(value: &impl ValueEnum, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    f.write_str(value.to_possible_value().expect("no variant is hidden").get_name())
 }
