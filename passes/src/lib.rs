@@ -33,6 +33,14 @@ pub fn register(registry: &mut Registry<Symbols>) {
         .pass_fn("widen", "Makes loop counters as wide as their uses.", cfg::widen::widen)
         .requires_analysis::<Flow>();
     registry
+        .pass_fn(
+            "ranges",
+            "Propagates constants, ranges and known bits through branches and loops.",
+            cfg::ranges::ranges,
+        )
+        .requires_analysis::<Flow>()
+        .requires_analysis::<Dominance>();
+    registry
         .pass_fn("if-convert", "Turns short branches into selects.", cfg::if_convert::if_convert)
         .requires_analysis::<Flow>();
 
@@ -43,6 +51,15 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry.pass("sroa", "Turns stack slots into value edges.", rvsdg::sroa::Sroa::default);
     registry.pass_fn("cne", "Simplifies nodes, merges common ones and forwards loads.", rvsdg::cne::cne);
     registry.pass("dne", "Removes dead nodes and variables.", rvsdg::dne::Dne::default);
+    registry.pass_fn("dse", "Removes writes that nothing reads.", rvsdg::dse::dse);
+    registry
+        .pass_fn("infer", "Tells calls what their callees read, write and keep.", rvsdg::infer::infer)
+        .requires_of_callees::<rvsdg::infer::Behave>();
+    registry.module_pass_fn(
+        "propagate",
+        "Moves constants into functions and data, and removes dead arguments, results and variables.",
+        rvsdg::propagate::propagate,
+    );
     registry.pass("sink", "Moves nodes into the arms that use them.", rvsdg::sink::Sink::default);
     registry.pass("hoist", "Moves invariant nodes out of loops.", rvsdg::hoist::Hoist::default);
 
@@ -55,8 +72,8 @@ pub fn pipeline(level: u8) -> &'static str {
         0 => "",
         1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
-            "thread,sroa,clean,rvsdg(callees-first(inline,repeat{max=3,by-last}(cne,dne,sroa)),prune,hoist,sink,to-cfg{thread}),\
-             widen,if-convert,fold,clean"
+            "thread,sroa,clean,rvsdg(propagate,callees-first(inline,infer,repeat{max=3,by-last}(cne,dne,sroa)),prune,\
+             dse,hoist,sink,to-cfg{thread}),widen,ranges,if-convert,fold,clean"
         }
     }
 }

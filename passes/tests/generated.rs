@@ -9,9 +9,21 @@ use rivus_ir_cfg::interpret::run;
 use rivus_ir_cfg::text::print_module;
 use support::Optimizer;
 
-const CFG_PASSES: &[&str] = &["thread", "sroa", "fold", "clean", "widen", "if-convert", "prune"];
-const RVSDG_PASSES: &[&str] =
-    &["inline", "inline{threshold=1000}", "sroa", "cne", "dne", "hoist", "hoist{all}", "sink", "prune"];
+const CFG_PASSES: &[&str] = &["thread", "sroa", "fold", "clean", "widen", "ranges", "if-convert", "prune"];
+const RVSDG_PASSES: &[&str] = &[
+    "inline",
+    "inline{threshold=1000}",
+    "sroa",
+    "cne",
+    "dne",
+    "dse",
+    "infer",
+    "propagate",
+    "hoist",
+    "hoist{all}",
+    "sink",
+    "prune",
+];
 
 /// On a failure, leaves the input in a file for `rivus build` and `rivus reduce`.
 fn check(seed: u64, pipelines: impl IntoIterator<Item = String>) {

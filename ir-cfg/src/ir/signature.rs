@@ -94,6 +94,12 @@ impl Signature {
         })
     }
 
+    /// Whether the two differ only in their promises.
+    pub fn agrees_with(&self, other: &Signature) -> bool {
+        let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(|it| it.bare()).eq(b.iter().map(|it| it.bare()));
+        self.variadic == other.variadic && agree(&self.params, &other.params) && agree(&self.results, &other.results)
+    }
+
     /// The type of a call's own value: its result if it has exactly one.
     pub fn call_type(&self) -> Type {
         match self.results[..] {

@@ -17,14 +17,21 @@ pub fn is_non_negative(dfg: &Dfg, value: Value) -> bool {
 }
 
 fn search(dfg: &Dfg, value: Value, depth: u32) -> u128 {
+    match dfg[value].op {
+        Op::ZExt | Op::Const if depth == 0 => possible_bits_given(dfg, value, |operand| dfg.ty(operand).mask()),
+        _ if depth == 0 => dfg.ty(value).mask(),
+        _ => possible_bits_given(dfg, value, |operand| search(dfg, operand, depth - 1)),
+    }
+}
+
+/// [`possible_bits`], where `bits` gives those of the operands.
+#[inline]
+pub(crate) fn possible_bits_given(dfg: &Dfg, value: Value, bits: impl Fn(Value) -> u128) -> u128 {
     let &Inst { op, ty, args: [first, second, third], .. } = &dfg[value];
-    let bits = |operand: Value| search(dfg, operand, depth - 1);
     let count = || dfg.const_bits(second).map(|count| count as u32 % ty.bits());
     let up_to = |bound: u128| u128::MAX.checked_shr(bound.leading_zeros()).unwrap_or(0);
     let mask = match op {
         Op::Const => dfg.const_bits(value),
-        Op::ZExt if depth == 0 => Some(dfg.ty(first).mask()),
-        _ if depth == 0 => None,
         Op::ZExt | Op::Trunc => Some(bits(first)),
         Op::And => Some(bits(first) & bits(second)),
         Op::Or | Op::Xor => Some(bits(first) | bits(second)),

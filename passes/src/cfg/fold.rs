@@ -2,11 +2,11 @@
 //!
 //! A test that becomes constant is left for `clean`.
 
-use crate::analysis::{Dominance, Flow, Write, kept_control_flow};
+use crate::analysis::{Aliasing, Dominance, Flow, Footprint, Location, kept_control_flow};
 use crate::simplify::Simplifier;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Block, BlockData, Dfg, Function, Symbols, Terminator};
+use rivus_ir_cfg::{Block, BlockData, Function, Symbols, Terminator};
 use rivus_pass_manager::{Changed, Context, PassResult};
 
 /// The most instructions and blocks that are searched for writes on the way to one join.
@@ -16,8 +16,9 @@ const LARGEST_SEARCH: usize = 120;
 pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
     let (graph, dominators) = (cx.analysis::<Flow>(function), cx.analysis::<Dominance>(function));
     let size = function.size();
+    let aliasing = Aliasing::of_function(function, &graph, cx.shared());
     let Function { dfg, blocks, .. } = function;
-    let mut simplifier = Simplifier::new(dfg, cx.shared(), size);
+    let mut simplifier = Simplifier::new(dfg, aliasing, cx.shared(), size);
     let mut scopes = Vec::new();
     let mut between = Between { visitors: vec![Block::ENTRY; blocks.len()], ..Between::default() };
     let mut changed_edges = graph.order().len() < blocks.len();
@@ -34,8 +35,8 @@ pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> Pa
                 _ => {}
             },
             _ => {
-                let writes = between.writes(simplifier.dfg, blocks, &graph, block, dominators.parent(block));
-                simplifier.add_writes(writes);
+                let writes = between.writes(&simplifier, blocks, &graph, block, dominators.parent(block));
+                simplifier.add_writes(&writes);
             }
         }
 
@@ -60,19 +61,18 @@ struct Between {
     /// The last join whose search passed each block.
     visitors: Vec<Block>,
     work: Vec<Block>,
-    writes: Vec<Write>,
 }
 
 impl Between {
     fn writes(
         &mut self,
-        dfg: &Dfg,
+        simplifier: &Simplifier<'_>,
         blocks: &PrimaryMap<Block, BlockData>,
         graph: &FlowGraph,
         join: Block,
         dominator: Option<Block>,
-    ) -> &[Write] {
-        self.writes.clear();
+    ) -> Footprint {
+        let mut writes = Footprint::default();
         self.work.clear();
         self.work.push(join);
         let mut searched = 0;
@@ -83,17 +83,18 @@ impl Between {
                 }
                 searched += blocks[from].insts.len() + 1;
                 if searched > LARGEST_SEARCH {
-                    return &[Write::Anywhere];
+                    writes.add(Location::ANYWHERE);
+                    return writes;
                 }
-                for write in blocks[from].insts.iter().filter_map(|&inst| Write::by(dfg, &dfg[inst])) {
-                    if write == Write::Anywhere {
-                        return &[Write::Anywhere];
+                for &inst in &blocks[from].insts {
+                    simplifier.aliasing.writes(simplifier.dfg, &simplifier.dfg[inst], |write| writes.add(write));
+                    if writes.is_everything() {
+                        return writes;
                     }
-                    self.writes.push(write);
                 }
                 self.work.push(from);
             }
         }
-        &self.writes
+        writes
     }
 }

@@ -2,7 +2,11 @@
 
 pub(crate) mod cne;
 pub(crate) mod dne;
+pub(crate) mod dse;
 pub(crate) mod hoist;
+pub(crate) mod infer;
 pub(crate) mod inline;
+mod order;
+pub(crate) mod propagate;
 pub(crate) mod sink;
 pub(crate) mod sroa;

@@ -3,6 +3,7 @@
 //! A pure node can always go. One that reads a state goes only as far as that state is still the latest, and nothing
 //! enters a loop. The walk is backwards, so a chain of nodes goes in one run.
 
+use super::order::uses_selector;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::{Flags, Op, Symbols, Value};
 use rivus_ir_rvsdg::{Gamma, Lambda, Node, NodeKind, Region, RegionData, Selector, State, descend};
@@ -173,10 +174,5 @@ fn could_be_select(lambda: &Lambda, gamma: Gamma) -> bool {
 
 fn starts_with_selector(lambda: &Lambda, region: Region) -> bool {
     let data = &lambda.regions[region];
-    match data.nodes.first().map(|node| node.kind) {
-        None => data.selector == Some(Selector::Pending),
-        Some(NodeKind::Gamma(gamma)) => lambda.gammas[gamma].test.value().is_none(),
-        Some(NodeKind::Theta(theta)) => lambda.thetas[theta].entry == Some(Selector::Pending),
-        Some(NodeKind::Simple(_)) => false,
-    }
+    data.nodes.first().map_or(data.selector == Some(Selector::Pending), |first| uses_selector(lambda, first.kind))
 }

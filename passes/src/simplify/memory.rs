@@ -5,31 +5,29 @@
 //! chain, with a budget, and a write costs nothing until a load asks.
 
 use super::scoped_map::{ScopedMap, Scopes};
-use crate::analysis::{Base, Location, Write};
-use rivus_ir_cfg::{Symbols, Value};
-
-/// The most writes that a query passes.
-pub(crate) const WRITE_BUDGET: usize = 24;
+use crate::analysis::{Base, Footprint, Location};
+use rivus_ir_cfg::Value;
 
 pub(super) struct Memory {
     /// For a base, offset and size: the value there, and the number of writes that came before it.
     notes: ScopedMap<(Base, i64, u32), (Value, u32)>,
-    pub writes: Vec<Write>,
+    /// For the operands of a call that writes nothing: its value, and the number of writes that came before it.
+    pub calls: ScopedMap<[Value; 4], (Value, u32)>,
+    pub writes: Vec<Location>,
 }
 
 impl Memory {
     pub fn with_capacity(capacity: usize) -> Memory {
-        Memory { notes: ScopedMap::with_capacity(capacity), writes: Vec::new() }
+        Memory { notes: ScopedMap::with_capacity(capacity), calls: ScopedMap::with_capacity(0), writes: Vec::new() }
     }
 
     /// The value at a location, which may be of another type of that size.
     #[inline]
-    pub fn contents(&self, location: &Location, scopes: &Scopes, symbols: &Symbols) -> Option<Value> {
+    pub fn contents(&self, location: &Location, scopes: &Scopes) -> Option<Value> {
         let (value, written_before) = self.notes.get(&(location.base, location.offset, location.size), scopes)?;
         let since = &self.writes[written_before as usize..];
-        let unchanged =
-            || since.len() <= WRITE_BUDGET && !since.iter().any(|write| write.may_change(location, symbols));
-        (location.is_constant(symbols) || unchanged()).then_some(value)
+        let unchanged = || since.len() <= Footprint::BUDGET && !since.iter().any(|write| write.may_overlap(location));
+        (location.is_constant() || unchanged()).then_some(value)
     }
 
     #[inline]
@@ -39,5 +37,6 @@ impl Memory {
 
     pub fn restore(&mut self, scopes: &Scopes) {
         self.notes.restore(scopes);
+        self.calls.restore(scopes);
     }
 }

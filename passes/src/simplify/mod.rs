@@ -7,12 +7,10 @@ mod memory;
 mod rules;
 mod scoped_map;
 
-pub(crate) use memory::WRITE_BUDGET;
-
-use crate::analysis::{Location, Write};
+use crate::analysis::{Aliasing, Footprint, Location};
 use cranelift_entity::SecondaryMap;
 use memory::Memory;
-use rivus_ir_cfg::{Case, Dfg, Emit, Flags, Inst, IntCond, Op, SourceLoc, Substitution, Symbols, Type, Value};
+use rivus_ir_cfg::{Case, Dfg, Effects, Emit, Flags, Inst, IntCond, Op, SourceLoc, Substitution, Symbols, Type, Value};
 use scoped_map::{Scope, ScopedMap, Scopes};
 
 /// Each arm of a switch searches its table, so a larger one is not searched.
@@ -27,6 +25,7 @@ pub(crate) struct Simplifier<'a> {
     /// The instructions that stay or are new, in order, until the pass takes them.
     pub placed: Vec<Value>,
     pub changed: bool,
+    pub aliasing: Aliasing<'a>,
     symbols: &'a Symbols,
     scopes: Scopes,
     /// The scope that defines each value.
@@ -63,7 +62,7 @@ pub(crate) struct Entered {
 /// Instructions.
 impl<'a> Simplifier<'a> {
     /// Starts on a function of about `size` instructions.
-    pub fn new(dfg: &'a mut Dfg, symbols: &'a Symbols, size: usize) -> Simplifier<'a> {
+    pub fn new(dfg: &'a mut Dfg, aliasing: Aliasing<'a>, symbols: &'a Symbols, size: usize) -> Simplifier<'a> {
         let (mut homes, mut assumed) = (SecondaryMap::new(), SecondaryMap::new());
         homes.resize(dfg.len());
         assumed.resize(dfg.len());
@@ -72,6 +71,7 @@ impl<'a> Simplifier<'a> {
             substitution: Substitution::default(),
             placed: Vec::new(),
             changed: false,
+            aliasing,
             symbols,
             scopes: Scopes::new(),
             homes,
@@ -138,23 +138,32 @@ impl<'a> Simplifier<'a> {
     #[inline]
     fn number(&mut self, value: Value, inst: &Inst) -> Option<Value> {
         if inst.op == Op::Load && inst.flags.is_plain() {
-            let location = Location::read_by(self.dfg, inst);
+            let location = self.aliasing.accessed_by(self.dfg, inst);
             let known = self.contents(&location);
             if known.is_none() {
                 self.memory.note(&location, value, &self.scopes);
             }
             return known.map(|known| self.bitcast(inst.ty, known));
         }
-        if let Some(write) = Write::by(self.dfg, inst) {
-            self.memory.writes.push(write);
-            if let (Op::Store, Write::To(location)) = (inst.op, write) {
-                self.memory.note(&location, inst.args[1], &self.scopes);
+        if inst.op == Op::Store && inst.flags.is_plain() {
+            let location = self.aliasing.accessed_by(self.dfg, inst);
+            // A store of what is there already does nothing. The value that stands for it is unused.
+            if !inst.effects().contains(Effects::OBSERVABLE) && self.contents(&location) == Some(inst.args[1]) {
+                return Some(inst.args[1]);
             }
+            self.memory.writes.push(location);
+            self.memory.note(&location, inst.args[1], &self.scopes);
+            return None;
+        }
+        if inst.effects().is_ordered() {
+            self.aliasing.writes(self.dfg, inst, |write| self.memory.writes.push(write));
             return None;
         }
         // Each freeze may choose its own value, so merging two is allowed; a result must stay with its call.
-        if inst.effects().is_ordered() || matches!(inst.op, Op::Call | Op::Result) {
-            return None;
+        match inst.op {
+            Op::Call => return self.same_call(value, inst),
+            Op::Result => return None,
+            _ => {}
         }
         let Some(earlier) = self.computed.get_or_insert(Expression::of(inst), value, &self.scopes) else {
             return self.known_inverse(inst);
@@ -163,10 +172,26 @@ impl<'a> Simplifier<'a> {
         Some(self.resolve(earlier))
     }
 
+    /// An earlier call that gives the same result as one that writes nothing.
+    fn same_call(&mut self, value: Value, call: &Inst) -> Option<Value> {
+        let mut key = [Value::NONE; 4];
+        let operands = self.dfg.args(value);
+        key.get_mut(..operands.len()).filter(|_| call.ty != Type::Void)?.copy_from_slice(operands);
+        let writes = self.memory.writes.len() as u32;
+        if let Some((earlier, written_before)) = self.memory.calls.get(&key, &self.scopes)
+            && (written_before == writes || !call.effects().contains(Effects::READS))
+            && self.dfg.signature(&self.dfg[earlier]) == self.dfg.signature(call)
+        {
+            return Some(earlier);
+        }
+        self.memory.calls.insert(key, (value, writes), &self.scopes);
+        None
+    }
+
     /// The value that is known to be at a location.
     #[inline]
     fn contents(&self, location: &Location) -> Option<Value> {
-        self.memory.contents(location, &self.scopes, self.symbols)
+        self.memory.contents(location, &self.scopes)
     }
 
     /// The outcome of a comparison whose opposite has been tested.
@@ -192,7 +217,7 @@ impl Simplifier<'_> {
     }
 
     /// Closes a scope, and gives the writes that were made in it.
-    pub fn leave(&mut self, entered: Entered) -> std::vec::Drain<'_, Write> {
+    pub fn leave(&mut self, entered: Entered) -> std::vec::Drain<'_, Location> {
         self.memory.restore(&self.scopes);
         self.scopes.leave(entered.outer);
         self.memory.writes.drain(entered.writes..)
@@ -208,10 +233,9 @@ impl Simplifier<'_> {
         self.scopes.is_open(self.homes[value])
     }
 
-    /// Says that these writes may have happened. Too many count as one that goes anywhere.
-    pub fn add_writes(&mut self, writes: &[Write]) {
-        let is_hopeless = writes.len() > WRITE_BUDGET || writes.contains(&Write::Anywhere);
-        self.memory.writes.extend_from_slice(if is_hopeless { &[Write::Anywhere] } else { writes });
+    /// Says that these writes may have happened.
+    pub fn add_writes(&mut self, writes: &Footprint) {
+        self.memory.writes.extend_from_slice(writes.locations());
     }
 
     /// Says that a tested value has these bits in the current scope.

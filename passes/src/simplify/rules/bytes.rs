@@ -1,7 +1,6 @@
 //! Turns an integer that is put together from neighbouring bytes into one load, with a byte swap if need be.
 
 use super::{NO_FLAGS, Simplifier};
-use crate::analysis::Location;
 use rivus_ir_cfg::{Emit, Inst, Op, Type, Value};
 
 /// How deep the shifts and `or`s may nest.
@@ -38,7 +37,7 @@ fn trace(s: &Simplifier<'_>, inst: &Inst, address: &mut Option<Value>, depth: u3
     let mut operand = |index: usize| {
         let value = inst.args[index];
         let inner = &s.dfg[value];
-        let is_current = || s.contents(&Location::read_by(s.dfg, inner)) == Some(value);
+        let is_current = || s.contents(&s.aliasing.accessed_by(s.dfg, inner)) == Some(value);
         let is_traceable =
             depth > 0 && inner.ty.is_int() && (inner.op != Op::Load || inner.flags.is_plain() && is_current());
         is_traceable.then(|| trace(s, inner, address, depth - 1))?

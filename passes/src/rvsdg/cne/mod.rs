@@ -2,10 +2,12 @@
 //!
 //! Simple nodes go through the [`Simplifier`]. Since a node names outer values directly, one table with a scope for
 //! each region finds common nodes across region borders. Besides that, a gamma with only one possible arm gives way
-//! to that arm, and exit and loop variables that only route a value are replaced by it.
+//! to that arm, and exit and loop variables that only route a value, or that always equal another, are replaced.
 
-use crate::analysis::Write;
-use crate::simplify::{Simplifier, WRITE_BUDGET};
+mod congruence;
+
+use crate::analysis::{Aliasing, Footprint, Location};
+use crate::simplify::Simplifier;
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::{Case, Op, Symbols, Value};
 use rivus_ir_rvsdg::{Gamma, Lambda, Node, NodeKind, Region, RegionData, Repeat, Selector, Test, Theta, descend};
@@ -17,10 +19,11 @@ const LARGEST_LOOP_SEARCHED: usize = 400;
 
 /// The pass `cne`.
 pub(crate) fn cne(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
+    let aliasing = Aliasing::of_lambda(lambda, cx.shared());
     let mut dfg = std::mem::take(&mut lambda.dfg);
     let size = dfg.len();
     let mut walk = Walk {
-        simplifier: Simplifier::new(&mut dfg, cx.shared(), size),
+        simplifier: Simplifier::new(&mut dfg, aliasing, cx.shared(), size),
         lambda,
         nodes: Vec::new(),
         routed: SecondaryMap::new(),
@@ -111,7 +114,7 @@ impl Walk<'_> {
         if let Some(arm) = self.only_arm(gamma, &pending) {
             return self.dissolve(gamma, arm, pending);
         }
-        let mut writes: SmallVec<[Write; 4]> = SmallVec::new();
+        let mut writes = Footprint::default();
         let mut after: Option<Selectors> = None;
         let data = &self.lambda.gammas[gamma];
         let mut arriving: SmallVec<[Selectors; 2]> = smallvec![Selectors::new(); data.arms.len()];
@@ -199,6 +202,7 @@ impl Walk<'_> {
         );
         let starts = if data.entry.is_some() { repeats.clone() } else { Selectors::new() };
         self.remove_invariant_vars(theta);
+        self.merge_loop_variables(theta);
 
         // Any iteration but the first comes after all the writes of the loop, and so does what follows it.
         let writes = self.writes_within(body);
@@ -247,18 +251,21 @@ impl Walk<'_> {
         vars.len() != count
     }
 
-    fn writes_within(&mut self, body: Region) -> SmallVec<[Write; 4]> {
-        let mut writes = SmallVec::new();
+    fn writes_within(&mut self, body: Region) -> Footprint {
+        let mut writes = Footprint::default();
         for (count, node) in self.lambda.nodes_within(body).enumerate() {
             if let NodeKind::Simple(value) = node {
                 let mut inst = self.simplifier.dfg[value];
                 if inst.op == Op::Store {
                     inst.args[0] = self.simplifier.substitution.resolve(inst.args[0]);
                 }
-                writes.extend(Write::by(self.simplifier.dfg, &inst));
+                self.simplifier.aliasing.writes(self.simplifier.dfg, &inst, |write| writes.add(write));
             }
-            if count > LARGEST_LOOP_SEARCHED || writes.len() > WRITE_BUDGET || writes.last() == Some(&Write::Anywhere) {
-                return smallvec![Write::Anywhere];
+            if count > LARGEST_LOOP_SEARCHED {
+                writes.add(Location::ANYWHERE);
+            }
+            if writes.is_everything() {
+                break;
             }
         }
         writes
@@ -279,9 +286,14 @@ impl Walk<'_> {
             };
         }
 
+        self.merge_exit_variables(node, &regions);
+
         let (outputs, simplifier) = (self.lambda.outputs_mut(node), &mut self.simplifier);
         let count = outputs.len();
         outputs.retain(|&mut output| {
+            if simplifier.substitution.is_replaced(output) {
+                return false;
+            }
             let replacement = match self.routed[output] {
                 Routed::Nothing => Some(simplifier.dfg.undef(simplifier.dfg.ty(output))),
                 Routed::Only(value) => Some(value).filter(|&value| simplifier.is_in_scope(value)),

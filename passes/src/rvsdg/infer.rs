@@ -1,0 +1,141 @@
+//! Tells each call what its callee was seen to do: what it reads and writes, whether it returns, and which pointers
+//! it keeps. The facts become flags and promises of the call, so they serve every later pass in either IR.
+
+use crate::analysis::{Aliasing, Location, Object};
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::{
+    Attributes, Dfg, Effects, Flags, Linkage, Passing, Promises, Signature, Symbols, Type, Value, Values,
+};
+use rivus_ir_rvsdg::{Lambda, NodeKind, Region};
+use rivus_pass_manager::{Analysis, Context, PassResult};
+use std::sync::Arc;
+
+/// The pass `infer`.
+pub(crate) fn infer(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
+    let mut improved = 0;
+    // Going through the rows is quicker than walking the regions, and telling a dead call does no harm.
+    for call in lambda.dfg.values() {
+        let callee = lambda.dfg.direct_callee(call);
+        if let Some(behaviour) = callee.and_then(|symbol| cx.callee_analysis::<Behave>(symbol.index())) {
+            improved += usize::from(behaviour.as_ref().is_some_and(|behaviour| behaviour.tell(&mut lambda.dfg, call)));
+        }
+    }
+    if improved > 0 {
+        lambda.thread_states();
+        cx.count("calls", improved);
+    }
+    Ok((improved > 0).into())
+}
+
+/// What every call of a lambda may promise.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Behaviour {
+    flags: Flags,
+    signature: Arc<Signature>,
+}
+
+impl Behaviour {
+    /// Returns whether the call learned anything.
+    fn tell(&self, dfg: &mut Dfg, call: Value) -> bool {
+        let old = dfg[call];
+        let passed = dfg.signature(&old);
+        let is_known = old.flags.contains(self.flags) && *passed == self.signature;
+        if is_known
+            || old.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE)
+            || !passed.agrees_with(&self.signature)
+        {
+            return false;
+        }
+        let operands = Values::from_slice(dfg.args(call));
+        dfg[call] = dfg.call_inst(self.signature.clone(), &operands).with_flags(old.flags | self.flags).at(old.loc);
+        true
+    }
+}
+
+/// Asks for the [`Behaviour`], if there is anything to say.
+pub(crate) struct Behave;
+
+impl Analysis<Symbols> for Behave {
+    type Form = Lambda;
+    type Output = Option<Behaviour>;
+    const NAME: &'static str = "behaviour";
+
+    fn compute(lambda: &Lambda, cx: &mut Context<'_, Symbols>) -> Option<Behaviour> {
+        // Another object's copy of a mergeable function means the same, but may have been optimised less.
+        let declaration = &cx.shared()[lambda.symbol];
+        if !matches!(declaration.linkage, Linkage::Internal | Linkage::External) || lambda.signature.variadic {
+            return None;
+        }
+        let (dfg, aliasing) = (&lambda.dfg, Aliasing::for_callers(lambda, cx.shared()));
+        let mut seen = Seen::default();
+        for node in lambda.nodes_within(Region::BODY) {
+            match node {
+                NodeKind::Simple(value) => {
+                    seen.may_not_return |= dfg[value].effects().contains(Effects::OBSERVABLE);
+                    aliasing.writes(dfg, &dfg[value], |location| seen.write(location));
+                    if !seen.reads {
+                        aliasing.reads(dfg, &dfg[value], |location| seen.read(location));
+                    }
+                }
+                NodeKind::Theta(_) => seen.loops = true,
+                NodeKind::Gamma(_) => {}
+            }
+        }
+
+        let mut signature = Signature::clone(&lambda.signature);
+        for (&param, abi) in lambda.params.iter().zip(&mut signature.params) {
+            if matches!(abi.passing, Passing::ByValue { .. }) {
+                // The call reads the struct, and the callee has a copy of its own.
+                seen.reads = true;
+                seen.written.retain(|&written| written != param);
+            } else if abi.ty == Type::Ptr && !aliasing.is_captured(dfg, param) {
+                abi.promises |= Promises::NO_CAPTURE;
+                if !seen.writes_untraced && !seen.written.contains(&param) {
+                    abi.promises |= Promises::READ_ONLY;
+                }
+            }
+        }
+        let flags = seen.flags(declaration.attributes());
+        (!flags.is_empty() || signature != *lambda.signature)
+            .then(|| Behaviour { flags, signature: Arc::new(signature) })
+    }
+}
+
+/// What the nodes of a lambda do outside its frame.
+#[derive(Default)]
+struct Seen {
+    reads: bool,
+    /// The parameters that it writes through.
+    written: Vec<Value>,
+    writes_shared: bool,
+    /// Whether a write may be through any parameter.
+    writes_untraced: bool,
+    may_not_return: bool,
+    loops: bool,
+}
+
+impl Seen {
+    fn read(&mut self, location: Location) {
+        self.reads |= !location.is_constant() && !matches!(location.object, Object::Slot(_));
+    }
+
+    fn write(&mut self, location: Location) {
+        match location.object {
+            Object::Slot(_) => {}
+            Object::Fresh(param) | Object::Argument(param) if self.written.contains(&param) => {}
+            Object::Fresh(param) | Object::Argument(param) => self.written.push(param),
+            Object::Symbol(_) | Object::Foreign => self.writes_shared = true,
+            Object::Unknown => (self.writes_shared, self.writes_untraced) = (true, true),
+        }
+    }
+
+    fn flags(&self, attributes: Attributes) -> Flags {
+        let returns = !self.may_not_return && (!self.loops || attributes.contains(Attributes::MUST_PROGRESS));
+        match () {
+            () if self.writes_shared => Flags::empty(),
+            () if !self.written.is_empty() || !returns => Flags::WRITES_ARGUMENTS,
+            () if self.reads => Flags::READ_ONLY,
+            () => Flags::READ_NONE,
+        }
+    }
+}
