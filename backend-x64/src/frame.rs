@@ -1,8 +1,9 @@
 //! The stack frame, and the blocks that can run without it.
 //!
-//! From high addresses to low, a frame has the return address, the saved registers, the function's slots from the
-//! largest to the smallest, the spill slots, and the arguments of its calls. It is addressed from `rsp`, unless the
-//! function moves that. A small frame of a function without calls lies in the red zone.
+//! From high addresses to low, a frame has the return address, the saved registers, the canary if there is one, the
+//! function's slots from the largest to the smallest, the spill slots, and the arguments of its calls. Below a canary,
+//! buffers come before other slots. A frame is addressed from `rsp`, unless the function moves that. A small frame of a
+//! function without calls lies in the red zone.
 
 use crate::legalize::Unsupported;
 use crate::mir::{Block, BlockData, Edge, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Run};
@@ -24,6 +25,8 @@ pub struct Frame {
     /// What the prologue then subtracts from the stack pointer.
     pub size: u32,
     pub outgoing_bytes: u32,
+    /// The slot that holds the stack protector's value.
+    pub canary: Option<Operand>,
     /// From the stack pointer after the prologue.
     slot_offsets: Vec<i32>,
     spill_offsets: Vec<i32>,
@@ -43,7 +46,7 @@ pub enum Stage {
 impl Frame {
     /// Lays out the frame of an allocated function, which may get new blocks for the prologue.
     pub fn of(function: &mut MachineFunction, optimize: bool) -> Result<Frame, Unsupported> {
-        let (mut written, mut has_calls) = (RegSet::EMPTY, false);
+        let (mut written, mut has_calls) = (RegSet::EMPTY, function.guarded_buffers.is_some());
         let mut is_slot_used = vec![false; function.slots.len()];
         let mut needs_frame = vec![false; function.code.blocks.len()];
         for (block, needs_frame) in function.code.blocks.keys().zip(&mut needs_frame) {
@@ -68,8 +71,9 @@ impl Frame {
         frame.place_slots(function, &is_slot_used, has_calls)?;
         frame.stages = vec![Stage::Within; function.code.blocks.len()];
         frame.stages[0] = Stage::Prologue;
-        // A prologue that probes needs a free register, which only the entry is sure to have.
-        if optimize && !frame.has_pointer && frame.size < PAGE && frame.depth() > 8 && !needs_frame[0] {
+        // A prologue that probes or sets a canary needs a free register, which only the entry is sure to have.
+        let is_simple = !frame.has_pointer && frame.size < PAGE && frame.canary.is_none();
+        if optimize && is_simple && frame.depth() > 8 && !needs_frame[0] {
             frame.delay_prologue(function, &needs_frame);
         }
         Ok(frame)
@@ -115,10 +119,15 @@ impl Frame {
         };
         self.spill_offsets = function.spill_slots.iter().map(|&size| place(size, size)).collect();
         let mut order: Vec<usize> = (0..is_used.len()).filter(|&slot| is_used[slot]).collect();
-        order.sort_by_key(|&slot| function.slots[slot].size);
+        let buffers = function.guarded_buffers.as_deref().unwrap_or_default();
+        order.sort_by_key(|&slot| (buffers.get(slot) == Some(&true), function.slots[slot].size));
         self.slot_offsets = vec![0; is_used.len()];
         for slot in order {
             self.slot_offsets[slot] = place(function.slots[slot].size, function.slots[slot].align);
+        }
+        if function.guarded_buffers.is_some() {
+            self.canary = Some(Operand::at(Place::Slot, self.slot_offsets.len() as u32, 0));
+            self.slot_offsets.push(place(8, 8));
         }
 
         let align = if has_calls || self.has_pointer { 16 } else { greatest_align.into() };

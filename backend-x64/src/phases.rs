@@ -3,7 +3,7 @@
 use crate::output::{CompiledFunction, write_listing};
 use crate::{AllocatedFunction, ArrangedFunction, MachineFunction, Settings, allocate, emit, layout, legalize, select};
 use rivus_ir_cfg::{Function, Symbol, Symbols, text, verify};
-use rivus_pass_manager::{Context, Registry};
+use rivus_pass_manager::{Context, Details, Registry, Remark};
 
 /// Registers the phases, and the pipeline `codegen` that leads through them from the form `cfg` to the form `code`,
 /// which is a [`CompiledFunction`]. They follow the program's [`Settings`], or else the default ones.
@@ -46,7 +46,13 @@ pub fn register(registry: &mut Registry<Symbols>) {
         })
         .requires("legalize");
     registry.conversion_fn("allocate", "Allocates registers.", |function: MachineFunction, cx| {
-        Ok(allocate::allocate(function, &settings(cx)))
+        let allocated = allocate::allocate(function, &settings(cx));
+        if let values @ 1.. = allocated.untraced {
+            let details = Details { name: Some("too-large"), location: None, arguments: &[("values", &values)] };
+            let message = format_args!("{values} values stay in memory: too many are live in too many blocks");
+            cx.remark_with(Remark::Missed, details, message);
+        }
+        Ok(allocated)
     });
     registry.conversion_fn(
         "layout",

@@ -12,9 +12,6 @@ pub struct Settings {
     pub optimize: bool,
     /// Whether the code is for the JIT, where symbols that the module does not define may be at any distance.
     pub jit: bool,
-    /// Whether the code may go into a library that is loaded late, when there is no more room for thread-locals at a
-    /// fixed distance from the thread pointer.
-    pub dynamic_tls: bool,
     /// Whether every function keeps its frame's address in `rbp`, and not only those that need to.
     pub frame_pointer: bool,
     /// Leaves the allocator only a few registers, so that small tests exercise spilling.
@@ -23,14 +20,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings {
-            cpu: Cpu::V2,
-            optimize: true,
-            jit: false,
-            dynamic_tls: false,
-            frame_pointer: false,
-            few_registers: false,
-        }
+        Settings { cpu: Cpu::V2, optimize: true, jit: false, frame_pointer: false, few_registers: false }
     }
 }
 

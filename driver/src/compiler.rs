@@ -99,7 +99,11 @@ impl Compiler {
     pub(crate) fn compile(&self, module: Module, goal: Goal) -> Result<Compiled, Error> {
         let (mut symbols, functions) = self.run(module, goal)?.into_parts();
         self.options.own_sections.assign(&mut symbols);
-        Ok(Compiled { symbols, functions: functions.into_iter().map(|(_, function)| function).collect() })
+        let mut functions: Vec<_> = functions.into_iter().map(|(_, function)| function).collect();
+        if goal == Goal::Object {
+            backend::output::tabulate_live_values(&mut symbols, &mut functions);
+        }
+        Ok(Compiled { symbols, functions })
     }
 
     pub(crate) fn run(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
@@ -132,8 +136,7 @@ impl Compiler {
             Cpu::Native => backend::Cpu::native(),
         };
         let (optimize, frame_pointer) = (self.options.level != Level::O0, self.options.frame_pointers);
-        let dynamic_tls = self.options.dynamic_tls;
-        backend::Settings { cpu, optimize, jit, dynamic_tls, frame_pointer, ..backend::Settings::default() }
+        backend::Settings { cpu, optimize, jit, frame_pointer, ..backend::Settings::default() }
     }
 }
 

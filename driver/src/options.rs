@@ -14,8 +14,6 @@ pub struct Options {
     pub cpu: Option<Cpu>,
     /// Whether each function keeps its frame's address in `rbp`, for profilers that walk the stack by it.
     pub frame_pointers: bool,
-    /// Whether thread-locals are looked up by a call, as a library that `dlopen` loads needs.
-    pub dynamic_tls: bool,
     /// Which symbols get a section each, so that the linker can drop the unused ones.
     pub own_sections: OwnSections,
     /// Replaces the level's optional mid-end.

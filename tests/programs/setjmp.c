@@ -109,8 +109,8 @@ __attribute__((noinline)) static void throw_at(int round, jmp_buf target) {
 }
 
 /* Neither variable changes after the setjmp, although the counter that they came from does.
- * LLVM's own passes would make `copy` and the counter one value, so they are kept out. */
-__attribute__((optnone, noinline)) static void unchanged_copies(void) {
+ * An optimiser makes `copy` and the counter one value. */
+NOINLINE static void unchanged_copies(void) {
     static jmp_buf each_round, chosen_round;
     int copy, derived;
     for (int round = 0; round < rounds; round++) {

@@ -56,7 +56,26 @@ static void result_in_memory(void) {
     EACH(i, result.items) note(result.items[i]);
 }
 
+/* Structs on the stack change places, stay where they are, and come from the frame that is about to go. */
+typedef struct { u64 items[40]; } Huge;
+
+NOINLINE static u64 juggle(u64 n, Large a, Large b, Huge c, Large stays, long double x, Huge d) {
+    if (n == 0)
+        return a.items[0] + 3 * b.items[3] + 5 * c.items[39] + 7 * d.items[1] + 11 * stays.items[2] + (u64)x;
+    a.items[n % 4] += n, c.items[n % 40] ^= b.items[0], stays.items[2]++;
+    if (n % 3)
+        TAIL juggle(n - 1, b, a, d, stays, x + 1, c);
+    Large fresh = {{b.items[1], n, a.items[0], a.items[3]}};
+    TAIL juggle(n - 1, fresh, a, c, stays, x, d);
+}
+
+static void structs_by_value(void) {
+    Large a = {{1, 2, 3, 4}}, b = {{5, 6, 7, 8}};
+    note(juggle(OPAQUE(TRIPS / 10), a, b, (Huge){{9, [39] = 10}}, b, 0.5, (Huge){{11, 12}}));
+}
+
 int main(void) {
+    RUN(structs_by_value);
     RUN(full_registers);
     RUN(result_in_memory);
     return 0;

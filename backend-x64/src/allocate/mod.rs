@@ -39,6 +39,8 @@ pub struct AllocatedFunction {
     pub(crate) input: Code,
     /// Why each instruction is there.
     pub(crate) origins: Vec<Origin>,
+    /// How many values were beyond the budget of liveness, and so live in memory.
+    pub(crate) untraced: usize,
 }
 
 impl AllocatedFunction {
@@ -68,8 +70,7 @@ pub fn allocate(mut function: MachineFunction, settings: &Settings) -> Allocated
     let available = available_registers(&function, settings);
     let predecessors = Predecessors::of(&function.code);
     let mut liveness = liveness::Liveness::compute(&function, &predecessors);
-    let coalesce = settings.optimize && !function.calls_returning_twice;
-    let webs = webs::Webs::build(&function, &mut liveness, coalesce);
+    let webs = webs::Webs::build(&function, &mut liveness, settings.optimize);
     let plan = match settings.optimize {
         true => plan::plan(&function, &predecessors, &webs, &mut liveness, available),
         false => plan::Plan::default(),
@@ -80,7 +81,8 @@ pub fn allocate(mut function: MachineFunction, settings: &Settings) -> Allocated
     let (code, origins, spill_slots) = spills::finish(assigner);
     function.spill_slots = spill_slots;
     let input = std::mem::replace(&mut function.code, code);
-    AllocatedFunction { function, input, origins }
+    let untraced = liveness.lives.iter().filter(|life| life.is_untraced).count();
+    AllocatedFunction { function, input, origins, untraced }
 }
 
 fn available_registers(function: &MachineFunction, settings: &Settings) -> RegSet {

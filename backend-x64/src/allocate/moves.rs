@@ -105,12 +105,17 @@ fn copy(class: Class, from: Reg, to: Reg, out: &mut Output) {
         (false, true) => Inst::copy(class, to, slot(from)),
         (true, false) => Inst::spill(class, slot(to), from),
         (false, false) => {
-            let class = if class == Class::Vector { class } else { Class::Float };
-            out.push(Inst::copy(class, Reg::SCRATCH, slot(from)), Origin::Copy);
-            Inst::spill(class, slot(to), Reg::SCRATCH)
+            return between_slots(class, slot(from), slot(to))
+                .into_iter()
+                .for_each(|inst| out.push(inst, Origin::Copy));
         }
     };
     out.push(inst, Origin::Copy);
+}
+
+pub fn between_slots(class: Class, from: Operand, to: Operand) -> [Inst; 2] {
+    let class = if class == Class::Vector { class } else { Class::Float };
+    [Inst::copy(class, Reg::SCRATCH, from), Inst::spill(class, to, Reg::SCRATCH)]
 }
 
 fn make_constant(function: &MachineFunction, &Move { value, from, to }: &Move, spare: RegSet, out: &mut Output) {

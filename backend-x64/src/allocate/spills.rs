@@ -3,12 +3,15 @@
 //! The walk wrote a store wherever a value lost its register. It can be cheaper to store the value once, when it is
 //! defined. And it can be cheaper still to keep a whole web's slot up to date, since then its parameters need no
 //! stores at all.
+//!
+//! A call that returns twice finds every live value in its slot. By the second return those slots may hold anything,
+//! so the call keeps copies in slots of its own, and each return puts them back.
 
 use super::Origin;
 use super::assign::Assigner;
-use super::moves::SPARE_SLOT;
+use super::moves::{SPARE_SLOT, between_slots};
 use super::registers::Registers;
-use crate::mir::{Block, BlockData, Code, Edge, Inst, Op, Place, Reg, Run};
+use crate::mir::{Block, BlockData, Class, Code, Constraint, Edge, Inst, Op, Operand, Place, Reg, Run};
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -46,6 +49,7 @@ pub fn finish(assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
         code: Code { insts: Vec::with_capacity(size), blocks: input.blocks.clone(), edges: input.edges.clone() },
         origins: Vec::with_capacity(size),
         touched: Vec::new(),
+        slot_names: assigner.function.virtuals.len(),
     };
     let mut joins = assigner.joins.iter().peekable();
     for block in input.blocks.keys() {
@@ -115,6 +119,8 @@ struct Writer<'a> {
     origins: Vec<Origin>,
     /// Each instruction that names a spill slot, with the input block in which it runs.
     touched: Vec<(u32, Block)>,
+    /// The slot of a web is named by its leader. The names after those belong to calls that return twice.
+    slot_names: usize,
 }
 
 impl Writer<'_> {
@@ -166,20 +172,51 @@ impl Writer<'_> {
             match origin {
                 Origin::Eviction(value) if self.policy(value) != Policy::AtEvictions => {}
                 Origin::Arrival(param) if self.policy(param) != Policy::OnArrival => {}
-                Origin::Input(at) if !self.costs.is_empty() => {
-                    self.push(inst, origin, block);
-                    if inst.dst.is_some() {
-                        self.store_definition(function.code.insts[at as usize].dst, inst.dst, block);
-                    }
-                    for fixed in
-                        function.constraint(&inst).map_or(&[][..], |constraint| function.fixed(constraint.defs))
-                    {
-                        self.store_definition(fixed.value, fixed.reg, block);
-                    }
+                Origin::Input(at) if function.constraint(&inst).is_some_and(Constraint::returns_twice) => {
+                    let kept = self.kept_across(at, block);
+                    kept.iter().for_each(|&(class, slot, copy)| self.copy_slot(class, slot, copy, block));
+                    self.push_input(inst, at, block);
+                    kept.iter().for_each(|&(class, slot, copy)| self.copy_slot(class, copy, slot, block));
                 }
+                Origin::Input(at) if !self.costs.is_empty() => self.push_input(inst, at, block),
                 _ => self.push(inst, origin, block),
             }
         }
+    }
+
+    /// Writes an input instruction, and the stores of its results.
+    #[inline]
+    fn push_input(&mut self, inst: Inst, at: u32, block: Block) {
+        let function = self.assigner.function;
+        self.push(inst, Origin::Input(at), block);
+        if inst.dst.is_some() {
+            self.store_definition(function.code.insts[at as usize].dst, inst.dst, block);
+        }
+        for fixed in function.constraint(&inst).map_or(&[][..], |constraint| function.fixed(constraint.defs)) {
+            self.store_definition(fixed.value, fixed.reg, block);
+        }
+    }
+
+    /// For each value that outlives the call at `at`: its class, its slot, and a new slot.
+    fn kept_across(&mut self, at: u32, block: Block) -> Vec<(Class, Operand, Operand)> {
+        let Assigner { function, liveness, spans, .. } = self.assigner;
+        let spans = spans.get(block.index()).iter().map(|&span| &liveness.spans[span as usize]);
+        let is_traced = |value: &Reg| !liveness.lives[value.index()].is_untraced;
+        let live = spans.filter(|span| span.from < at && at < span.to).map(|span| span.value).filter(is_traced);
+        // Nothing says where an untraced value is live, except that the call's own result is not yet.
+        let untraced = (0..liveness.lives.len()).map(Reg::new).filter(|value| !is_traced(value));
+        let values = live.chain(untraced.filter(|value| liveness.lives[value.index()].start != at));
+        let mut kept = Vec::new();
+        for value in values.filter(|&value| !function.is_constant(value)) {
+            let copy = Operand::at(Place::Spill, self.slot_names as u32, 0);
+            self.slot_names += 1;
+            kept.push((function.class(value), self.assigner.slot(value), copy));
+        }
+        kept
+    }
+
+    fn copy_slot(&mut self, class: Class, from: Operand, to: Operand, block: Block) {
+        between_slots(class, from, to).into_iter().for_each(|inst| self.push(inst, Origin::Copy, block));
     }
 
     #[inline]
@@ -209,13 +246,13 @@ impl Writer<'_> {
             return Vec::new();
         }
         // For each web that has a slot: its first and last block, its size, and then its number.
-        let mut extents = vec![(u32::MAX, 0, 0); function.virtuals.len()];
+        let mut extents = vec![(u32::MAX, 0, 0); self.slot_names];
         let mut include = |web: usize, block: Block, bytes: u32| {
             let (first, last, size) = &mut extents[web];
             (*first, *last, *size) = (block.as_u32().min(*first), block.as_u32().max(*last), bytes.max(*size));
         };
         let mut spilled = Vec::new();
-        let mut is_spilled = vec![false; function.virtuals.len()];
+        let mut is_spilled = vec![false; self.slot_names];
         for &(at, block) in &self.touched {
             let inst = &self.code.insts[at as usize];
             let web = inst.rm.entity as usize;
@@ -233,6 +270,7 @@ impl Writer<'_> {
                 [Block::ENTRY, self.code.blocks.next_key()].into_iter().for_each(|block| include(web, block, 8));
             }
         }
+        extents[function.virtuals.len()..].iter_mut().for_each(|copy| (copy.0, copy.1) = (0, u32::MAX));
         if is_spilled[SPARE_SLOT as usize] {
             extents[SPARE_SLOT as usize] = (0, u32::MAX, 16);
         }
@@ -244,7 +282,7 @@ impl Writer<'_> {
             let (first, last, size) = extents[web];
             let busy = &mut busy_until[usize::from(size > 8)];
             let number = match busy.peek() {
-                Some(&Reverse((until, number))) if until < first && !function.calls_returning_twice => {
+                Some(&Reverse((until, number))) if until < first => {
                     busy.pop();
                     number
                 }

@@ -5,6 +5,7 @@
 
 mod encode;
 mod operand;
+mod protection;
 mod relax;
 mod sequences;
 #[cfg(test)]
@@ -15,7 +16,7 @@ mod vector;
 use crate::frame::{Frame, Stage};
 use crate::layout::ArrangedFunction;
 use crate::mir::{Alu, Block, Cond, Inst, MachineFunction, Op, Place};
-use crate::output::{CompiledFunction, Relocation, UnwindStep};
+use crate::output::{CompiledFunction, LiveSite, Relocation, UnwindStep};
 use cranelift_entity::EntityRef;
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler};
@@ -37,12 +38,18 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         upper_halves: Vec::new(),
     };
     emitter.asm.reserve_ops(function.size() * 5);
+    let is_marked = protection::landing_pads(function);
     for (place, &(block, is_aligned)) in order.iter().enumerate() {
         let start = emitter.offset();
+        if is_marked.get(block.index()) == Some(&true) {
+            emitter.describe_frame(frame.stages[block.index()] == Stage::Within);
+            emitter.landing_pad();
+        }
         emitter.emit_body(block);
         let jumps = emitter.jumps(block, order.get(place + 1).map(|next| next.0));
         emitter.pieces.push(Piece::new(block, start..emitter.offset(), is_aligned, jumps));
     }
+    emitter.canary_failure();
     let bodies = emitter.asm.finalize().expect("the fixed sequences are short enough for their own jumps");
     relax::assemble(function, &bodies, emitter.pieces, emitter.notes)
 }
@@ -58,6 +65,10 @@ struct Note {
 enum NoteKind {
     Relocation(Relocation),
     Unwind(UnwindStep),
+    /// A field for the distance to a block.
+    Jump(Block),
+    /// A call with live values returns here.
+    Return(LiveSite),
     Location(SourceLoc),
     /// A field for the distance to a constant, a table or a label of this function, plus an addend.
     Reference(Place, u32, i32),

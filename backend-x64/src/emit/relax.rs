@@ -4,7 +4,7 @@
 
 use super::{Note, NoteKind};
 use crate::mir::{Block, Cond, MachineFunction, Place};
-use crate::output::{CompiledFunction, JumpTable, Relocation};
+use crate::output::{CompiledFunction, JumpTable, LiveSite, Relocation};
 use cranelift_entity::EntityRef;
 use std::ops::Range;
 
@@ -76,7 +76,8 @@ pub fn assemble(
     mut pieces: Vec<Piece>,
     notes: Vec<Note>,
 ) -> CompiledFunction {
-    let mut starts = vec![0; function.code.blocks.len()];
+    // One more place is for the code that reports a changed canary.
+    let mut starts = vec![0; function.code.blocks.len() + 1];
     let size = relax(&mut pieces, &mut starts);
     let mut out = CompiledFunction { align: ALIGN, code_size: size, ..CompiledFunction::new(function.symbol) };
     out.bytes.reserve(size as usize);
@@ -112,6 +113,11 @@ pub fn assemble(
                 // An instruction can take no bytes.
                 out.locations.pop_if(|last| last.0 == offset);
                 out.locations.push((offset, loc));
+            }
+            NoteKind::Return(site) => out.live_sites.push(LiveSite { offset, ..site }),
+            NoteKind::Jump(block) => {
+                let distance = starts[block.index()].wrapping_sub(offset + 4);
+                out.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
             }
             NoteKind::Reference(place, entity, addend) => {
                 let target = match place {

@@ -3,8 +3,8 @@
 use super::operand::{Immediate, Opcode};
 use super::{Emitter, NoteKind};
 use crate::frame::PAGE;
-use crate::mir::{Alu, Inst, Op, Operand, Place, Reg, Size, X87};
-use crate::output::{RelocationKind, UnwindStep};
+use crate::mir::{Alu, Constraint, Inst, Op, Operand, Place, Reg, Size, X87};
+use crate::output::{LiveSite, RelocationKind, UnwindStep};
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use rivus_ir_cfg::Routine;
 
@@ -20,7 +20,7 @@ macro_rules! x64 {
 impl Emitter<'_> {
     pub(super) fn sequence(&mut self, inst: &Inst) {
         match inst.op {
-            Op::Call => self.transfer(0xe8, 2, &inst.rm),
+            Op::Call => self.call(inst),
             Op::TailCall => {
                 self.epilogue();
                 self.transfer(0xe9, 4, &inst.rm);
@@ -78,8 +78,21 @@ impl Emitter<'_> {
         }
     }
 
+    fn call(&mut self, inst: &Inst) {
+        let function = self.function;
+        self.transfer(0xe8, 2, &inst.rm);
+        if let Some(values) = function.live_values.get(&inst.imm) {
+            let frame_size = (!self.frame.has_pointer).then(|| self.frame.depth());
+            self.note(NoteKind::Return(LiveSite { offset: 0, frame_size, values: values.clone() }));
+        }
+        // The second return is an indirect jump.
+        if function.marks_targets && function.constraint(inst).is_some_and(Constraint::returns_twice) {
+            self.landing_pad();
+        }
+    }
+
     /// A call or a jump, given its direct opcode and the extension of its indirect one.
-    fn transfer(&mut self, direct: u8, indirect: u8, callee: &Operand) {
+    pub(super) fn transfer(&mut self, direct: u8, indirect: u8, callee: &Operand) {
         if callee.place == Place::Callee {
             self.write_group(Opcode::new(0, 0xff), indirect, &Reg::new(callee.entity as usize).into(), Immediate::NONE);
         } else {
@@ -112,6 +125,9 @@ impl Emitter<'_> {
             }
         }
         (self.described.frame, self.described.saves) = (true, true);
+        if let Some(canary) = frame.canary {
+            self.set_canary(canary);
+        }
     }
 
     /// Moves the stack pointer down a page at a time, so that it cannot skip a guard page.
@@ -138,7 +154,10 @@ impl Emitter<'_> {
         let frame = self.frame;
         if !self.has_frame {
             return;
-        } else if frame.has_pointer {
+        } else if let Some(canary) = frame.canary {
+            self.check_canary(canary);
+        }
+        if frame.has_pointer {
             self.lea(Size::S64, Reg::RSP, &Operand::memory(Reg::RBP, -8 * frame.saved.len() as i32));
         } else if frame.size > 0 {
             self.arithmetic(Alu::Add as u8, Size::S64, &Reg::RSP.into(), frame.size as i32);

@@ -1,11 +1,12 @@
 //! A function of machine instructions.
 
 use super::{Class, Inst, Reg, RegSet};
+use crate::output::LiveValue;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexSet;
 use rivus_ir_cfg::{Label, SlotData, Symbol};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ops::Range;
 
 /// A block of machine code. Selection numbers them in reverse postorder.
@@ -147,6 +148,14 @@ pub struct Constraint {
     pub clobbers: RegSet,
 }
 
+impl Constraint {
+    /// Whether it is that of a call like `setjmp`, the only instruction that no register survives.
+    #[inline]
+    pub fn returns_twice(&self) -> bool {
+        self.clobbers == RegSet::ALL
+    }
+}
+
 /// A function on its way from selection to emission.
 #[derive(Clone)]
 pub struct MachineFunction {
@@ -174,8 +183,13 @@ pub struct MachineFunction {
     pub(crate) outgoing_bytes: u32,
     /// Whether `rbp` must point to the frame, because the stack pointer moves or the code asks for it.
     pub(crate) has_frame_pointer: bool,
-    /// Whether it calls something like `setjmp`.
-    pub(crate) calls_returning_twice: bool,
+    /// If a canary guards the frame, which of the input's slots are buffers.
+    pub(crate) guarded_buffers: Option<Vec<bool>>,
+    /// Whether the entry starts with `endbr64`, and whether the other targets of indirect branches do.
+    pub(crate) marks_entry: bool,
+    pub(crate) marks_targets: bool,
+    /// Where the live values of a call are, by the number of its constraint.
+    pub(crate) live_values: FxHashMap<i32, Vec<LiveValue>>,
 }
 
 impl MachineFunction {
@@ -196,7 +210,10 @@ impl MachineFunction {
             labels: Vec::new(),
             outgoing_bytes: 0,
             has_frame_pointer: false,
-            calls_returning_twice: false,
+            guarded_buffers: None,
+            marks_entry: false,
+            marks_targets: false,
+            live_values: FxHashMap::default(),
         }
     }
 

@@ -22,6 +22,7 @@ impl Reg {
     pub const RDI: Reg = Reg(7);
     pub const R8: Reg = Reg(8);
     pub const R9: Reg = Reg(9);
+    pub const R10: Reg = Reg(10);
     pub const R11: Reg = Reg(11);
     /// Never allocated: it carries values from one stack slot to another.
     pub const SCRATCH: Reg = Reg::xmm(15);

@@ -1,5 +1,6 @@
 //! The machine code of one function, as emission hands it to the object writer, the assembly printer and the JIT.
 
+use super::LiveSite;
 use rivus_ir_cfg::{Label, Routine, SourceLoc, Symbol};
 
 /// Position-independent machine code, and what is needed to place it.
@@ -19,6 +20,8 @@ pub struct CompiledFunction {
     pub labels: Vec<(Label, u32)>,
     /// The jump tables, sorted by offset.
     pub jump_tables: Vec<JumpTable>,
+    /// The calls that have live values, sorted by offset.
+    pub live_sites: Vec<LiveSite>,
     /// How the frame changes, sorted by offset. A step holds from its offset on, so that is the *end* of the
     /// instruction that it describes. At the entry the frame address is `rsp + 8` and no register is saved.
     pub unwind: Vec<(u32, UnwindStep)>,
@@ -37,6 +40,7 @@ impl CompiledFunction {
             relocations: Vec::new(),
             labels: Vec::new(),
             jump_tables: Vec::new(),
+            live_sites: Vec::new(),
             unwind: Vec::new(),
             locations: Vec::new(),
         }

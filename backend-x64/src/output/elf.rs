@@ -2,7 +2,7 @@
 
 use super::image::{self, Commons, Image, Place, Reference, Referent};
 use super::section::{Section, SectionKind};
-use super::{CompiledFunction, Error, RelocationKind, Target, unwind};
+use super::{CompiledFunction, Error, RelocationKind, Target, protection, unwind};
 use object::write::{self, Object, SectionId, SymbolId, SymbolSection};
 use object::{
     Architecture, BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SymbolFlags, SymbolScope, elf,
@@ -34,6 +34,11 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
         writer.fill_section(index, section)?;
     }
     writer.add_unwind_table()?;
+    if let Some(note) = protection::note(symbols.protection) {
+        let id = writer.object.add_section(Vec::new(), protection::SECTION.into(), object::SectionKind::Note);
+        writer.object.section_mut(id).flags = SectionFlags::Elf { sh_type: elf::SHT_NOTE, sh_flags: elf::SHF_ALLOC };
+        writer.object.set_section_data(id, note, protection::ALIGN);
+    }
     // Without this the linker makes the stack executable.
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
     writer.object.write().map_err(object_error)

@@ -139,7 +139,9 @@ impl<'m> Image<'m> {
 
     fn place_functions(&mut self, functions: &'m [CompiledFunction]) -> Result<(), Error> {
         let symbols = self.symbols;
-        for function in functions.iter().filter(|function| is_emitted(&symbols[function.symbol])) {
+        let mut emitted: Vec<_> = functions.iter().filter(|function| is_emitted(&symbols[function.symbol])).collect();
+        emitted.sort_by_key(|function| symbols[function.symbol].rank);
+        for function in emitted {
             let symbol = &symbols[function.symbol];
             let (name, kind) = section::section_for_code(symbol);
             let (size, align) = (function.bytes.len() as u64, function.align.max(symbol.align));
@@ -159,7 +161,9 @@ impl<'m> Image<'m> {
     }
 
     fn place_data(&mut self, commons: Commons) -> Result<(), Error> {
-        for (id, symbol) in self.symbols.iter().filter(|(_, symbol)| is_emitted(symbol)) {
+        let mut emitted: Vec<_> = self.symbols.iter().filter(|(_, symbol)| is_emitted(symbol)).collect();
+        emitted.sort_by_key(|(_, symbol)| symbol.rank);
+        for (id, symbol) in emitted {
             match &symbol.kind {
                 SymbolKind::Function { .. } if self.definitions[id].is_none() => {
                     return Err(Error::MissingCode(symbol.name().into()));

@@ -9,6 +9,8 @@ mod code;
 mod elf;
 mod image;
 mod jit;
+mod live_values;
+mod protection;
 mod section;
 mod unwind;
 
@@ -18,6 +20,7 @@ pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;
 pub use jit::{HostSymbols, Jit};
+pub use live_values::{LivePlace, LiveSite, LiveValue, tabulate_live_values};
 pub use section::OwnSections;
 
 /// Why compiled code could not be written or loaded.

@@ -1,7 +1,7 @@
 //! Where the System V convention puts arguments and results.
 //!
 //! C never returns more than two integers and two floats. Further results go in the other caller-saved registers, and
-//! then on the stack, above the arguments.
+//! then on the stack, above the arguments. Live values lie above both.
 
 use super::prepare::STACK_ALIGN;
 use crate::mir::Reg;
@@ -36,6 +36,8 @@ pub struct Convention {
     /// The bytes of stack that the parameters take.
     pub param_bytes: u32,
     /// The same with the results.
+    pub callee_bytes: u32,
+    /// The same with the live values.
     pub stack_bytes: u32,
 }
 
@@ -43,7 +45,8 @@ impl Convention {
     pub fn of(signature: &Signature) -> Convention {
         let mut convention = Convention::default();
         let mut low_half = None;
-        for param in &signature.params {
+        let (passed, given) = signature.passed_counts();
+        for param in &signature.params[..passed] {
             let location = convention.place_high_half(param.ty, low_half);
             let location = location.unwrap_or_else(|| convention.place_param(param, signature.variadic));
             low_half = (param.passing == Passing::Pair).then_some(location);
@@ -54,7 +57,7 @@ impl Convention {
         let mut ints = INT_RESULTS.into_iter().map(Location::Reg);
         let mut xmms = (0..XMM_ARGUMENTS).map(|number| Location::Reg(Reg::xmm(number)));
         let mut x87s = (0..X87_RESULTS).map(|_| Location::X87);
-        for result in &signature.results {
+        for result in &signature.results[..given] {
             let register = convention.place_high_half(result.ty, low_half).or_else(|| match result.ty {
                 Type::F80 => x87s.next(),
                 ty if in_xmm(ty) => xmms.next(),
@@ -64,6 +67,13 @@ impl Convention {
             low_half = (result.passing == Passing::Pair).then_some(location);
             convention.results.push(location);
         }
+        convention.callee_bytes = convention.stack_bytes;
+
+        for live in &signature.params[passed..] {
+            let location = convention.push_value(live.ty);
+            convention.params.push(location);
+        }
+        convention.results.extend_from_slice(&convention.params[passed..][..signature.results.len() - given]);
         convention
     }
 

@@ -90,7 +90,7 @@ impl Selector<'_> {
         let inst = &self.dfg[call];
         let signature = self.dfg.signature(inst);
         let convention = Convention::of(signature);
-        if signature.results.len() > 1 && signature.variadic && convention.stack_bytes > convention.param_bytes {
+        if signature.variadic && convention.callee_bytes > convention.param_bytes {
             return Err(unsupported(inst.loc, "a variadic call with this many results"));
         }
         self.out.outgoing_bytes = self.out.outgoing_bytes.max(convention.stack_bytes);
@@ -119,6 +119,9 @@ impl Selector<'_> {
         let clobbers = if inst.flags.contains(Flags::RETURNS_TWICE) { RegSet::ALL } else { RegSet::CALLER_SAVED };
         let old_stack = self.align_stack(inst)?;
         let (callee, uses) = self.pass_arguments(inst, &convention, Place::Outgoing);
+        if signature.has_live_values() {
+            self.save_live_values(inst, &convention, &mut results);
+        }
         self.save_upper_halves(&convention.results);
         self.emit_constrained(Inst::bare(M::Call).rm(callee), &uses, &defs, clobbers);
 
@@ -147,6 +150,8 @@ impl Selector<'_> {
             // Such a step could pass a guard page.
             return Err(unsupported(call.loc, "a by-value argument that is aligned to a page or more"));
         }
+        // The frame may end almost a page below the last place that was touched.
+        self.emit(Inst::new(M::CmpImm, Size::S8).rm(on_stack(Place::Outgoing, 0)));
         let old = self.temporary(Class::Int64, Inst::bare(M::SaveStack));
         let mask = self.int_constant(u64::from(align).wrapping_neg());
         let aligned = self.temporary(Class::Int64, Inst::bare(M::Alu(Alu::And)).src(old).rm(mask));
@@ -170,8 +175,6 @@ impl Selector<'_> {
             let results_move = convention.results != self.convention.results;
             if convention.param_bytes > self.convention.param_bytes || results_move {
                 return Err(unsupported(inst.loc, "a guaranteed tail call that needs more stack than its caller"));
-            } else if own.variadic || signature.params.iter().any(in_memory) {
-                return Err(unsupported(inst.loc, "a guaranteed tail call with variadic or by-value arguments"));
             }
             return Ok(Some(position));
         }
@@ -202,8 +205,16 @@ impl Selector<'_> {
     fn pass_arguments(&mut self, call: &ir::Inst, convention: &Convention, area: Place) -> (Operand, Pins) {
         let signature = self.dfg.signature(call);
         let (&callee, args) = self.dfg.args_of(call).split_first().expect("a call has a callee");
+        let args = args[..signature.passed_counts().0].iter().zip(&signature.params).zip(&convention.params);
+        // A tail call overwrites its caller's arguments, so it reads all its structs before it writes anything.
+        let mut structs: SmallVec<[_; 2]> = SmallVec::new();
+        let is_staged = |abi: &AbiParam| area == Place::Incoming && matches!(abi.passing, Passing::ByValue { .. });
+        for ((&arg, abi), &location) in args.clone().filter(|((_, abi), _)| is_staged(abi)) {
+            structs.extend(self.stage_struct(arg, abi, location));
+        }
+        structs.into_iter().for_each(|(to, from, size)| self.copy_struct(to, from, size));
         let mut uses = Pins::new();
-        for ((&arg, abi), &location) in args.iter().zip(&signature.params).zip(&convention.params) {
+        for ((&arg, abi), &location) in args.filter(|((_, abi), _)| !is_staged(abi)) {
             self.pass(arg, abi, location, area, &mut uses);
         }
         if signature.variadic {
@@ -221,6 +232,23 @@ impl Selector<'_> {
         (operand, uses)
     }
 
+    /// Copies a struct that a tail call passes into the frame, unless it is in its place already. Gives that place, the
+    /// copy and the size.
+    fn stage_struct(&mut self, value: Value, abi: &AbiParam, location: Location) -> Option<(Operand, Operand, u32)> {
+        let (Passing::ByValue { size, .. }, Location::Stack(offset)) = (abi.passing, location) else { return None };
+        let own = self.function.params().iter().position(|&param| param == value);
+        let is_in_place = |index: usize| {
+            self.convention.params[index] == location && self.function.signature.params[index].passing == abi.passing
+        };
+        if own.is_some_and(is_in_place) {
+            return None;
+        }
+        self.out.slots.push(SlotData { size, align: 8 });
+        let (copy, from) = (Operand::at(Place::Slot, self.out.slots.len() as u32 - 1, 0), self.address(value, 0));
+        self.copy_struct(copy, from, size);
+        Some((on_stack(Place::Incoming, offset), copy, size))
+    }
+
     fn pass(&mut self, value: Value, abi: &AbiParam, location: Location, area: Place, uses: &mut Pins) {
         let extended = match abi.passing {
             Passing::ZeroExtend | Passing::SignExtend => Some(self.extended(value, abi.passing == Passing::SignExtend)),
@@ -236,7 +264,8 @@ impl Selector<'_> {
                 self.emit(Inst::bare(M::FillUpper(number)).rm(place));
             }
             (Location::Stack(offset), Passing::ByValue { size, .. }, _) => {
-                self.copy_struct(on_stack(area, offset), value, size);
+                let from = self.address(value, 0);
+                self.copy_struct(on_stack(area, offset), from, size);
             }
             (Location::Stack(offset), _, Some(reg)) => {
                 self.emit(Inst::bare(M::Store).rm(on_stack(area, offset)).src(reg))
@@ -268,14 +297,13 @@ impl Selector<'_> {
         Operand::at(Place::Slot, slot, 16 * i32::from(number))
     }
 
-    fn copy_struct(&mut self, to: Operand, from: Value, size: u32) {
+    fn copy_struct(&mut self, to: Operand, from: Operand, size: u32) {
         if size > MAX_UNROLLED_COPY {
-            let to = self.temporary(Class::Int64, Inst::bare(M::Lea).rm(to));
-            let uses = [(to, Reg::RDI), (self.reg(from), Reg::RSI), (self.int_constant(size.into()), Reg::RCX)];
+            let [to, from] = [to, from].map(|place| self.temporary(Class::Int64, Inst::bare(M::Lea).rm(place)));
+            let uses = [(to, Reg::RDI), (from, Reg::RSI), (self.int_constant(size.into()), Reg::RCX)];
             let clobbers = RegSet::of(&[Reg::RDI, Reg::RSI, Reg::RCX]);
             return self.emit_constrained(Inst::bare(M::CopyBytes), &uses, &[], clobbers);
         }
-        let from = self.address(from, 0);
         let mut done = 0;
         for ty in [Type::V128, Type::I64, Type::I32, Type::I16, Type::I8] {
             while size - done >= ty.bytes() {
@@ -293,6 +321,6 @@ fn unsupported(loc: SourceLoc, what: &'static str) -> Unsupported {
     Unsupported { what, loc }
 }
 
-fn on_stack(area: Place, offset: u32) -> Operand {
+pub(super) fn on_stack(area: Place, offset: u32) -> Operand {
     Operand::at(area, 0, offset as i32)
 }

@@ -72,8 +72,7 @@ impl Facts {
                     epoch += u32::from(inst.op != Op::SegmentLoad);
                     out.has_frame_pointer |=
                         matches!(inst.op, Op::Alloca | Op::StackSave | Op::StackRestore | Op::FrameAddr);
-                    out.calls_returning_twice |= inst.flags.contains(Flags::RETURNS_TWICE);
-                    facts.frame_escapes |= inst.op == Op::VaStart;
+                    facts.frame_escapes |= inst.op == Op::VaStart || inst.flags.contains(Flags::RETURNS_TWICE);
                 } else if facts[value].uses == 0 {
                     continue;
                 }
@@ -91,7 +90,7 @@ impl Facts {
             }
             data.params.iter().for_each(|&param| facts[param].block = here);
         }
-        facts.frame_escapes |= out.has_frame_pointer || out.calls_returning_twice;
+        facts.frame_escapes |= out.has_frame_pointer;
         if !dfg.slots.is_empty() && !facts.frame_escapes {
             facts.frame_escapes = dfg.values().any(|value| facts[value].is_data && dfg[value].op == Op::SlotAddr);
         }

@@ -112,7 +112,7 @@ impl Selector<'_> {
             Op::StackSave => self.emit(Inst::bare(M::SaveStack).dst(dst)),
             Op::FrameAddr => self.emit(Inst::bare(M::FramePointer).dst(dst)),
             Op::Alloca => self.select_alloca(inst, dst),
-            _ if self.settings.jit || self.settings.dynamic_tls => {
+            _ if self.settings.jit || self.symbols[inst.symbol()].dynamic_tls => {
                 let lookup = Inst::bare(M::ThreadLookup).rm(Operand::at(Place::Symbol, inst.symbol().as_u32(), 0));
                 self.emit_constrained(lookup, &[], &[(dst, Reg::RAX)], RegSet::CALLER_SAVED);
             }

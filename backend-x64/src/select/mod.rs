@@ -10,6 +10,7 @@
 mod abi;
 mod address;
 mod call;
+mod canary;
 mod condition;
 mod control;
 mod early_exits;
@@ -17,6 +18,7 @@ mod facts;
 mod float;
 mod frequency;
 mod integer;
+mod live;
 mod memory;
 mod operands;
 mod prepare;
@@ -30,16 +32,20 @@ use crate::mir::{self, Class, Constraint, Fixed, Inst, MachineFunction, Op as M,
 use abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Block, Dfg, Function, Op, Symbols, Type, Value};
+use rivus_ir_cfg::{Attributes, Block, Dfg, Function, Op, Protection, Symbols, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Selects the instructions of a [legal](crate::legalize) function, whose blocks it first rearranges.
 pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -> Result<MachineFunction, Unsupported> {
-    let settings = &settings.for_function(symbols[function.symbol].attributes());
+    let attributes = symbols[function.symbol].attributes();
+    let settings = &settings.for_function(attributes);
     prepare::prepare(function, settings.optimize);
     let graph = FlowGraph::of(function);
     let mut out = MachineFunction::new(function.symbol);
     out.has_frame_pointer = settings.frame_pointer;
+    out.guarded_buffers = canary::buffers_to_guard(function, attributes);
+    out.marks_targets = symbols.protection.contains(Protection::BRANCHES);
+    out.marks_entry = out.marks_targets && !attributes.contains(Attributes::NO_LANDING_PAD);
     out.slots.extend(function.dfg.slots.values());
     out.virtuals.reserve(function.dfg.len());
     out.code.insts.reserve(function.size() + function.size() / 4 + graph.order().len());

@@ -42,6 +42,9 @@ fn read_c(invocation: &Invocation, input: &Input) -> Result<Module, Error> {
         let place = function_around(&text, error.line).map(|name| format!(", in function `{name}`"));
         Error::Input { file: input.name(), cause: error.cause + &place.unwrap_or_default() }
     })?;
+    if invocation.is_intel_syntax && !module.symbols.assembly.is_empty() {
+        module.symbols.assembly = format!(".intel_syntax noprefix; {}.att_syntax\n", module.symbols.assembly);
+    }
     if invocation.options.level != Level::O2 {
         keep_inline_definitions(&mut module);
     }

@@ -23,7 +23,6 @@ pub const LINKER_INPUTS: &str = "-l* -Wl,* -Xlinker";
 const REFUSED: &[(&str, &str)] = &[
     ("-fsanitize=* -fsanitize-coverage=* -fmemory-profile*", "Rivus has no sanitisers"),
     ("-flto -flto=*", "Rivus does not optimise at link time"),
-    ("-fstack-protector -fstack-protector-strong -fstack-protector-all", "Rivus has no stack protector"),
     (
         "-p -pg --coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* -fprofile-instr-generate* \
          -fcs-profile-generate* -fcoverage-mapping -finstrument-function* -fxray-instrument",
@@ -31,9 +30,8 @@ const REFUSED: &[(&str, &str)] = &[
     ),
     ("-fprofile-use* -fprofile-instr-use* -fprofile-sample-use* -fauto-profile*", "Rivus does not read this profile"),
     (
-        "-fcf-protection -fcf-protection=full -fcf-protection=branch -fcf-protection=return -mretpoline* \
-         -mindirect-branch=thunk* -mfunction-return=thunk* -mspeculative-load-hardening -mlvi-* -mseses \
-         -mharden-sls=all -mharden-sls=return -mharden-sls=indirect-jmp",
+        "-mretpoline* -mindirect-branch=thunk* -mfunction-return=thunk* -mspeculative-load-hardening -mlvi-* \
+         -mseses -mharden-sls=all -mharden-sls=return -mharden-sls=indirect-jmp",
         "Rivus does not add this hardening",
     ),
     ("-m16 -m32 -mx32 -miamcu", "Rivus compiles for x86-64 only"),
@@ -42,7 +40,6 @@ const REFUSED: &[(&str, &str)] = &[
         "-mno-sse3 -mno-ssse3 -mno-sse4 -mno-sse4.1 -mno-sse4.2 -mno-popcnt",
         "the code that Rivus makes assumes x86-64-v2",
     ),
-    ("-masm=intel", "Rivus reads and writes AT&T syntax only"),
     ("-fsemantic-interposition", "Rivus assumes that a definition is only replaced by one that means the same"),
     (
         "-femulated-tls -ffixed-* -fno-jump-tables -fno-use-init-array -fno-zero-initialized-in-bss -ftrap-function=* \
@@ -57,11 +54,8 @@ const REFUSED: &[(&str, &str)] = &[
 const CANCELLING: &[(&str, &str)] = &[
     ("-fno-sanitize=all", "-fsanitize=*"),
     ("-fno-lto", "-flto*"),
-    ("-fno-stack-protector", "-fstack-protector*"),
-    ("-fcf-protection=none", "-fcf-protection*"),
     ("-m64", "-m16 -m32 -mx32"),
     ("-mcmodel=small", "-mcmodel=*"),
-    ("-masm=att", "-masm=*"),
     ("-fno-semantic-interposition", "-fsemantic-interposition"),
 ];
 

@@ -15,6 +15,8 @@ pub struct Invocation {
     pub options: Options,
     /// The inputs and the flags for clang, in the order given.
     pub arguments: Vec<Argument>,
+    /// Whether assembly outside functions is in Intel syntax. Only that inside them says so in the IR.
+    pub is_intel_syntax: bool,
     dependencies: Dependencies,
 }
 
@@ -70,6 +72,7 @@ impl Invocation {
             output: None,
             options: Options { level: Level::O0, ..Options::default() },
             arguments: Vec::new(),
+            is_intel_syntax: false,
             dependencies: Dependencies::default(),
         };
         let (mut refusals, mut language) = (Refusals::default(), None);
@@ -98,7 +101,6 @@ impl Invocation {
             }
         }
 
-        invocation.options.dynamic_tls &= !invocation.has_flag("-ftls-model=initial-exec -ftls-model=local-exec");
         let has_input = invocation.inputs().next().is_some() || invocation.has_flag(flags::LINKER_INPUTS);
         if !has_input && invocation.has_flag("-v") {
             invocation.stage = Stage::Query;
@@ -154,8 +156,7 @@ impl Invocation {
             "-fno-data-sections" => options.own_sections.data = false,
             "-fno-omit-frame-pointer" => options.frame_pointers = true,
             "-fomit-frame-pointer" => options.frame_pointers = false,
-            "-fPIC" | "-fpic" => options.dynamic_tls = true,
-            "-fPIE" | "-fpie" | "-fno-PIC" | "-fno-pic" => options.dynamic_tls = false,
+            flag if flag.starts_with("-masm=") => self.is_intel_syntax = flag == "-masm=intel",
             "-MD" | "-MMD" => dependencies.wanted = true,
             flag if is_among(flag, "-Wp,-MD,* -Wp,-MMD,*") => {
                 (dependencies.wanted, dependencies.has_file) = (true, true)

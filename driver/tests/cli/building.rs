@@ -124,3 +124,62 @@ fn a_missing_clang_is_named() {
     fs::write(sandbox.path("a.c"), "int main() {}").unwrap();
     assert!(sandbox.rivus(&["build", "a.c"]).exited(1).stderr.contains("absent-clang: No such file"));
 }
+
+#[test]
+fn an_interrupted_build_leaves_the_earlier_output() {
+    // A signal ends the first command between two passes, and the second when it has written part of the object.
+    let during_passes = r#"exec "$0" build "$1" -o out.o -j1 --exec-on-change "kill -KILL $$; :""#;
+    let while_writing = r#"ulimit -c 0; ulimit -f 1; exec "$0" build "$1" -o out.o"#;
+    for script in [during_passes, while_writing] {
+        let mut sandbox = Sandbox::new();
+        fs::write(sandbox.path("out.o"), "earlier").unwrap();
+        sandbox.program = "sh".into();
+        let outcome = sandbox.rivus(&["-c", script, env!("CARGO_BIN_EXE_rivus"), RAYTRACE]);
+        assert_eq!(outcome.status, None, "{script} was not interrupted: {}", outcome.stderr);
+        assert_eq!(fs::read_to_string(sandbox.path("out.o")).unwrap(), "earlier");
+    }
+}
+
+#[test]
+fn the_allocator_says_when_it_backs_off() {
+    let each = |line: fn(usize) -> String| (1..400).map(line).collect::<String>();
+    let source = format!(
+        "rivus cfg 1\nfunc @f(ptr) {{\nb0(p: ptr):\n{}{}{}return\n}}",
+        each(|n| format!("v{n}: i64 = load volatile p\n")),
+        each(|n| format!("jump b{n}\nb{n}:\n")),
+        each(|n| format!("store volatile p, v{n}\n")),
+    );
+    let args = ["build", "-", "-O0", "-o", "out.o", "--remarks=allocate"];
+    let stderr = Sandbox::new().rivus_reading(&args, source.as_bytes()).exited(0).stderr;
+    assert!(stderr.contains("values stay in memory"), "{stderr}");
+    assert_eq!(Sandbox::new().rivus(&["build", RAYTRACE, "--remarks=allocate"]).exited(0).stderr, "");
+}
+
+#[test]
+fn thread_locals_follow_the_flags_of_the_module() {
+    for (model, flags, is_dynamic) in
+        [("", "!0", true), ("", "!0, !1", false), ("", "", false), ("(initialexec)", "!0", false)]
+    {
+        let source = format!(
+            r#"@t = thread_local{model} global i32 0
+define ptr @f() {{
+  ret ptr @t
+}}
+!llvm.module.flags = !{{{flags}}}
+!0 = !{{i32 8, !"PIC Level", i32 2}}
+!1 = !{{i32 7, !"PIE Level", i32 2}}"#
+        );
+        let text = Sandbox::new().rivus_reading(&["build", "-", "--emit", "asm"], source.as_bytes()).exited(0).stdout;
+        assert_eq!((text.contains("@TLSGD"), text.contains("@GOTTPOFF")), (is_dynamic, !is_dynamic), "{source}");
+    }
+}
+
+#[test]
+fn the_allocation_checker_does_not_hang_on_many_parameters() {
+    // The limit is on processor time, and far above what anything less than cubic takes.
+    let script = r#"ulimit -t 10; exec "$0" build "$1" -O1 --verify-each"#;
+    let input = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/many-parameters.ll");
+    let mut sandbox = Sandbox::new();
+    sandbox.program = "sh".into();
+    sandbox.rivus(&["-c", script, env!("CARGO_BIN_EXE_rivus"), input]).exited(0);
+}

@@ -1,7 +1,7 @@
 //! The headers of functions, variables and aliases.
 
 use super::TypeId;
-use rivus_ir_cfg::{Linkage, Passing, Promises, Visibility};
+use rivus_ir_cfg::{Linkage, Passing, Promises, Protection, Visibility};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -12,6 +12,8 @@ pub struct Header {
     pub visibility: Visibility,
     pub dso_local: bool,
     pub thread_local: bool,
+    /// Whether it names a model of thread-local storage that has a fixed distance from the thread pointer.
+    pub has_exec_model: bool,
     /// Whether it is in a group of which the linker keeps one copy.
     pub comdat: bool,
     /// Zero if none is given.
@@ -26,6 +28,14 @@ pub struct Header {
 pub struct ParamTraits {
     pub passing: Passing,
     pub promises: Promises,
+}
+
+/// What the flags of a module ask of its code.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ModuleFlags {
+    /// Whether it is position independent, and not meant for an executable.
+    pub is_for_library: bool,
+    pub protection: Protection,
 }
 
 /// What a function takes and gives.
@@ -60,5 +70,11 @@ bitflags::bitflags! {
         /// Its target has all of x86-64-v3.
         const X86_64_V3 = 1 << 15;
         const NO_OPTIMIZE = 1 << 16;
+        const STACK_PROTECT = 1 << 24;
+        const STACK_PROTECT_STRONG = 1 << 25;
+        const STACK_PROTECT_ALL = 1 << 26;
+        /// `ssp` covers buffers of less than the usual 8 bytes too.
+        const SMALL_BUFFERS = 1 << 27;
+        const NO_CF_CHECK = 1 << 28;
     }
 }

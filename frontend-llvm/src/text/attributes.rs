@@ -35,6 +35,10 @@ fn function_attribute(at: &mut Cursor) -> Result<Option<Traits>> {
         b"noreturn" => Traits::NO_RETURN,
         b"mustprogress" => Traits::MUST_PROGRESS,
         b"returns_twice" => Traits::RETURNS_TWICE,
+        b"ssp" => Traits::STACK_PROTECT,
+        b"sspstrong" => Traits::STACK_PROTECT_STRONG,
+        b"sspreq" => Traits::STACK_PROTECT_ALL,
+        b"nocf_check" => Traits::NO_CF_CHECK,
         b"willreturn" => Traits::WILL_RETURN,
         b"nounwind" => Traits::NO_UNWIND,
         b"readonly" => Traits::NO_WRITES,
@@ -53,7 +57,6 @@ fn function_attribute(at: &mut Cursor) -> Result<Option<Traits>> {
         | b"minsize"
         | b"nobuiltin"
         | b"nocallback"
-        | b"nocf_check"
         | b"nocreateundeforpoison"
         | b"nodivergencesource"
         | b"noduplicate"
@@ -75,9 +78,6 @@ fn function_attribute(at: &mut Cursor) -> Result<Option<Traits>> {
         | b"uwtable"
         | b"vscale_range"
         | b"writeonly" => Traits::empty(),
-        b"ssp" | b"sspstrong" | b"sspreq" => {
-            return Err(at.fault("unsupported stack protector; compile with `-fno-stack-protector`"));
-        }
         b"alignstack" | b"naked" | b"noimplicitfloat" | b"noredzone" | b"safestack" | b"strictfp" => {
             return Err(at.unsupported("attribute"));
         }
@@ -107,6 +107,7 @@ fn string_attribute(at: &mut Cursor) -> Result<Traits> {
             traits.set(Traits::X86_64_V3, v3.iter().all(|feature| has(feature.as_bytes())));
             Ok(traits)
         }
+        b"stack-protector-buffer-size" if matches!(value, [b'0'..=b'7']) => Ok(Traits::SMALL_BUFFERS),
         b"fentry-call"
         | b"function-instrument"
         | b"instrument-function-entry"

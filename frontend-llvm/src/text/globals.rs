@@ -155,8 +155,9 @@ impl Parser<'_> {
                 b"dso_local" => header.dso_local = true,
                 b"thread_local" => {
                     header.thread_local = true;
-                    // The model is only a promise that allows shorter code.
                     if self.at.peek() == b'(' {
+                        let mut model = self.at;
+                        header.has_exec_model = model.eat(b'(') && model.word().ends_with(b"exec");
                         self.at.skip_tree()?;
                     }
                 }

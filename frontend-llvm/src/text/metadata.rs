@@ -1,4 +1,4 @@
-//! Metadata, of which only branch weights are read. The rest is checked for being there, and skipped.
+//! Metadata, of which only branch weights and the module's flags are read. The rest is checked for being there, and skipped.
 
 use super::cursor::Cursor;
 use super::{Parser, expect_end};
@@ -15,6 +15,8 @@ pub struct Metadata {
     sparse: FxHashMap<u64, u32>,
     /// The highest number that a node mentions, and where. A file that is cut short lacks that node.
     last_mention: Option<(u64, u32)>,
+    /// Where the list of the module's flags starts.
+    pub module_flags: Option<u32>,
 }
 
 impl Metadata {
@@ -37,6 +39,7 @@ impl Metadata {
             {
                 return Err(start.unsupported("request to the linker"));
             }
+            None if &*name == b"llvm.module.flags" => self.module_flags = Some(at.position()),
             None => {}
         }
         self.note_mentions(at);
@@ -74,7 +77,7 @@ impl Metadata {
     }
 
     #[inline]
-    fn position(&self, number: u64) -> Option<u32> {
+    pub fn position(&self, number: u64) -> Option<u32> {
         match self.dense.get(number as usize) {
             Some(&position) if position != NONE => Some(position),
             _ => self.sparse.get(&number).copied(),

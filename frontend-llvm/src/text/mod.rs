@@ -8,6 +8,7 @@ mod cursor;
 mod globals;
 mod instructions;
 mod metadata;
+mod module_flags;
 mod numbers;
 mod outline;
 mod scope;
@@ -43,7 +44,7 @@ pub fn read_module(text: &[u8]) -> Result<Module> {
     let mut parser = Parser::new(&scope, types);
     parser.type_definitions()?;
 
-    let mut globals = Globals::default();
+    let mut globals = Globals::new(faults.note(module_flags::read(&scope)).unwrap_or_default());
     let mut definitions = Vec::new();
     for (item, name, global) in &scope.declarations {
         let declared = parser.read(item, |parser| parser.global(item.kind, name, *global, &mut globals));

@@ -5,7 +5,9 @@ use super::values::one;
 use super::{Translator, require_same};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, Operand, ParamTraits, Traits, TypeId, Val};
-use rivus_ir_cfg::{AbiParam, Emit, Flags, Linkage, Op, Passing, Signature, SymbolKind, Type, Value, Values};
+use rivus_ir_cfg::{
+    AbiParam, Emit, Flags, Linkage, Op, Passing, Protection, Signature, SymbolKind, Type, Value, Values,
+};
 use std::sync::Arc;
 
 impl Translator<'_> {
@@ -40,6 +42,10 @@ impl Translator<'_> {
         let is_internal = symbol.is_some_and(|symbol| globals.symbols[symbol].linkage == Linkage::Internal);
         if traits.contains(Traits::OWN_CONVENTION) && !is_internal {
             refuse!("unsupported calling convention for a function that is not internal");
+        }
+        let is_tracked = globals.symbols.protection.contains(Protection::BRANCHES);
+        if traits.contains(Traits::NO_CF_CHECK) && symbol.is_none() && is_tracked {
+            refuse!("unsupported indirect call with `nocf_check`");
         }
         // The inliner reads a callee's `noinline` from its symbol, and the caller chooses the vector registers.
         let inherited = Traits::all() - Traits::VARIADIC - Traits::NO_INLINE - Traits::AVX;

@@ -5,7 +5,7 @@ use super::data::{Folder, MISUSED_TABLE, Number, label_number};
 use super::function::Translation;
 use super::intrinsics::Intrinsic;
 use crate::error::{Fault, FirstFault, Result, excerpt, refuse};
-use crate::records::{Body, Header, Operand, Prototype, Traits, TypeId, Types, Val};
+use crate::records::{Body, Header, ModuleFlags, Operand, Prototype, Traits, TypeId, Types, Val};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rivus_ir_cfg::{
     Attributes, Data, Initializer, Linkage, Module, Signature, Symbol, SymbolData, SymbolKind, Symbols,
@@ -22,6 +22,7 @@ pub struct Globals {
     pub(super) numbered_labels: EntitySet<Symbol>,
     /// LLVM's lookup tables of 32-bit distances, which are rewritten to hold addresses.
     pub(super) absolute_tables: EntitySet<Symbol>,
+    is_for_library: bool,
     positions: SecondaryMap<Symbol, u32>,
     /// With whether the linker must keep it too.
     kept: Vec<(Symbol, bool)>,
@@ -40,6 +41,12 @@ const MAX_DATA_SIZE: u64 = 1 << 47;
 const BAD_RESOLVER: &str = "an `ifunc` must name a function that is defined here";
 
 impl Globals {
+    pub fn new(flags: ModuleFlags) -> Globals {
+        let mut globals = Globals { is_for_library: flags.is_for_library, ..Globals::default() };
+        globals.symbols.protection = flags.protection;
+        globals
+    }
+
     pub fn declare_function(
         &mut self,
         name: &str,
@@ -48,12 +55,17 @@ impl Globals {
         defined: bool,
         types: &Types,
     ) -> Result<()> {
-        const ATTRIBUTES: [(Traits, Attributes); 8] = [
+        const ATTRIBUTES: &[(Traits, Attributes)] = &[
             (Traits::ALWAYS_INLINE, Attributes::ALWAYS_INLINE),
             (Traits::INLINE_HINT, Attributes::INLINE_HINT),
             (Traits::NO_INLINE, Attributes::NO_INLINE),
             (Traits::NO_OPTIMIZE, Attributes::NO_OPTIMIZE),
             (Traits::X86_64_V3, Attributes::X86_64_V3),
+            (Traits::STACK_PROTECT, Attributes::STACK_PROTECT),
+            (Traits::STACK_PROTECT.union(Traits::SMALL_BUFFERS), Attributes::STACK_PROTECT_STRONG),
+            (Traits::STACK_PROTECT_STRONG, Attributes::STACK_PROTECT_STRONG),
+            (Traits::STACK_PROTECT_ALL, Attributes::STACK_PROTECT_ALL),
+            (Traits::NO_CF_CHECK, Attributes::NO_LANDING_PAD),
             (Traits::COLD, Attributes::COLD),
             (Traits::NO_RETURN, Attributes::NO_RETURN),
             (Traits::MUST_PROGRESS, Attributes::MUST_PROGRESS),
@@ -252,6 +264,7 @@ impl Globals {
         data.linkage = if is_merged && defined { Linkage::WeakOdr } else { header.linkage };
         (data.defined, data.visibility, data.dso_local) = (defined, header.visibility, header.dso_local);
         (data.thread_local, data.align, data.section) = (header.thread_local, header.align.max(1), header.section);
+        data.dynamic_tls = header.thread_local && self.is_for_library && !header.has_exec_model;
         let symbol = self.symbols.declare(data).map_err(Fault::new)?;
         self.positions[symbol] = header.position;
         Ok(symbol)

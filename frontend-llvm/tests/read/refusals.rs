@@ -99,7 +99,7 @@ fn assembly_that_cannot_be_outlined_is_refused() {
     check(r#"void asm "ret", ""()"#, "unsupported inline assembly that returns");
     check(r#"i64 asm "mov 8(%rbp), $0", "=r"()"#, "unsupported inline assembly that uses its function's frame");
     check(r#"void asm "push $$0", "~{rsp}"()"#, "unsupported inline assembly that changes the stack pointer");
-    check(r#"void asm inteldialect "nop", ""()"#, "unsupported inline assembly in Intel syntax");
+    check(r#"i64 asm inteldialect "mov $0, [rbp+8]", "=r"()"#, "unsupported inline assembly that uses its function's");
     check(r#"void asm "nop", "y"(i64 0)"#, "unsupported constraint `y`");
     check(r#"void asm "nop", "r"(i128 0)"#, "unsupported constraint `r`");
     check(r#"void asm "nop $1", "r"(i64 0)"#, "unsupported operand `${1}`");

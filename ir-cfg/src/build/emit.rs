@@ -1,6 +1,6 @@
 //! The instruction constructors that every builder shares.
 
-use crate::{Dfg, Flags, FloatCond, Inst, IntCond, Op, Signature, Symbol, Type, Value, Values};
+use crate::{AbiParam, Dfg, Flags, FloatCond, Inst, IntCond, Op, Passing, Signature, Symbol, Type, Value, Values};
 use std::sync::Arc;
 
 /// Something that places new instructions: the builder of either IR, or a pass that rewrites one.
@@ -133,6 +133,18 @@ pub trait Emit {
         let call = self.dfg_mut().call_inst(signature.clone(), operands).with_flags(flags);
         let call = self.emit(call);
         self.results_of(call)
+    }
+
+    /// A call during which a collector or a deoptimiser can find the `live` values; see [`Passing::Live`].
+    /// Gives its results, and those values as they are afterwards.
+    fn call_with_live(&mut self, signature: &Signature, operands: &[Value], live: &[Value]) -> (Values, Values) {
+        let mut extended = signature.clone();
+        let extra = live.iter().map(|&value| AbiParam::new(self.dfg().ty(value), Passing::Live));
+        extended.params.extend(extra.clone());
+        extended.results.extend(extra);
+        let mut results = self.call(&Arc::new(extended), &[operands, live].concat(), Flags::empty());
+        let updated = results.drain(signature.results.len()..).collect();
+        (results, updated)
     }
 
     /// The results of a call that has just been placed.

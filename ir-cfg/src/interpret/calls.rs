@@ -31,9 +31,15 @@ impl<C: Code> Activation<'_, C> {
     }
 
     /// Ends the call instruction that is running.
-    fn receive(&mut self, results: Vec<Datum>) -> Result<(), Stop> {
+    fn receive(&mut self, mut results: Vec<Datum>) -> Result<(), Stop> {
         let call = self.current.expect("a call is running");
-        let expected = &self.frame.dfg.signature(&self.frame.dfg[call]).results;
+        let signature = self.frame.dfg.signature(&self.frame.dfg[call]);
+        let (expected, (passed, given)) = (&signature.results, signature.passed_counts());
+        if results.len() >= given {
+            // No collector runs here, so live values come back as they went.
+            let live = self.frame.dfg.args(call)[1 + passed..].iter().map(|&value| self.frame.get(value));
+            results.splice(given.., live);
+        }
         let mut fitted = expected.iter().zip(&results).map(|(result, &datum)| fit(datum, result.ty));
         match expected.len() {
             count if count > results.len() => return Err(Stop::undefined("the callee gives too few results")),
@@ -52,6 +58,7 @@ pub(super) struct Checkpoint<'p, C: Code + 'p> {
     stack_height: usize,
     cursor: C::Cursor<'p>,
     call: Option<Value>,
+    values: Vec<Datum>,
 }
 
 impl<'p, P: Program> Interpreter<'p, P> {
@@ -110,8 +117,8 @@ impl<'p, P: Program> Interpreter<'p, P> {
         let frame = &self.top().frame;
         let dfg = frame.dfg;
         let (signature, operands) = (dfg.signature(&dfg[call]), dfg.args(call));
-        let (callee, args) = (frame.get(operands[0]), operands[1..].iter().map(|&arg| frame.get(arg)));
-        let args: Vec<Datum> = args.collect();
+        let (callee, passed) = (frame.get(operands[0]), &operands[1..][..signature.passed_counts().0]);
+        let args: Vec<Datum> = passed.iter().map(|&arg| frame.get(arg)).collect();
         if dfg[operands[0]].op == Op::RuntimeAddr {
             return self.call_host(dfg[operands[0]].routine().name(), &args);
         }
@@ -152,7 +159,11 @@ impl<'p, P: Program> Interpreter<'p, P> {
             let is_copied = matches!(param.passing, Passing::ByValue { .. });
             frame.set(value, if is_copied { u128::from(spill(&[(param, arg)], memory)?).into() } else { arg });
         }
-        let va_list = if own.variadic { va_list(&call.params, args, own.params.len(), memory)? } else { Vec::new() };
+        let va_list = if own.variadic {
+            va_list(&call.params[..args.len()], args, own.params.len(), memory)?
+        } else {
+            Vec::new()
+        };
         self.calls_made += 1;
         self.stack.push(Activation {
             frame,
@@ -183,7 +194,8 @@ impl<'p, P: Program> Interpreter<'p, P> {
     fn set_jump(&mut self, buffer: u64) -> u128 {
         let (depth, stack_height, top) = (self.stack.len(), self.world.memory.stack_height(), self.top());
         let (serial, cursor, call) = (top.serial, top.cursor.clone(), top.current);
-        self.checkpoints.insert(buffer, Checkpoint { depth, serial, stack_height, cursor, call });
+        let values = top.frame.values.clone();
+        self.checkpoints.insert(buffer, Checkpoint { depth, serial, stack_height, cursor, call, values });
         0
     }
 
@@ -196,6 +208,7 @@ impl<'p, P: Program> Interpreter<'p, P> {
         self.world.memory.shrink_stack(saved.stack_height);
         let top = &mut self.stack[saved.depth - 1];
         (top.cursor, top.current) = (saved.cursor.clone(), saved.call);
+        top.frame.values.clone_from(&saved.values);
         Ok(code.max(1))
     }
 }
@@ -207,6 +220,7 @@ fn fit(datum: Datum, ty: Type) -> Datum {
 /// Whether a call passes what the callee takes. It may ignore the results.
 fn can_call(call: &Signature, callee: &Signature) -> bool {
     let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(|it| it.ty).eq(b.iter().map(|it| it.ty));
-    let fixed = if callee.variadic { callee.params.len().min(call.params.len()) } else { call.params.len() };
-    agree(&call.params[..fixed], &callee.params) && (call.results.is_empty() || agree(&call.results, &callee.results))
+    let (params, results) = call.passed_counts();
+    let fixed = if callee.variadic { callee.params.len().min(params) } else { params };
+    agree(&call.params[..fixed], &callee.params) && (results == 0 || agree(&call.results[..results], &callee.results))
 }

@@ -44,7 +44,7 @@ impl From<u128> for Datum {
 pub struct Frame<'p> {
     pub(super) dfg: &'p Dfg,
     pub(super) symbol: Symbol,
-    values: Vec<Datum>,
+    pub(super) values: Vec<Datum>,
     slots: Vec<u64>,
     symbol_addresses: Rc<[u64]>,
 }

@@ -21,7 +21,7 @@ bitflags::bitflags! {
         const READ_ONLY = 1 << 5;
         /// Calls: it neither reads nor writes memory, and it returns.
         const READ_NONE = 1 << 6;
-        /// Calls: it may return again later, like `setjmp`.
+        /// Calls: it may return again later, like `setjmp`. Every value is then as it was when the call last began.
         const RETURNS_TWICE = 1 << 7;
         /// Calls: it must reuse the caller's frame, and so ends the caller. In a CFG the return of its results follows
         /// at once; in an RVSDG, whatever follows does not run.

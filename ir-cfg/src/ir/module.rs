@@ -41,8 +41,21 @@ pub struct Symbols {
     pub assembly: String,
     /// From a profile: code that ran at least this often is [hot](crate::Heat::Hot).
     pub hot_count: Option<u64>,
+    /// The checks of control flow that the module's code must pass.
+    pub protection: Protection,
     table: PrimaryMap<Symbol, SymbolData>,
     by_name: FxHashMap<Arc<str>, Symbol>,
+}
+
+bitflags::bitflags! {
+    /// Checks of control flow that a processor can make. An object says which ones it is fit for.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Protection: u8 {
+        /// Indirect calls and jumps must land on `endbr64`.
+        const BRANCHES = 1;
+        /// Returns must match a shadow stack.
+        const RETURNS = 1 << 1;
+    }
 }
 
 /// Two symbols have one name.
@@ -163,12 +176,17 @@ pub struct SymbolData {
     pub dso_local: bool,
     /// Whether each thread has its own copy.
     pub thread_local: bool,
+    /// Whether the dynamic linker must be asked for that copy, as in a library that `dlopen` loads. Otherwise it is at
+    /// a fixed distance from the thread pointer.
+    pub dynamic_tls: bool,
     /// Whether it stays even if nothing uses it.
     pub keep: bool,
     /// Whether the linker must leave its section in, even when it drops the unused ones.
     pub retain: bool,
     /// Its least alignment in bytes, a power of two.
     pub align: u32,
+    /// Within a section, symbols are placed by rising rank, and then in the order of their declarations.
+    pub rank: u32,
     /// The section that it asks for.
     pub section: Option<Arc<str>>,
     /// Makes a function that is not defined a *stub*: this text for the GNU assembler is its code. Only this module
@@ -189,9 +207,11 @@ impl SymbolData {
             visibility: Visibility::default(),
             dso_local: false,
             thread_local: false,
+            dynamic_tls: false,
             keep: false,
             retain: false,
             align: 1,
+            rank: 0,
             section: None,
             assembly: None,
             calls: None,
@@ -313,7 +333,21 @@ bitflags::bitflags! {
         const NO_OPTIMIZE = 1 << 7;
         /// Its frame stays on the stack during each of its calls, for backtraces and so that endless recursion ends.
         const NO_TAIL_CALLS = 1 << 12;
+        /// A canary guards its frame if that has a buffer: an `alloca`, or 8 bytes or more whose address is taken.
+        const STACK_PROTECT = 1 << 8;
+        /// The same for buffers of any size.
+        const STACK_PROTECT_STRONG = 1 << 9;
+        /// A canary guards its frame.
+        const STACK_PROTECT_ALL = 1 << 10;
+        /// It does not start with `endbr64`, even under [`Protection::BRANCHES`].
+        const NO_LANDING_PAD = 1 << 11;
     }
+}
+
+impl Attributes {
+    /// The requests for a canary. A stronger one has a higher bit.
+    pub const STACK_PROTECTORS: Attributes =
+        Attributes::STACK_PROTECT.union(Attributes::STACK_PROTECT_STRONG).union(Attributes::STACK_PROTECT_ALL);
 }
 
 /// The contents of a data object.

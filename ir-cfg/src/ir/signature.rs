@@ -27,6 +27,10 @@ pub enum Passing {
     StructReturn,
     /// The low half of an `i128` or a `v256`, whose high half comes next. The two go where the whole would.
     Pair,
+    /// No argument, but a value that a collector or a deoptimiser can find in the caller's frame during the call.
+    /// Only calls have these, after all other parameters. The nth such *result*, if there is one, is what the place of
+    /// the nth such parameter holds afterwards, so a collector may move objects.
+    Live,
 }
 
 bitflags::bitflags! {
@@ -98,6 +102,17 @@ impl Signature {
     pub fn agrees_with(&self, other: &Signature) -> bool {
         let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(|it| it.bare()).eq(b.iter().map(|it| it.bare()));
         self.variadic == other.variadic && agree(&self.params, &other.params) && agree(&self.results, &other.results)
+    }
+
+    /// The numbers of parameters and of results that the callee knows of. The rest are [`Passing::Live`].
+    pub fn passed_counts(&self) -> (usize, usize) {
+        let passed = |list: &[AbiParam]| list.iter().take_while(|it| it.passing != Passing::Live).count();
+        (passed(&self.params), passed(&self.results))
+    }
+
+    /// Whether it is that of a call with [`Passing::Live`] values.
+    pub fn has_live_values(&self) -> bool {
+        self.params.last().is_some_and(|last| last.passing == Passing::Live)
     }
 
     /// The type of a call's own value: its result if it has exactly one.

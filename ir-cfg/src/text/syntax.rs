@@ -53,6 +53,7 @@ pub(super) const PASSINGS: Keywords<Passing> = &[
     ("sext", Passing::SignExtend),
     ("sret", Passing::StructReturn),
     ("pair", Passing::Pair),
+    ("live", Passing::Live),
 ];
 
 pub(super) fn keyword_of<T: PartialEq>(keywords: Keywords<T>, value: T) -> Option<&'static str> {

@@ -97,6 +97,9 @@ pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
             Passing::ZeroExtend64 => {
                 require!(ty == Type::I32, "only an i32 is extended to 64 bits, not {ty}");
             }
+            Passing::Live => {
+                require!(!matches!(ty, Type::I128 | Type::V256), "a live value cannot be {ty}");
+            }
             Passing::Pair => {
                 require!(matches!(ty, Type::I64 | Type::V128), "the half of a pair is i64 or v128, not {ty}");
             }
@@ -116,6 +119,10 @@ pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
             );
         }
     }
+    let (params, results) = signature.passed_counts();
+    let (live, returned) = (&signature.params[params..], &signature.results[results..]);
+    require!(live.iter().all(|it| it.passing == Passing::Live), "live values come after all other parameters");
+    require!(live.starts_with(returned), "live results come last, and repeat the first live parameters");
     let is_struct = |result: &AbiParam| matches!(result.passing, Passing::ByValue { .. } | Passing::StructReturn);
     require!(!signature.results.iter().any(is_struct), "only a parameter can point to a passed struct");
     Ok(())
@@ -262,6 +269,8 @@ fn verify_call(dfg: &Dfg, call: &Inst, symbols: &Symbols) -> Result<(), Fault> {
     let signature = dfg.try_signature(call).ok_or("the call has no signature")?;
     verify_signature(signature)?;
     require!(call.ty == signature.call_type(), "the call gives {}, not {}", signature.call_type(), call.ty);
+    let is_ordinary = !call.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE);
+    require!(is_ordinary || !signature.has_live_values(), "a `must_tail` or `returns_twice` call has no live values");
     let (callee, args) = dfg.args_of(call).split_at_checked(1).ok_or("the call has no callee")?;
     if callee[0].index() >= dfg.len() || dfg[callee[0]].op != Op::RuntimeAddr {
         verify_operands(dfg, callee, [Type::Ptr].into_iter(), "the callee", symbols)?;

@@ -5,9 +5,9 @@
 
 use super::order::uses_selector;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rivus_ir_cfg::{Flags, Op, Symbols, Value};
+use rivus_ir_cfg::{Op, Symbols, Value};
 use rivus_ir_rvsdg::{Gamma, Lambda, Node, NodeKind, Region, RegionData, Selector, State, descend};
-use rivus_pass_manager::{Changed, Context, Pass, PassResult};
+use rivus_pass_manager::{Context, Pass, PassResult};
 
 /// The deepest that one run moves a node, which keeps the time linear.
 const DEEPEST_MOVE: u32 = 16;
@@ -44,10 +44,6 @@ impl Pass<Symbols> for Sink {
     type Form = Lambda;
 
     fn run(&mut self, lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
-        // After a second return, the operands of a node may be those of a later iteration.
-        if lambda.dfg.values().any(|value| lambda.dfg[value].flags.contains(Flags::RETURNS_TWICE)) {
-            return Ok(Changed::Nothing);
-        }
         self.needed_in.clear();
         self.needed_in.resize(lambda.dfg.len(), None);
         self.places.clear();

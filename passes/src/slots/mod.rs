@@ -9,7 +9,7 @@ mod split;
 
 use cranelift_entity::SecondaryMap;
 use layout::{Field, Layout};
-use rivus_ir_cfg::{Dfg, Flags, Inst, Op, Slot, SlotData, Type, Value};
+use rivus_ir_cfg::{Dfg, Inst, Op, Slot, SlotData, Type, Value};
 use smallvec::SmallVec;
 
 /// What becomes of each slot of one function.
@@ -23,7 +23,6 @@ pub(crate) struct SlotPlan {
     /// The pieces of each slot that is split, by rising offset.
     pieces: SecondaryMap<Slot, SmallVec<[(Field, Slot); 2]>>,
     splits: bool,
-    returns_twice: bool,
 }
 
 /// A whole read or write of a variable.
@@ -52,7 +51,7 @@ impl SlotPlan {
         self.copies.clear();
         self.variables.clear();
         self.pieces.clear();
-        (self.splits, self.returns_twice) = (false, false);
+        self.splits = false;
     }
 
     /// Notes what an instruction does with the addresses of slots.
@@ -75,7 +74,6 @@ impl SlotPlan {
             Op::MemSet if inst.flags.is_plain() && dfg[second].op == Op::Const => {
                 _ = self.note_range(dfg, first, third)
             }
-            Op::Call if inst.flags.contains(Flags::RETURNS_TWICE) => self.returns_twice = true,
             _ => dfg.args_of(inst).iter().for_each(|&operand| self.note_escape(dfg, operand)),
         }
     }
@@ -90,11 +88,6 @@ impl SlotPlan {
 
     /// Decides the fate of every slot once all uses are noted, and returns how many go.
     pub fn decide(&mut self, dfg: &mut Dfg) -> usize {
-        // A second return is an edge that the IR does not show. A variable that C promises is unchanged there could
-        // be the same SSA value as one that a loop has changed since.
-        if self.returns_twice {
-            return 0;
-        }
         // One sweep each way carries fields along a chain of temporaries.
         for &(to, from, length) in self.copies.iter().chain(self.copies.iter().rev()) {
             for (source, target) in [(from, to), (to, from)] {

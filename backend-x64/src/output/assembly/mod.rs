@@ -18,7 +18,7 @@ pub use carried::{needs_assembler, write_carried_assembly};
 
 use super::image::{self, Commons, Image};
 use super::section::{Content, Item, Section, SectionKind};
-use super::{CompiledFunction, Error, Target};
+use super::{CompiledFunction, Error, Target, protection};
 use function::Disassembler;
 pub use function::write_listing;
 use names::{LocalLabels, plus, quoted};
@@ -54,6 +54,10 @@ fn write(symbols: &Symbols, functions: &[CompiledFunction], code: Code) -> Resul
     };
     image.sections().try_for_each(|section| printer.section(section))?;
     printer.symbols_without_contents()?;
+    if let Some(note) = protection::note(symbols.protection) {
+        put!(printer, "\n\t.section {},\"a\",@note\n\t.balign {}", protection::SECTION, protection::ALIGN);
+        printer.bytes(&note);
+    }
     put!(printer, "\n\t.section .note.GNU-stack,\"\",@progbits");
     Ok(printer.text)
 }

@@ -13,6 +13,7 @@ mod template;
 
 use self::constraints::{Constraint, Role};
 use self::placement::{Class, Constant, Place, Plan, Request};
+use self::template::{Dialect, Template};
 use super::Translator;
 use super::bits::Bits;
 use crate::error::{Result, refuse};
@@ -145,12 +146,10 @@ impl<'a> Translator<'a> {
         let Ok(template) = str::from_utf8(assembly.template.of(&self.body.bytes)) else {
             refuse!("unsupported assembly that is not UTF-8");
         };
-        if assembly.is_intel {
-            refuse!("unsupported inline assembly in Intel syntax");
-        }
+        let dialect = if assembly.is_intel { Dialect::Intel } else { Dialect::Att };
         let requests: Vec<_> = operands.iter().map(|operand| self.request(operand)).collect();
         let plan = Plan::new(&requests)?;
-        let text = stub::write(template, &plan, assembly.id)?;
+        let text = stub::write(Template { text: template, dialect, id: assembly.id }, &plan)?;
 
         let buffer = (plan.buffer_size > 0).then(|| self.new_slot(plan.buffer_size, 16));
         let mut args = Values::from_iter([self.dfg_mut().undef(Type::Ptr)].into_iter().chain(buffer));

@@ -2,7 +2,7 @@
 
 use super::placement::{Place, Placed, Plan};
 use super::registers::{General, vector_name};
-use super::template;
+use super::template::{self, Template};
 use crate::error::Result;
 
 const ARGUMENTS: [General; 6] = [General::DI, General::SI, General::DX, General::CX, General(8), General(9)];
@@ -15,7 +15,7 @@ macro_rules! put {
     };
 }
 
-pub fn write(template: &str, plan: &Plan, id: u32) -> Result<String> {
+pub fn write(template: Template, plan: &Plan) -> Result<String> {
     if !plan.is_feasible() {
         // The assembler sees this only if the statement survives the optimiser.
         return Ok(
@@ -33,8 +33,8 @@ pub fn write(template: &str, plan: &Plan, id: u32) -> Result<String> {
     }
     put!(writer, "sub ${reserved}, %rsp; .cfi_adjust_cfa_offset {reserved}");
     writer.take_inputs(reserved + 8 * saved.len() + 8);
-    put!(writer, "{}", template::expand(template, plan, id)?);
-    writer.join_exits(id);
+    put!(writer, "{}", template::expand(template, plan)?);
+    writer.join_exits(template.id);
     writer.give_outputs();
     put!(writer, "add ${reserved}, %rsp; .cfi_adjust_cfa_offset -{reserved}");
     for register in saved.iter().rev() {

@@ -1,8 +1,23 @@
-//! Templates: LLVM's `$0` and `${1:k}` become operands in AT&T syntax.
+//! Templates: LLVM's `$0` and `${1:k}` become operands in the template's syntax.
 
 use super::placement::{Constant, Place, Placed, Plan};
 use super::registers::{General, vector_name};
 use crate::error::{Result, excerpt, refuse};
+
+#[derive(Clone, Copy)]
+pub struct Template<'a> {
+    pub text: &'a str,
+    pub dialect: Dialect,
+    /// Tells the statement from the others of its module.
+    pub id: u32,
+}
+
+/// In the order of the alternatives in `$(first$|second$)`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Att,
+    Intel,
+}
 
 /// Whether it has only comments, and requests to align the code, which change nothing but its speed.
 pub fn is_empty(template: &[u8]) -> bool {
@@ -16,8 +31,8 @@ pub fn is_empty(template: &[u8]) -> bool {
 }
 
 /// Refuses what would act on the stub's frame, having been written for that of the function around it.
-pub fn check(template: &str, plan: &Plan) -> Result<()> {
-    let code = template.lines().flat_map(|line| line.split('#').next().unwrap_or_default().split(';'));
+pub fn check(template: Template, plan: &Plan) -> Result<()> {
+    let code = template.text.lines().flat_map(|line| line.split('#').next().unwrap_or_default().split(';'));
     let statements: Vec<_> = code.map(|statement| statement.rsplit(": ").next().unwrap_or_default().trim()).collect();
     let has = |mnemonic: &str, operand: &str| {
         statements.iter().any(|statement| {
@@ -25,8 +40,13 @@ pub fn check(template: &str, plan: &Plan) -> Result<()> {
             first.strip_suffix('q').unwrap_or(first) == mnemonic && statement.contains(operand)
         })
     };
-    let names_frame = statements.iter().any(|statement| statement.contains("%rbp") || statement.contains("%ebp"));
-    let restores_frame = statements.iter().any(|statement| statement.ends_with("%rbp"));
+    let words = || statements.iter().flat_map(|it| it.split(|c: char| !c.is_ascii_alphanumeric() && !"%_".contains(c)));
+    let frame = if template.dialect == Dialect::Att { ["%rbp", "%ebp"] } else { ["rbp", "ebp"] };
+    let names_frame = words().any(|word| frame.contains(&word));
+    let restores_frame = statements.iter().any(|statement| match template.dialect {
+        Dialect::Att => statement.ends_with("%rbp"),
+        Dialect::Intel => statement.split([' ', '\t', ',']).filter(|it| !it.is_empty()).nth(1) == Some("rbp"),
+    });
     if has("ret", "")
         && !has("call", "")
         && !statements.iter().any(|it| it.starts_with("push") || it.contains("section"))
@@ -43,10 +63,11 @@ pub fn exit_label(id: u32, exit: usize) -> String {
     format!(".Lexit.{id}.{exit}")
 }
 
-pub fn expand(template: &str, plan: &Plan, id: u32) -> Result<String> {
-    let (mut text, mut rest) = (String::new(), template);
-    // Of the dialects in `$(first$|second$)`, the first is AT&T's.
-    let mut is_other_dialect = false;
+pub fn expand(Template { text: mut rest, dialect, id }: Template, plan: &Plan) -> Result<String> {
+    let mut text = String::new();
+    // Which of the alternatives in `$(first$|second$)` this is, if it is in one.
+    let mut alternative = None;
+    let is_wanted = |alternative: Option<usize>| alternative.is_none_or(|it| it == dialect as usize);
     while let Some((plain, after)) = rest.split_once('$') {
         let length = match after.as_bytes().first() {
             Some(b'{') => after.find('}').map_or(0, |end| end + 1),
@@ -55,28 +76,51 @@ pub fn expand(template: &str, plan: &Plan, id: u32) -> Result<String> {
         };
         let escape = after[..length].trim_matches(['{', '}']);
         rest = &after[length..];
-        if is_other_dialect {
-            is_other_dialect = escape != ")";
-            continue;
+        let is_kept = is_wanted(alternative);
+        if is_kept {
+            text += plain;
         }
-        text += plain;
         match escape.split_once(':').unwrap_or((escape, "")) {
-            ("$", "") => text.push('$'),
-            ("(" | ")", "") => {}
-            ("|", "") => is_other_dialect = true,
+            ("(", "") => alternative = Some(0),
+            ("|", "") => alternative = Some(alternative.map_or(1, |it| it + 1)),
+            (")", "") => alternative = None,
+            _ if !is_kept => {}
+            ("$", "") => text.extend((dialect == Dialect::Att).then_some('$')),
             ("", "uid") => text += &id.to_string(),
             ("", "comment") => text.push('#'),
             ("", "private") => text += ".L",
             (number, modifier) => {
                 let operand = number.parse().ok().and_then(|number: usize| plan.operands.get(number));
-                let Some(operand) = operand.and_then(|it| spell(it, modifier, id, text.ends_with(['+', '-']))) else {
+                let spelled = operand.and_then(|operand| match dialect {
+                    Dialect::Att => spell(operand, modifier, id, text.ends_with(['+', '-'])),
+                    Dialect::Intel => spell_for_intel(operand, modifier, id),
+                });
+                let Some(operand) = spelled else {
                     refuse!("unsupported operand `${{{}}}` in inline assembly", excerpt(escape.as_bytes()));
                 };
                 text += &operand;
             }
         }
     }
-    Ok(if is_other_dialect { text } else { text + rest })
+    if is_wanted(alternative) {
+        text += rest;
+    }
+    Ok(if dialect == Dialect::Att { text } else { format!(".intel_syntax noprefix; {text}\n\t.att_syntax") })
+}
+
+/// As in LLVM, memory has no size: the template gives one where its other operands do not.
+fn spell_for_intel(operand: &Placed, modifier: &str, id: u32) -> Option<String> {
+    Some(match (operand.place, modifier) {
+        (Place::General(register), "a") | (Place::Memory(register), "" | "b" | "h" | "w" | "k" | "q" | "P") => {
+            format!("[{}]", register.name(64))
+        }
+        (Place::Memory(base), "H") => format!("[{} + 8]", base.name(64)),
+        (Place::Immediate(constant @ Constant::Address { .. }), "a") => format!("[rip + {}]", bare(constant)?),
+        (Place::Immediate(constant @ Constant::Address { .. }), "" | "b" | "h" | "w" | "k" | "q") => {
+            format!("offset {}", bare(constant)?)
+        }
+        _ => spell(operand, modifier, id, false)?.trim_start_matches(['*', '%', '$']).to_owned(),
+    })
 }
 
 /// `continues_sum` is for templates such as `8+$0`, which need an address to have a displacement.

@@ -76,6 +76,12 @@ impl<'t> Outline<'t> {
             self.symbols.hot_count = Some(self.scanner.integer()?);
             return self.scanner.end_line().map(|()| None);
         }
+        if self.scanner.eat_word("protect") {
+            while !self.scanner.peek_word().is_empty() {
+                self.symbols.protection |= self.scanner.word_as("`branches` or `returns`", bit_named)?;
+            }
+            return self.scanner.end_line().map(|()| None);
+        }
         let data = header(&mut self.scanner, self.kind)?;
         if data.defined {
             self.definitions.push((self.places.next_key(), self.scanner));
@@ -162,6 +168,8 @@ fn property(scanner: &mut Scanner<'_>, data: &mut SymbolData) -> Result<()> {
     match (word, &mut data.kind) {
         ("dso_local", _) => data.dso_local = true,
         ("thread_local", _) => data.thread_local = true,
+        ("dynamic_tls", _) => data.dynamic_tls = true,
+        ("rank", _) => data.rank = scanner.integer()?,
         ("keep", _) => data.keep = true,
         ("retain", _) => data.retain = true,
         ("align", _) => data.align = scanner.integer()?,

@@ -21,6 +21,11 @@ impl<'a> SymbolPrinter<'a> {
     /// Starts the text of a module.
     pub fn module(kind: Kind, symbols: &'a Symbols) -> SymbolPrinter<'a> {
         let mut out = format!("rivus {} {VERSION}\n", kind.name());
+        if !symbols.protection.is_empty() {
+            out.push_str("protect");
+            put_keywords(&mut out, symbols.protection);
+            out.push('\n');
+        }
         symbols.assembly.split_terminator('\n').for_each(|line| put!(out, "assembly {}\n", Quoted(line.as_bytes())));
         symbols.hot_count.into_iter().for_each(|count| put!(out, "hot_count {count}\n"));
         SymbolPrinter { out, kind, symbols, wants_gap: true }
@@ -116,6 +121,7 @@ impl<'a> SymbolPrinter<'a> {
             keyword_of(VISIBILITIES, data.visibility),
             data.dso_local.then_some("dso_local"),
             data.thread_local.then_some("thread_local"),
+            data.dynamic_tls.then_some("dynamic_tls"),
             data.keep.then_some("keep"),
             data.retain.then_some("retain"),
             matches!(data.kind, SymbolKind::Data(Data { read_only: true, .. })).then_some("read_only"),
@@ -127,6 +133,9 @@ impl<'a> SymbolPrinter<'a> {
         }
         if let Some(calls) = data.calls {
             put!(self.out, " calls {calls}");
+        }
+        if data.rank != 0 {
+            put!(self.out, " rank {}", data.rank);
         }
         if let Some(section) = &data.section {
             put!(self.out, " section {}", Quoted(section.as_bytes()));

@@ -122,6 +122,12 @@ impl Site<'_> {
         &self.symbols[self.callee.symbol]
     }
 
+    fn loses_stack_protector(&self) -> bool {
+        let (callee, caller) = (self.declaration().attributes(), self.symbols[self.caller.symbol].attributes());
+        let strength = |attributes: Attributes| (attributes & Attributes::STACK_PROTECTORS).bits();
+        strength(callee) > strength(caller) && self.summary.frame > 0 && !callee.contains(Attributes::ALWAYS_INLINE)
+    }
+
     fn obstacle(&self) -> Option<&'static str> {
         let call = &self.caller.dfg[self.call];
         let (passed, expected) = (self.caller.dfg.signature(call), &self.callee.signature);
@@ -139,6 +145,8 @@ impl Site<'_> {
             .contains(Attributes::X86_64_V3)
         {
             Some("it is compiled for a newer processor")
+        } else if self.loses_stack_protector() {
+            Some("its frame asks for a stronger stack protector than the caller has")
         } else if call.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE) {
             Some("the call must stay a call")
         } else if !agree(&passed.params, &expected.params) || !agree(&passed.results, &expected.results) {

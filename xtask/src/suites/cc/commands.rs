@@ -18,6 +18,7 @@ pub const ALL: &[(&str, Check)] = &[
     ("late-library", late_library),
     ("sections", sections),
     ("instruction-set", instruction_set),
+    ("intel-syntax", intel_syntax),
     ("levels", levels),
     ("probes", probes),
     ("failures", failures),
@@ -185,6 +186,25 @@ fn instruction_set(project: &Project) -> Result<()> {
     Ok(())
 }
 
+fn intel_syntax(project: &Project) -> Result<()> {
+    project.write(
+        "a.c",
+        r#"#include <stdio.h>
+        __asm__(".pushsection .text\nseven: mov eax, 7\nret\n.popsection"); int seven(void);
+        int main(void) {
+            int x = seven(), cells[4] = {10, 20, 30, 40}, y;
+            __asm__("lea %0, [%q1 + 1]; add %0, %2; add %0, %H2; {addl %3, %0|imul %0, %3}; inc dword ptr %2"
+                    : "=&r"(y), "+r"(x), "+m"(cells) : "i"(2));
+            __asm__ goto("cmp %0, 96; je %l1" : : "r"(y) : : right);
+            return 1;
+        right:
+            printf("%d %d\n", y, cells[0]);
+        }"#,
+    )?;
+    project.cc("-O2 -masm=intel a.c").succeed()?;
+    project.program("a.out").finish()?.printed("96 11\n").map(drop)
+}
+
 /// The function has no external definition, and the statement that cannot be compiled is never reached.
 fn levels(project: &Project) -> Result<()> {
     project.write(
@@ -244,12 +264,13 @@ fn failures(project: &Project) -> Result<()> {
         ("-c good.c text.c", &["-o names one file"]),
         ("-c good.c -fsanitize=address", &["unsupported option `-fsanitize=address`"]),
         ("-c good.c -flto", &["unsupported option `-flto`"]),
-        ("-c good.c -fstack-protector-strong", &["unsupported option `-fstack-protector-strong`"]),
+        ("-c good.c -mretpoline", &["unsupported option `-mretpoline`"]),
+        ("-c good.c -mstack-protector-guard=global", &["good.c: unsupported place for the stack protector"]),
         ("-c good.c -m32", &["unsupported option `-m32`"]),
         ("-c good.c -mno-red-zone", &["good.c: unsupported"]),
     ] {
         project.refuses(&format!("{args} -o output"), words)?;
         ensure!(project.read("output")? == "earlier", "`{args}` changed the output");
     }
-    project.cc("-c good.c -fstack-protector -flto -fno-stack-protector -fno-lto").succeed().map(drop)
+    project.cc("-c good.c -flto -fno-lto").succeed().map(drop)
 }

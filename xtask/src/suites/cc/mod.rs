@@ -2,6 +2,7 @@
 
 mod builds;
 mod commands;
+mod hardening;
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -26,7 +27,7 @@ pub fn cases() -> Vec<Case> {
             check(&project)
         })
     };
-    builds::ALL.iter().chain(commands::ALL).map(case).collect()
+    builds::ALL.iter().chain(commands::ALL).chain(hardening::ALL).map(case).collect()
 }
 
 /// A folder to build in.
