@@ -1,4 +1,4 @@
-//! The x86-64 backend of the Rivus compiler: machine code, ELF objects and a JIT.
+#![doc = include_str!("../README.md")]
 //!
 //! [`compile`] takes one function through five phases, and [`output`] turns the results into an object, assembly text
 //! or running code. [`register`] offers the same phases to a pass manager.

@@ -1,5 +1,7 @@
 //! Puts the level's pipelines together and runs them.
 
+use std::sync::Arc;
+
 use rivus_backend_x64 as backend;
 use rivus_backend_x64::output::{
     CompiledFunction, HostSymbols, Jit, adopt_object, needs_assembler, write_assembly, write_carried_assembly,
@@ -33,7 +35,7 @@ pub fn registry() -> Registry {
     registry
 }
 
-/// Compiles modules. It keeps nothing from one to the next, and can be shared between threads.
+/// Compiles modules. It keeps only its schedules from one to the next, and can be shared between threads.
 #[derive(Clone)]
 pub struct Compiler {
     /// The passes. One that is added here can be named in [`Options::passes`], or can join the standard pipelines by
@@ -41,6 +43,13 @@ pub struct Compiler {
     pub registry: Registry,
     /// The settings.
     pub options: Options,
+}
+
+/// -O2, with Rivus's own passes.
+impl Default for Compiler {
+    fn default() -> Compiler {
+        Compiler::new(Options::default())
+    }
 }
 
 impl Compiler {
@@ -84,16 +93,26 @@ impl Compiler {
 
     /// The optional passes: [`Options::passes`], or else those of the level.
     pub fn mid_end(&self) -> Result<Pipeline, Error> {
-        let standard = || rivus_passes::pipeline(self.options.level as u8).parse();
-        Ok(self.options.passes.clone().map_or_else(standard, Ok)?)
+        Ok(self.mid_end_text().parse()?)
     }
 
-    pub(crate) fn schedule(&self, from: Kind, goal: Goal) -> Result<Schedule<Symbols>, Error> {
-        let (pipeline, to) = match goal {
-            Goal::Ir(kind) => (self.mid_end()?, kind.name()),
-            Goal::Object | Goal::Jit => (self.mid_end()?.then("codegen".parse()?), "code"),
+    fn mid_end_text(&self) -> String {
+        self.options
+            .passes
+            .as_ref()
+            .map_or_else(|| rivus_passes::pipeline(self.options.level as u8).into(), Pipeline::to_string)
+    }
+
+    pub(crate) fn schedule(&self, from: Kind, goal: Goal) -> Result<Arc<Schedule<Symbols>>, Error> {
+        let mut pipeline = self.mid_end_text();
+        let to = match goal {
+            Goal::Ir(kind) => kind.name(),
+            Goal::Object | Goal::Jit => {
+                pipeline += if pipeline.is_empty() { "codegen" } else { ",codegen" };
+                "code"
+            }
         };
-        Ok(self.registry.schedule(&pipeline, from.name(), to)?)
+        Ok(self.registry.cached_schedule(&pipeline, from.name(), to)?)
     }
 
     pub(crate) fn compile(&self, module: Module, goal: Goal) -> Result<Compiled, Error> {
@@ -107,7 +126,7 @@ impl Compiler {
     }
 
     pub(crate) fn run(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
-        self.run_schedule(&self.schedule(module.kind(), goal)?, module, goal)
+        self.run_schedule(&*self.schedule(module.kind(), goal)?, module, goal)
     }
 
     pub(crate) fn run_schedule(

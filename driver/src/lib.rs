@@ -1,24 +1,4 @@
-//! Rivus, an optimising compiler toolkit: LLVM IR or its own IRs in, x86-64 objects or running code out.
-//!
-//! This crate only wires the others together, and re-exports them.
-//!
-//! ```
-//! use rivus::{Compiler, Language, Options, Source};
-//!
-//! let text = "rivus cfg 1
-//!     func @square(i32) -> i32 {
-//!     b0(v0: i32):
-//!         v1 = mul v0, v0
-//!         return v1
-//!     }";
-//! let module = Source::new("square.riv", Language::Rivus, text).parse()?;
-//! let jit = Compiler::new(Options::default()).jit(module, &Default::default())?;
-//!
-//! // SAFETY: the function has this signature, and `jit` outlives the call.
-//! let square: extern "C" fn(i32) -> i32 = unsafe { std::mem::transmute(jit.address("square").unwrap()) };
-//! assert_eq!(square(12), 144);
-//! # Ok::<(), rivus::Error>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod assembler;
 #[cfg(feature = "cli")]
@@ -34,6 +14,7 @@ mod html;
 mod input;
 mod module;
 mod options;
+pub mod prelude;
 mod reduce;
 #[cfg(feature = "cli")]
 mod report;

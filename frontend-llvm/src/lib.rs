@@ -1,12 +1,4 @@
-//! Reads LLVM IR into the CFG of the Rivus compiler.
-//!
-//! ```
-//! let module = rivus_frontend_llvm::parse(b"define i32 @answer() { ret i32 42 }").unwrap();
-//! assert!(module.symbols.find("answer").is_some());
-//!
-//! let error = rivus_frontend_llvm::parse(b"define i32 @answer() { ret i32 %x }").unwrap_err();
-//! assert_eq!(error.to_string(), "1:32: `%x` is not defined");
-//! ```
+#![doc = include_str!("../README.md")]
 //!
 //! The work has two halves. `text` knows the syntax and fills `records`, one function at a time. `translate` knows the
 //! meaning, checks the records and makes the CFG. It never sees text, so another reader can feed it.

@@ -1,45 +1,34 @@
 //! Builds a lambda from nested closures, one for each region.
 
-use crate::{Arm, Binding, GammaData, Lambda, LoopVar, NodeKind, Region, Repeat, State, Test, ThetaData, descend};
-use rivus_ir_cfg::{Case, Dfg, Emit, Inst, Signature, SourceLoc, Symbol, Value, Values, Weight};
-use std::sync::Arc;
+use crate::text::print_lambda_marked;
+use crate::verify::verify_lambda;
+use crate::{
+    Arm, Binding, GammaData, Lambda, LoopVar, Module, NodeKind, Region, Repeat, State, Test, ThetaData, descend,
+};
+use rivus_ir_cfg::verify::{Fault, Place, VerifyError};
+use rivus_ir_cfg::{BuildError, Case, Dfg, Emit, Inst, Signature, SourceLoc, Symbol, Symbols, Value, Values, Weight};
 
-/// Builds a [`Lambda`]. [`Emit`] has the simple nodes. State edges follow from the order of the calls.
+/// Builds one [`Lambda`] of a module. [`Emit`] has the simple nodes. State edges follow from the order of the calls.
 ///
-/// ```
-/// use rivus_ir_cfg::{Emit, IntCond, Op, Signature, SymbolData, Type};
-/// use rivus_ir_rvsdg::{Builder, Module, interpret};
-///
-/// let mut module = Module::default();
-/// let signature = Signature::new(&[Type::I32, Type::I32], &[Type::I32]);
-/// let symbol = module.symbols.declare(SymbolData::function("gcd", signature.clone())).unwrap();
-///
-/// let mut builder = Builder::new(symbol, signature);
-/// let [a, b] = builder.params()[..] else { unreachable!() };
-/// let [divisor, _] = builder.while_loop(
-///     [a, b],
-///     |builder, [_, b]| builder.icmp_imm(IntCond::Ne, b, 0),
-///     |builder, [a, b]| [b, builder.binary(Op::URem, a, b)],
-/// );
-/// module.define(builder.finish(&[divisor]));
-///
-/// assert_eq!(interpret::run(&module, "gcd", &[84, 30]), Ok(vec![6]));
-/// ```
-///
-/// Its methods take and give arrays. [`Builder::gamma`] and [`Builder::theta`] serve when the number of values is known
-/// only at run time.
+/// Its methods take and give arrays; [`Builder::gamma`] and [`Builder::theta`] serve when the number of values is known
+/// only at run time. None fails: the first mistake is kept, and [`Builder::finish`] reports it. The crate's front page
+/// has an example.
 #[derive(Debug)]
-pub struct Builder {
+pub struct Builder<'m> {
     /// The location that new nodes are given.
     pub loc: SourceLoc,
+    module: &'m mut Module,
     lambda: Lambda,
     region: Region,
+    mistake: Option<(Place, Fault)>,
 }
 
-impl Builder {
-    /// A builder at the start of an empty lambda.
-    pub fn new(symbol: Symbol, signature: Arc<Signature>) -> Builder {
-        Builder { loc: SourceLoc::NONE, lambda: Lambda::new(symbol, signature), region: Region::BODY }
+impl<'m> Builder<'m> {
+    /// A builder at the start of a function that `module` declares.
+    pub fn new(module: &'m mut Module, symbol: Symbol) -> Builder<'m> {
+        // The verifier refuses a symbol that is not a function.
+        let lambda = Lambda::new(symbol, module.symbols.signature(symbol).cloned().unwrap_or_default());
+        Builder { loc: SourceLoc::NONE, module, lambda, region: Region::BODY, mistake: None }
     }
 
     /// The lambda's parameters.
@@ -47,13 +36,36 @@ impl Builder {
         &self.lambda.params
     }
 
-    /// Ends the lambda with its results.
-    pub fn finish(mut self, results: &[Value]) -> Lambda {
-        if !self.lambda.regions[Region::BODY].diverges {
-            self.lambda.results = results.into();
+    /// The module's symbols, to declare more while the lambda is built.
+    pub fn symbols(&mut self) -> &mut Symbols {
+        &mut self.module.symbols
+    }
+
+    /// Ends the lambda with its results, verifies it, and adds it to the module in place of any earlier one.
+    pub fn finish(self, results: &[Value]) -> Result<(), BuildError> {
+        let Builder { module, mut lambda, mistake, .. } = self;
+        if !lambda.regions[Region::BODY].diverges {
+            lambda.results = results.into();
         }
-        self.lambda.thread_states();
-        self.lambda
+        lambda.thread_states();
+        let error = match mistake {
+            Some((place, cause)) => Some(VerifyError::new(&module.symbols, lambda.symbol, place, cause)),
+            None => verify_lambda(&lambda, &module.symbols).err(),
+        };
+        if let Some(error) = error {
+            return Err(BuildError::new(error, |place| print_lambda_marked(&lambda, &module.symbols, place)));
+        }
+        module.define(lambda);
+        Ok(())
+    }
+
+    /// Calls a function of the module, and gives its results.
+    pub fn call_function(&mut self, callee: Symbol, args: &[Value]) -> Values {
+        let signature = self.module.symbols.signature(callee).cloned().unwrap_or_else(|| {
+            self.mistake.get_or_insert((self.region.place(), "what is called is not a function".to_owned()));
+            Signature::new(&[], &[])
+        });
+        self.call_symbol(callee, &signature, args)
     }
 
     /// Says that the end of the current region is never reached. The values that its closure gives are ignored.
@@ -65,15 +77,15 @@ impl Builder {
     pub fn if_else<const N: usize>(
         &mut self,
         cond: Value,
-        if_true: impl FnOnce(&mut Builder) -> [Value; N],
-        if_false: impl FnOnce(&mut Builder) -> [Value; N],
+        if_true: impl FnOnce(&mut Self) -> [Value; N],
+        if_false: impl FnOnce(&mut Self) -> [Value; N],
     ) -> [Value; N] {
         let arms = vec![self.region(if_true), self.region(if_false)];
         array(&self.add_gamma(Test::Bool(cond), arms))
     }
 
     /// Runs a region if `cond` is true.
-    pub fn if_then(&mut self, cond: Value, if_true: impl FnOnce(&mut Builder)) {
+    pub fn if_then(&mut self, cond: Value, if_true: impl FnOnce(&mut Self)) {
         let [] = self.if_else(
             cond,
             |builder| {
@@ -89,11 +101,11 @@ impl Builder {
         &mut self,
         value: Value,
         cases: &[u64],
-        mut arm: impl FnMut(&mut Builder, Option<u64>) -> [Value; N],
+        mut arm: impl FnMut(&mut Self, Option<u64>) -> [Value; N],
     ) -> [Value; N] {
         let mut table: Vec<Case> = (1..).zip(cases).map(|(choice, &value)| Case { value, choice }).collect();
         table.sort_unstable();
-        let build = |builder: &mut Builder, index: usize| arm(builder, index.checked_sub(1).map(|case| cases[case]));
+        let build = |builder: &mut Self, index: usize| arm(builder, index.checked_sub(1).map(|case| cases[case]));
         array(&self.gamma(Test::Switch(value, table.into()), cases.len() + 1, build))
     }
 
@@ -101,7 +113,7 @@ impl Builder {
     pub fn do_while<const N: usize>(
         &mut self,
         init: [Value; N],
-        body: impl FnOnce(&mut Builder, [Value; N]) -> (Value, [Value; N]),
+        body: impl FnOnce(&mut Self, [Value; N]) -> (Value, [Value; N]),
     ) -> [Value; N] {
         array(&self.theta(&init, |builder, vars| body(builder, array(vars))))
     }
@@ -110,12 +122,12 @@ impl Builder {
     pub fn while_loop<const N: usize>(
         &mut self,
         init: [Value; N],
-        cond: impl Fn(&mut Builder, [Value; N]) -> Value,
-        body: impl FnOnce(&mut Builder, [Value; N]) -> [Value; N],
+        cond: impl Fn(&mut Self, [Value; N]) -> Value,
+        body: impl FnOnce(&mut Self, [Value; N]) -> [Value; N],
     ) -> [Value; N] {
         // A theta tests at the bottom, so the first test stands before it.
         let runs = cond(self, init);
-        let iteration = |builder: &mut Builder, vars| {
+        let iteration = |builder: &mut Self, vars| {
             let next = body(builder, vars);
             (cond(builder, next), next)
         };
@@ -127,28 +139,23 @@ impl Builder {
         &mut self,
         test: Test,
         arms: usize,
-        mut arm: impl FnMut(&mut Builder, usize) -> R,
+        mut arm: impl FnMut(&mut Self, usize) -> R,
     ) -> Values {
         let arms = (0..arms).map(|index| self.region(|builder| arm(builder, index))).collect();
         self.add_gamma(test, arms)
     }
 
     /// [`Builder::do_while`] for any number of variables.
-    ///
-    /// # Panics
-    ///
-    /// If `body` does not give one next value for each.
     pub fn theta<R: AsRef<[Value]>>(
         &mut self,
         init: &[Value],
-        body: impl FnOnce(&mut Builder, &[Value]) -> (Value, R),
+        body: impl FnOnce(&mut Self, &[Value]) -> (Value, R),
     ) -> Values {
         let params = self.variables_like(init);
         let (body, (cond, next)) = self.region(|builder| body(builder, &params));
-        let next = next.as_ref();
-        assert_eq!(next.len(), init.len(), "each loop variable needs a next value");
+        let next = self.as_many_as(&params, next.as_ref(), body);
         let outputs = self.variables_like(init);
-        self.bind(body, &outputs, next);
+        self.bind(body, &outputs, &next);
         let vars = (0..init.len()).map(|index| LoopVar { param: params[index], init: init[index], next: next[index] });
         let (repeat, vars) = (Repeat::While(cond), vars.collect());
         let theta = ThetaData { body, repeat, entry: None, vars, outputs: outputs.clone(), state: State::ENTRY };
@@ -167,7 +174,7 @@ impl Builder {
         outputs
     }
 
-    fn region<R>(&mut self, build: impl FnOnce(&mut Builder) -> R) -> (Region, R) {
+    fn region<R>(&mut self, build: impl FnOnce(&mut Self) -> R) -> (Region, R) {
         let outer = std::mem::replace(&mut self.region, self.lambda.add_region());
         let built = descend(|| build(self));
         (std::mem::replace(&mut self.region, outer), built)
@@ -178,11 +185,21 @@ impl Builder {
     }
 
     fn bind(&mut self, region: Region, outputs: &[Value], values: &[Value]) {
-        let region = &mut self.lambda.regions[region];
-        if !region.diverges {
-            assert_eq!(outputs.len(), values.len(), "every arm must give as many values");
-            region.results = outputs.iter().zip(values).map(|(&output, &value)| Binding { output, value }).collect();
+        if !self.lambda.regions[region].diverges {
+            let values = self.as_many_as(outputs, values, region);
+            let bindings = outputs.iter().zip(values).map(|(&output, value)| Binding { output, value });
+            self.lambda.regions[region].results = bindings.collect();
         }
+    }
+
+    /// The `values` that `region` gives for some `variables`. A wrong number is a mistake, and the variables stand in.
+    fn as_many_as(&mut self, variables: &[Value], values: &[Value], region: Region) -> Values {
+        if values.len() == variables.len() {
+            return values.into();
+        }
+        let cause = format!("the region gives {} values, not {}", values.len(), variables.len());
+        self.mistake.get_or_insert((region.place(), cause));
+        variables.into()
     }
 
     fn place(&mut self, node: NodeKind) {
@@ -190,7 +207,7 @@ impl Builder {
     }
 }
 
-impl Emit for Builder {
+impl Emit for Builder<'_> {
     fn dfg(&self) -> &Dfg {
         &self.lambda.dfg
     }

@@ -1,4 +1,4 @@
-//! The regionalised value state dependence graph (RVSDG) of the Rivus compiler.
+#![doc = include_str!("../README.md")]
 //!
 //! An RVSDG is a tree of acyclic regions (Reissmann, Meyer, Bahmann and Själander, 2020). Simple nodes are the
 //! operations of [`rivus_ir_cfg`]. A *gamma* runs one of its regions, a *theta* repeats its one, a *lambda* is a
@@ -24,3 +24,4 @@ pub use builder::Builder;
 pub use convert::*;
 pub use frequency::Frequencies;
 pub use graph::*;
+pub use rivus_ir_cfg as cfg;

@@ -2,7 +2,7 @@
 
 use rivus_ir_cfg::generate::{self, for_each_seed};
 use rivus_ir_cfg::text::{self as cfg_text, Kind};
-use rivus_ir_cfg::{Emit, IntCond, Op, Signature, SymbolData, Type};
+use rivus_ir_cfg::{Emit, IntCond, Op, Signature, Type, Value};
 use rivus_ir_rvsdg::interpret::run;
 use rivus_ir_rvsdg::text::{parse_lambda, parse_module, print_lambda, print_module};
 use rivus_ir_rvsdg::verify::{verify_lambda, verify_module};
@@ -127,18 +127,48 @@ fn deep_nesting_needs_no_deep_stack() {
 fn the_builder_makes_valid_lambdas() {
     let mut module = Module::default();
     let signature = Signature::new(&[Type::I32], &[Type::I32]);
-    let symbol = module.symbols.declare(SymbolData::function("f", signature.clone())).unwrap();
-    let mut builder = Builder::new(symbol, signature);
+    let symbol = module.symbols.declare_function("f", signature).unwrap();
+    let mut builder = Builder::new(&mut module, symbol);
     let x = builder.params()[0];
     let is_zero = builder.icmp_imm(IntCond::Eq, x, 0);
     builder.if_then(is_zero, Builder::diverge);
     let [chosen] =
         builder.switch(x, &[9, 4], |builder, case| [builder.binary_imm(Op::Mul, x, case.unwrap_or(1) as i64)]);
-    module.define(builder.finish(&[chosen]));
+    builder.finish(&[chosen]).unwrap();
 
     verify_module(&module).unwrap();
     assert_eq!([9, 4, 5].map(|arg| run(&module, "f", &[arg]).unwrap()[0]), [81, 16, 5]);
     assert!(run(&module, "f", &[0]).is_err());
+}
+
+#[test]
+fn the_builder_points_at_mistakes() {
+    type Misuse = fn(&mut Builder<'_>, Value) -> Value;
+    let misuses: [(&str, &str, Misuse); 5] = [
+        ("`fadd` cannot take (i32, i32)", "fadd", |b, x| b.binary(Op::FAdd, x, x)),
+        ("must be (bool), not (i32)", "gamma", |b, x| b.if_else(x, |_| [x], |_| [x])[0]),
+        ("the region gives 2 values, not 1", "yield", |b, x| {
+            let is_zero = b.icmp_imm(IntCond::Eq, x, 0);
+            b.gamma(Test::Bool(is_zero), 2, |_, arm| vec![x; arm + 1])[0]
+        }),
+        ("the region gives 0 values, not 1", "yield", |b, x| b.theta(&[x], |b, _| (b.int(Type::Bool, 0), []))[0]),
+        ("scope", "mul", |b, x| {
+            let (mut inner, is_zero) = (x, b.icmp_imm(IntCond::Eq, x, 0));
+            b.if_then(is_zero, |b| inner = b.binary(Op::Add, x, x));
+            b.binary(Op::Mul, inner, x)
+        }),
+    ];
+    for (cause, line, misuse) in misuses {
+        let mut module = Module::default();
+        let symbol = module.symbols.declare_function("f", Signature::new(&[Type::I32], &[Type::I32])).unwrap();
+        let mut builder = Builder::new(&mut module, symbol);
+        let x = builder.params()[0];
+        let result = misuse(&mut builder, x);
+        let message = builder.finish(&[result]).unwrap_err().to_string();
+        let marked = message.lines().find(|it| it.ends_with("<-- here"));
+        assert!(message.contains(cause) && marked.is_some_and(|it| it.contains(line)), "{message}");
+        assert_eq!(module.lambdas().count(), 0);
+    }
 }
 
 #[test]

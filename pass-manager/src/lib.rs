@@ -1,4 +1,4 @@
-//! A pass manager for any compiler, whatever its IRs.
+#![doc = include_str!("../README.md")]
 //!
 //! A [`Program`] is data that the whole module shares, of a type `M` of your choice, and one *unit* for each defined
 //! function. At any time a unit is in one *form*: a value of one of your IR types. The manager never looks inside.
@@ -7,29 +7,8 @@
 //! 2. Turn a [`Pipeline`] into a [`Schedule`]. That adds the conversions and whatever the passes require.
 //! 3. [`Schedule::run`] it on a program. Functions go in parallel, and each [`Analysis`] is cached until it is stale.
 //!
-//! ```
-//! use rivus_pass_manager::{Changed, Program, Registry, RunOptions};
-//!
-//! let mut registry = Registry::<()>::new();
-//! registry.form::<String>("text");
-//! registry.form::<Vec<i32>>("numbers");
-//! registry.conversion_fn("parse", "Reads numbers.", |text: String, _| {
-//!     Ok(text.split(' ').map(str::parse).collect::<Result<Vec<i32>, _>>()?)
-//! });
-//! registry.pass_fn("sort", "Sorts numbers.", |numbers: &mut Vec<i32>, _| {
-//!     numbers.sort();
-//!     Ok(Changed::Yes)
-//! });
-//!
-//! let mut program = Program::new(());
-//! program.insert(0, "main", String::from("3 1 2"));
-//! registry.schedule(&"sort".parse()?, "text", "numbers")?.run(&mut program, &RunOptions::default())?;
-//! assert_eq!(program.take::<Vec<i32>>(0), Some(vec![1, 2, 3]));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-//!
-//! `examples/toy.rs` is a whole small compiler. Everything that the manager has to say, from timing to printed IR,
-//! it says through `tracing`; [`targets`] lists the spans and events.
+//! Everything that the manager has to say, from timing to printed IR, it says through `tracing`;
+//! [`targets`] lists the spans and events.
 
 mod activity;
 mod analysis;

@@ -9,6 +9,7 @@ use crate::declaration::Declaration;
 use crate::form::{Body, FormEntry, typed};
 use crate::instance::{ModuleInstance, OfConversion, OfPass, Plain, UnitInstance};
 use crate::program::Unit;
+use crate::schedule::Schedules;
 use crate::{
     Analysis, AnyForm, Context, Conversion, Declare, Form, FormHooks, ModuleAnalysis, ModuleContext, ModulePass,
     ModuleView, Pass, PassError, PassOptions, PassResult, Program, ScheduleError,
@@ -25,6 +26,7 @@ pub struct Registry<M> {
     pub(crate) pipelines: Vec<NamedPipeline>,
     pub(crate) verify_shared: fn(&M) -> Result<(), PassError>,
     pub(crate) print_shared: fn(&M) -> String,
+    pub(crate) schedules: Schedules<M>,
     providers: Vec<(TypeId, Arc<dyn Any + Send + Sync>)>,
 }
 
@@ -40,6 +42,7 @@ impl<M: Sync + 'static> Registry<M> {
             pipelines: Vec::new(),
             verify_shared: |_| Ok(()),
             print_shared: |_| String::new(),
+            schedules: Schedules::default(),
             providers: Vec::new(),
         }
     }
@@ -49,6 +52,7 @@ impl<M: Sync + 'static> Registry<M> {
     /// # Panics
     /// If `F` has another name, or another form has this one.
     pub fn form<F: Form>(&mut self, name: &'static str) -> FormHooks<'_, M, F> {
+        self.forget_schedules();
         let id = TypeId::of::<F>();
         let index = self.forms.iter().position(|form| form.id == id || form.name == name).unwrap_or_else(|| {
             self.forms.push(FormEntry::new(name, id));
@@ -61,11 +65,13 @@ impl<M: Sync + 'static> Registry<M> {
 
     /// Says how to check the shared data after a module pass, when each pass is verified.
     pub fn verify_shared(&mut self, verify: fn(&M) -> Result<(), PassError>) {
+        self.forget_schedules();
         self.verify_shared = verify;
     }
 
     /// Says how to show the shared data at the head of a print of the whole module.
     pub fn print_shared(&mut self, print: fn(&M) -> String) {
+        self.forget_schedules();
         self.print_shared = print;
     }
 
@@ -146,6 +152,7 @@ impl<M: Sync + 'static> Registry<M> {
 
     /// Has `compute` answer for `A` from now on, without a change to the passes that use `A`.
     pub fn provide<A: Analysis<M>>(&mut self, compute: Provider<M, A>) {
+        self.forget_schedules();
         self.providers.push((TypeId::of::<A>(), Arc::new(compute)));
     }
 
@@ -171,12 +178,14 @@ impl<M: Sync + 'static> Registry<M> {
 
     /// Gives a name to the pipeline `text`, which other pipelines can then use like a pass.
     pub fn pipeline(&mut self, name: &'static str, about: &'static str, text: impl Into<String>) {
+        self.forget_schedules();
         self.pipelines.retain(|old| old.name != name);
         self.pipelines.push(NamedPipeline { name, about, text: text.into() });
     }
 
     /// Leaves all passes called `name` out of every schedule from now on.
     pub fn disable(&mut self, name: &str) -> Result<(), ScheduleError> {
+        self.forget_schedules();
         self.check_name(name)?;
         for entry in self.entries.iter_mut().filter(|entry| entry.name == name) {
             if entry.declaration.mandatory {
@@ -188,7 +197,13 @@ impl<M: Sync + 'static> Registry<M> {
         Ok(())
     }
 
+    /// Every change to the registry starts with this.
+    fn forget_schedules(&mut self) {
+        self.schedules = Schedules::default();
+    }
+
     fn add<F: Form>(&mut self, name: &'static str, about: &'static str, kind: Kind<M>) -> Declare<'_, M> {
+        self.forget_schedules();
         let form = Some(TypeId::of::<F>()).filter(|&form| form != TypeId::of::<AnyForm>());
         let known = self.entries.iter().position(|entry| entry.name == name && entry.form == form);
         if let Some(entry) = known {
@@ -206,6 +221,7 @@ impl<M: Sync + 'static> Registry<M> {
         outer: Option<&'static str>,
         parts: impl Fn(&F, &mut Context<'_, M>) -> Vec<P> + Send + Sync + 'static,
     ) {
+        self.forget_schedules();
         let parts: Parts<M> = Arc::new(move |body, cx| Box::new(parts(typed(body), cx)));
         self.levels.push(Level { name, outer, form: TypeId::of::<F>(), parts });
     }
@@ -257,6 +273,7 @@ impl<M> Clone for Registry<M> {
             pipelines: self.pipelines.clone(),
             verify_shared: self.verify_shared,
             print_shared: self.print_shared,
+            schedules: Schedules::default(),
             providers: self.providers.clone(),
         }
     }

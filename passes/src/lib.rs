@@ -1,4 +1,4 @@
-//! Analyses, transformations and standard pipelines of the Rivus compiler.
+#![doc = include_str!("../README.md")]
 //!
 //! [`register`] adds everything to a pass manager's registry, and [`pipeline`] gives the text of each level.
 

@@ -47,10 +47,8 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
 fn text_after(name: &str, compiler: &Compiler, module: Module) -> Result<String, Error> {
     let (pass, nth) = split_run(name);
     compiler.registry.check_name(pass)?;
-    let mut schedule = compiler.schedule(module.kind(), Goal::Object)?;
-    if !schedule.stop_after(pass, nth.unwrap_or(NonZeroUsize::MIN)) {
-        return Err(Error::Usage(format!("--stop-after: `{name}` is not in the schedule; see --explain-schedule")));
-    }
+    let schedule = compiler.schedule(module.kind(), Goal::Object)?.up_to(pass, nth.unwrap_or(NonZeroUsize::MIN));
+    let schedule = schedule.ok_or_else(|| Error::Usage(format!("--stop-after: `{name}` is not in the schedule")))?;
     let program = compiler.run_schedule(&schedule, module, Goal::Object)?;
     Ok(if program.is_in::<Function>() {
         rivus_ir_cfg::text::print_module(&Module::cfg_of(program))

@@ -2,7 +2,9 @@
 
 use crate::{Block, Dfg, Edge, Emit, Function, Inst, SourceLoc, Terminator, Value};
 
-/// Builds a [`Function`] block by block. [`Emit`] has the instructions.
+/// Appends to the blocks of a [`Function`], and checks nothing. [`Emit`] has the instructions.
+///
+/// It is for passes. Front ends have [`FunctionBuilder`](crate::FunctionBuilder).
 #[derive(Debug)]
 pub struct Builder<'f> {
     /// The function being built.

@@ -1,6 +1,8 @@
 //! The instruction constructors that every builder shares.
 
-use crate::{AbiParam, Dfg, Flags, FloatCond, Inst, IntCond, Op, Passing, Signature, Symbol, Type, Value, Values};
+use crate::{
+    AbiParam, Dfg, Flags, FloatCond, Inst, IntCond, Op, Passing, Signature, SlotData, Symbol, Type, Value, Values,
+};
 use std::sync::Arc;
 
 /// Something that places new instructions: the builder of either IR, or a pass that rewrites one.
@@ -18,6 +20,27 @@ pub trait Emit {
     #[inline]
     fn int(&mut self, ty: Type, value: i64) -> Value {
         self.dfg_mut().int(ty, value)
+    }
+
+    /// An `f32` constant.
+    fn f32(&mut self, value: f32) -> Value {
+        self.dfg_mut().constant(Type::F32, value.to_bits().into())
+    }
+
+    /// An `f64` constant.
+    fn f64(&mut self, value: f64) -> Value {
+        self.dfg_mut().constant(Type::F64, value.to_bits().into())
+    }
+
+    /// The address of a function or a data object.
+    fn symbol_address(&mut self, symbol: Symbol) -> Value {
+        self.dfg_mut().symbol_addr(symbol, 0)
+    }
+
+    /// The address of a new stack slot, which lives as long as the frame. `align` is a power of two.
+    fn stack_slot(&mut self, size: u32, align: u32) -> Value {
+        let slot = self.dfg_mut().slots.push(SlotData { size, align });
+        self.dfg_mut().slot_addr(slot, 0)
     }
 
     /// An operation whose result has the type of its one operand.
@@ -126,6 +149,22 @@ pub trait Emit {
     #[inline]
     fn segment_store(&mut self, index: Value, offset: i32, value: Value) {
         self.emit(Inst::new(Op::SegmentStore, Type::Void, &[index, value]).with_imm(Inst::pack_address(0, offset)));
+    }
+
+    /// Copies bytes between two ranges that are the same or do not overlap.
+    fn copy_memory(&mut self, destination: Value, source: Value, size: u64) {
+        let size = self.int(Type::I64, size as i64);
+        self.emit(Inst::new(Op::MemCopy, Type::Void, &[destination, source, size]));
+    }
+
+    /// A direct call of a function with this signature, and its results. Variable arguments go as they are.
+    fn call_symbol(&mut self, callee: Symbol, signature: &Arc<Signature>, args: &[Value]) -> Values {
+        let operands: Values = [self.symbol_address(callee)].into_iter().chain(args.iter().copied()).collect();
+        let mut signature = signature.clone();
+        if let Some(variable) = args.get(signature.params.len()..).filter(|_| signature.variadic) {
+            Arc::make_mut(&mut signature).params.extend(variable.iter().map(|&arg| self.dfg().ty(arg).into()));
+        }
+        self.call(&signature, &operands, Flags::empty())
     }
 
     /// A call, and its results. `operands` are the callee's address and then the arguments.

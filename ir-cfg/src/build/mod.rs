@@ -1,7 +1,10 @@
 //! Making and changing code.
 
 mod builder;
+mod declare;
 mod emit;
+mod error;
+mod function_builder;
 mod import;
 mod prune;
 mod substitution;
@@ -10,6 +13,8 @@ mod vector;
 
 pub use builder::*;
 pub use emit::*;
+pub use error::BuildError;
+pub use function_builder::FunctionBuilder;
 pub use import::*;
 pub use substitution::*;
 pub use variables::{Variable, Variables};

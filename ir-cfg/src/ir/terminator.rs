@@ -43,6 +43,13 @@ impl Edge {
     }
 }
 
+/// An edge without arguments.
+impl From<Block> for Edge {
+    fn from(target: Block) -> Edge {
+        Edge::new(target, &[])
+    }
+}
+
 /// One entry of a switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Case {

@@ -14,14 +14,17 @@
 //! assert_eq!(print_module(&parse_module(text)?), text);
 //! # Ok::<(), rivus_ir_cfg::text::ParseError>(())
 //! ```
-//!
-//! The RVSDG's text form differs only in how it arranges instructions, and is built from the same parts: [`Outline`]
-//! and [`SymbolPrinter`] for everything outside function bodies, and [`InstParser`] and [`InstPrinter`] inside them.
 
 mod parse;
 mod print;
 mod syntax;
 
-pub use parse::{InstParser, Outline, ParseError, Scanner, kind_of, parse_function, parse_module};
-pub use print::{InstPrinter, SymbolName, SymbolPrinter, print_function, print_module};
+// The RVSDG's text differs only in how it arranges instructions, and is made from the hidden items.
+#[doc(hidden)]
+pub use parse::{InstParser, Outline, Scanner};
+pub use parse::{ParseError, kind_of, parse_function, parse_module};
+#[doc(hidden)]
+pub use print::{InstPrinter, SymbolName, SymbolPrinter};
+pub(crate) use print::{MARK, print_function_marked};
+pub use print::{print_function, print_module};
 pub use syntax::Kind;

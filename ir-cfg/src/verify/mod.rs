@@ -38,6 +38,7 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
 pub type Fault = String;
 
 /// Returns a [`Fault`](crate::verify::Fault), formatted like `format!`, unless the condition holds.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {

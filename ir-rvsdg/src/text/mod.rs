@@ -7,5 +7,5 @@ mod parse;
 mod print;
 
 pub use parse::{parse_lambda, parse_module};
-pub(crate) use print::{arm_headings, put_test};
+pub(crate) use print::{arm_headings, print_lambda_marked, put_test};
 pub use print::{print_lambda, print_module};

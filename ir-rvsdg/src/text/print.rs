@@ -4,6 +4,7 @@ use crate::{
     Gamma, GammaData, Lambda, Module, Node, NodeKind, Region, Repeat, RootNode, Selector, State, Test, Theta, descend,
 };
 use rivus_ir_cfg::text::{InstPrinter, Kind, SymbolPrinter};
+use rivus_ir_cfg::verify::Place;
 use rivus_ir_cfg::{Symbols, Type, Value, put};
 use rustc_hash::FxHashMap;
 
@@ -17,15 +18,20 @@ pub fn print_module(module: &Module) -> String {
 
 /// The text of one lambda, as it stands in that of its module.
 pub fn print_lambda(lambda: &Lambda, symbols: &Symbols) -> String {
+    print_lambda_marked(lambda, symbols, Place::Symbol)
+}
+
+/// The same with a comment on the line of a place in its body.
+pub(crate) fn print_lambda_marked(lambda: &Lambda, symbols: &Symbols, marked: Place) -> String {
     let mut printer = SymbolPrinter::fragment(Kind::Rvsdg, symbols);
-    printer.function(lambda.symbol, &lambda.signature, &print_body(lambda, symbols));
+    printer.function(lambda.symbol, &lambda.signature, &print_body(lambda, symbols, marked));
     printer.finish()
 }
 
 fn print_root_node(node: &RootNode, module: &Module, printer: &mut SymbolPrinter<'_>) {
     match *node {
         RootNode::Lambda(symbol) if let Some(lambda) = &module.lambdas[symbol] => {
-            printer.function(symbol, &lambda.signature, &print_body(lambda, &module.symbols));
+            printer.function(symbol, &lambda.signature, &print_body(lambda, &module.symbols, Place::Symbol));
         }
         RootNode::Import(symbol) | RootNode::Delta(symbol) | RootNode::Lambda(symbol) => printer.symbol(symbol),
         RootNode::Phi(ref members) => {
@@ -36,8 +42,8 @@ fn print_root_node(node: &RootNode, module: &Module, printer: &mut SymbolPrinter
     }
 }
 
-fn print_body(lambda: &Lambda, symbols: &Symbols) -> String {
-    let text = InstPrinter::new(&lambda.dfg, symbols);
+fn print_body(lambda: &Lambda, symbols: &Symbols, marked: Place) -> String {
+    let text = InstPrinter::new(&lambda.dfg, symbols).marking(marked);
     let mut printer = BodyPrinter { lambda, text, states: FxHashMap::default(), depth: 1 };
     if lambda.separate_returns {
         printer.start_line("separate_returns\n");
@@ -69,6 +75,7 @@ impl<'a> BodyPrinter<'a> {
         let data = &self.lambda.regions[region];
         for node in &data.nodes {
             self.start_line("");
+            self.text.reach(node.kind.place(&self.lambda.dfg));
             match node.kind {
                 NodeKind::Simple(value) => {
                     self.text.inst(value);
@@ -79,6 +86,7 @@ impl<'a> BodyPrinter<'a> {
             }
             self.text.out.push('\n');
         }
+        self.text.reach(region.place());
         if data.diverges {
             self.start_line("diverge\n");
         }

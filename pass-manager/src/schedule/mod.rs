@@ -3,6 +3,7 @@
 //! `planner` follows the written pipeline and inserts what is missing, `nesting` gathers the steps into batches, and
 //! `lifetimes` finds where each analysis is last used.
 
+mod cache;
 mod explain;
 mod lifetimes;
 mod nesting;
@@ -14,6 +15,7 @@ use std::any::TypeId;
 use std::num::NonZeroUsize;
 
 use crate::{Item, Pipeline, Registry, ScheduleError};
+pub(crate) use cache::Schedules;
 use planner::Planner;
 
 /// A complete plan of what runs in which order. It owns what it needs, and can be shared between threads.
@@ -63,20 +65,21 @@ impl<M: 'static> Schedule<M> {
         }
     }
 
-    /// Drops all that follows the `nth` use of `pass`, counted from 1, and says whether there is one. The units then
+    /// The schedule without all that follows the `nth` use of `pass`, if there is one. The units then
     /// end in whichever form that leaves them in, and a repetition around the pass makes one round.
-    pub fn stop_after(&mut self, pass: &str, nth: NonZeroUsize) -> bool {
+    pub fn up_to(&self, pass: &str, nth: NonZeroUsize) -> Option<Schedule<M>> {
         let mut uses = Vec::new();
         for step in &self.steps {
             step.for_each_run(&mut |step, run| {
                 uses.extend((self.registry.entries[run.entry].name == pass).then_some(step.number));
             });
         }
-        let Some(&last) = uses.get(nth.get() - 1) else { return false };
-        let mut steps = &mut self.steps;
+        let last = *uses.get(nth.get() - 1)?;
+        let mut short = Schedule { registry: self.registry.clone(), steps: self.steps.clone(), ..*self };
+        let mut steps = &mut short.steps;
         loop {
             steps.retain(|step| step.number <= last);
-            let Some(Step { action: Action::Group(group, inner), .. }) = steps.last_mut() else { return true };
+            let Some(Step { action: Action::Group(group, inner), .. }) = steps.last_mut() else { return Some(short) };
             if let Group::Repeat(rounds) = group {
                 rounds.max = 1;
             }
@@ -107,6 +110,7 @@ impl<M: 'static> Schedule<M> {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Step {
     /// Its place in a walk of the whole schedule.
     pub number: usize,
@@ -135,11 +139,13 @@ impl Step {
     }
 }
 
+#[derive(Clone)]
 pub(crate) enum Action {
     Run(Run),
     Group(Group, Vec<Step>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Run {
     /// The index of the pass, conversion or analysis in the registry.
     pub entry: usize,

@@ -175,9 +175,9 @@ fn a_schedule_stops_after_a_pass_in_any_form() {
     pass(&mut registry, "a");
     high_pass(&mut registry, "h");
     let stopped = |pass, nth: usize| {
-        let mut schedule = registry.schedule(&"a,repeat{max=3}(h,a),a".parse().unwrap(), "low", "low").unwrap();
+        let schedule = registry.schedule(&"a,repeat{max=3}(h,a),a".parse().unwrap(), "low", "low").unwrap();
         let mut program = program(1);
-        schedule.stop_after(pass, nth.try_into().unwrap()).then(|| schedule.run(&mut program, &serial()).unwrap())?;
+        schedule.up_to(pass, nth.try_into().unwrap())?.run(&mut program, &serial()).unwrap();
         Some((program.shared.text(), program.get::<High>(0).is_some()))
     };
     assert_eq!(stopped("h", 1), Some(("a up h".to_owned(), true)));

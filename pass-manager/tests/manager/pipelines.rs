@@ -105,3 +105,16 @@ fn the_listing_gives_options_with_their_defaults() {
         "{listing}"
     );
 }
+
+#[test]
+fn a_cached_schedule_lasts_until_the_registry_changes() {
+    let mut registry = registry();
+    pass(&mut registry, "a");
+    let cached = |registry: &Registry, to| registry.cached_schedule("a", "low", to).unwrap();
+    assert!(std::sync::Arc::ptr_eq(&cached(&registry, "low"), &cached(&registry, "low")));
+    assert_eq!(cached(&registry, "high").to_pipeline().to_string(), "function(a,up)");
+    pass(&mut registry, "b").before("a");
+    assert_eq!(cached(&registry, "low").to_pipeline().to_string(), "function(b,a)");
+    registry.disable("b").unwrap();
+    assert_eq!(cached(&registry, "low").to_pipeline().to_string(), "function(a)");
+}

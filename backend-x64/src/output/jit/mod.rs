@@ -51,6 +51,17 @@ impl Jit {
         self.linked.addresses.get(name).map(|&address| address as *const c_void)
     }
 
+    /// A function that the module defines, as a pointer of the type `F`, such as `extern "C" fn(i32) -> i32`.
+    ///
+    /// # Safety
+    ///
+    /// `F` must be the function's type, and must not be called once the module has been dropped.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> Option<F> {
+        const { assert!(size_of::<F>() == size_of::<usize>(), "`F` must be a function pointer") };
+        // SAFETY: the caller vouches for the type.
+        self.address(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
+    }
+
     /// Chooses the indirect functions, runs the constructors, and arranges for the destructors to run on drop or at
     /// exit. Later calls do nothing.
     ///

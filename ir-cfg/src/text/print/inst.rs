@@ -2,6 +2,7 @@
 
 use super::symbols::{SymbolName, put_keywords, put_offset, put_signature};
 use crate::text::syntax::implied_type;
+use crate::verify::Place;
 use crate::{Case, Dfg, Inst, Op, Slot, SourceLoc, SymbolKind, Symbols, Type, Value, Weight};
 use cranelift_entity::EntityRef;
 use indexmap::IndexSet;
@@ -21,19 +22,49 @@ pub struct InstPrinter<'a> {
     /// The definitions of the numbers below this one have been printed.
     defined: u32,
     slots: IndexSet<Slot, FxBuildHasher>,
+    /// The place to point at, and where in `out` it was reached.
+    marked: Place,
+    mark_offset: Option<usize>,
 }
 
 const UNNUMBERED: u32 = u32::MAX;
+/// What ends the line of a marked place.
+pub(crate) const MARK: &str = "  ; <-- here";
 
 impl<'a> InstPrinter<'a> {
     /// A printer that has numbered nothing yet.
     pub fn new(dfg: &'a Dfg, symbols: &'a Symbols) -> InstPrinter<'a> {
         let numbers = vec![UNNUMBERED; dfg.len()];
-        InstPrinter { out: String::new(), dfg, symbols, numbers, numbered: 0, defined: 0, slots: IndexSet::default() }
+        InstPrinter {
+            out: String::new(),
+            dfg,
+            symbols,
+            numbers,
+            numbered: 0,
+            defined: 0,
+            slots: IndexSet::default(),
+            marked: Place::Symbol,
+            mark_offset: None,
+        }
+    }
+
+    /// The same, which ends the line of `place` with a comment that points at it.
+    pub fn marking(self, place: Place) -> InstPrinter<'a> {
+        InstPrinter { marked: place, ..self }
+    }
+
+    /// Says that the current line is that of `place`.
+    pub fn reach(&mut self, place: Place) {
+        if place == self.marked {
+            self.mark_offset = Some(self.out.len());
+        }
     }
 
     /// The declarations of the stack slots that the text names, and then the text.
-    pub fn finish(self) -> String {
+    pub fn finish(mut self) -> String {
+        if let Some(end) = self.mark_offset.and_then(|start| Some(start + self.out[start..].find('\n')?)) {
+            self.out.insert_str(end, MARK);
+        }
         let mut text = String::new();
         for (number, &slot) in self.slots.iter().enumerate() {
             let data = self.dfg.slots[slot];
@@ -75,6 +106,7 @@ impl<'a> InstPrinter<'a> {
     /// The part of an instruction after the `=`.
     pub fn operation(&mut self, value: Value) {
         let inst = &self.dfg[value];
+        self.reach(Place::Inst(value, inst.op, inst.loc));
         self.out.push_str(inst.op.name());
         if !inst.op.lanes().is_empty() {
             put!(self.out, " {}", inst.lanes().name());

@@ -3,6 +3,7 @@
 //! Values, blocks and slots are numbered as they appear, so the text does not depend on a function's history.
 
 /// Appends formatted text to a `String`, which cannot fail.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! put {
     ($out:expr, $($format:tt)+) => {{
@@ -14,10 +15,12 @@ mod inst;
 mod symbols;
 
 pub use inst::InstPrinter;
+pub(crate) use inst::MARK;
 pub use symbols::{SymbolName, SymbolPrinter};
 
 use super::Kind;
 use crate::analysis::FlowGraph;
+use crate::verify::Place;
 use crate::{Block, Edge, Function, Module, Symbols, Terminator, Type};
 use cranelift_entity::EntityRef;
 
@@ -26,7 +29,9 @@ pub fn print_module(module: &Module) -> String {
     let mut printer = SymbolPrinter::module(Kind::Cfg, &module.symbols);
     for (symbol, _) in module.symbols.iter() {
         match &module.functions[symbol] {
-            Some(function) => printer.function(symbol, &function.signature, &print_body(function, &module.symbols)),
+            Some(function) => {
+                printer.function(symbol, &function.signature, &print_body(function, &module.symbols, Place::Symbol))
+            }
             None => printer.symbol(symbol),
         }
     }
@@ -36,20 +41,25 @@ pub fn print_module(module: &Module) -> String {
 
 /// The text of one function, as it stands in that of its module.
 pub fn print_function(function: &Function, symbols: &Symbols) -> String {
+    print_function_marked(function, symbols, Place::Symbol)
+}
+
+/// The same with a comment on the line of a place in its body.
+pub(crate) fn print_function_marked(function: &Function, symbols: &Symbols, marked: Place) -> String {
     let mut printer = SymbolPrinter::fragment(Kind::Cfg, symbols);
-    printer.function(function.symbol, &function.signature, &print_body(function, symbols));
+    printer.function(function.symbol, &function.signature, &print_body(function, symbols, marked));
     printer.finish()
 }
 
 /// Prints the reachable blocks in reverse postorder, and then the others.
-fn print_body(function: &Function, symbols: &Symbols) -> String {
+fn print_body(function: &Function, symbols: &Symbols, marked: Place) -> String {
     let targets = |block| function.edges(block).iter().map(|edge| edge.target);
     let graph =
         FlowGraph::new(function.blocks.len(), |block| targets(block).filter(|&to| function.blocks.is_valid(to)));
     let unreachable = function.blocks.keys().filter(|&block| !graph.is_reachable(block));
     let order: Vec<Block> = graph.order().iter().copied().chain(unreachable).collect();
 
-    let text = InstPrinter::new(&function.dfg, symbols);
+    let text = InstPrinter::new(&function.dfg, symbols).marking(marked);
     let mut printer = BodyPrinter { function, text, numbers: vec![0; order.len()] };
     for (number, &block) in order.iter().enumerate() {
         printer.numbers[block.index()] = number;
@@ -70,6 +80,7 @@ struct BodyPrinter<'a> {
 impl BodyPrinter<'_> {
     fn block(&mut self, block: Block) {
         let data = &self.function.blocks[block];
+        self.text.reach(Place::Block(block));
         put!(self.text.out, "b{}", self.numbers[block.index()]);
         if !data.params.is_empty() {
             self.text.out.push('(');
@@ -83,6 +94,7 @@ impl BodyPrinter<'_> {
             self.text.out.push('\n');
         }
         self.text.out.push_str("    ");
+        self.text.reach(Place::Terminator(block));
         self.terminator(&data.terminator);
         self.text.out.push('\n');
     }
