@@ -20,6 +20,7 @@ pub struct Tool {
 
 pub const CC: Tool = Tool { path: "cc", package: "gcc" };
 pub const CXX: Tool = Tool { path: "c++", package: "g++" };
+pub const GIT: Tool = Tool { path: "git", package: "git" };
 pub const CLANG: Tool = Tool { path: "clang-22", package: "clang-22" };
 pub const CLANG_14: Tool = Tool { path: "clang-14", package: "clang-14" };
 pub const CLANG_19: Tool = Tool { path: "clang-19", package: "clang-19" };

@@ -7,6 +7,7 @@ mod examples;
 mod files;
 mod harness;
 mod older;
+mod packaging;
 mod programs;
 mod signatures;
 mod torture;
@@ -76,6 +77,8 @@ enum Suite {
     Signatures,
     /// GCC's gcc.c-torture/execute.
     Torture,
+    /// The packages, installed and depended on outside the checkout.
+    Packaging,
 }
 
 impl Suite {
@@ -92,6 +95,7 @@ impl Suite {
             Suite::Csmith => crate::csmith::TOOLS,
             Suite::Signatures => crate::signatures::TOOLS,
             Suite::Torture => torture::TOOLS,
+            Suite::Packaging => &[CC, tools::GIT],
         }
     }
 }
@@ -122,6 +126,7 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Csmith => harness::run(csmith::cases(options.route), &rivus, selection),
             Suite::Signatures => harness::run(signatures::cases(), &rivus, selection),
             Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),
+            Suite::Packaging => harness::run(packaging::cases()?, &rivus, selection),
         };
     }
     conclude(tally)
