@@ -75,20 +75,35 @@ impl Compiler {
 
     /// Compiles to text for the GNU assembler.
     pub fn assembly(&self, module: impl Into<Module>) -> Result<String, Error> {
-        let Compiled { symbols, functions } = self.compile(module.into(), Goal::Object)?;
+        let Compiled { symbols, functions, .. } = self.compile(module.into(), Goal::Object)?;
         let _phase = phase("disassemble");
         Ok(write_assembly(&symbols, &functions)?)
     }
 
     /// Compiles into this process's memory. What the module only declares is looked up in `host`.
     pub fn jit(&self, module: impl Into<Module>, host: &HostSymbols) -> Result<Jit, Error> {
-        let Compiled { mut symbols, mut functions } = self.compile(module.into(), Goal::Jit)?;
+        let Compiled { mut symbols, mut functions, .. } = self.compile(module.into(), Goal::Jit)?;
         if needs_assembler(&symbols, &functions) {
             let object = assembler::assemble(&write_carried_assembly(&symbols, &functions)?)?;
             adopt_object(&object, &mut symbols, &mut functions)?;
         }
         let _phase = phase("load");
         Ok(Jit::load(&symbols, &functions, host)?)
+    }
+
+    /// Compiles WebAssembly, in the binary or the text form, to run in a sandbox in this process.
+    #[cfg(feature = "wasm")]
+    pub fn wasm(&self, bytes: &[u8]) -> Result<rivus_frontend_wasm::Module, Error> {
+        self.load_wasm(rivus_frontend_wasm::translate(bytes)?.into())
+    }
+
+    /// `module` must be as the translator gave it.
+    #[cfg(feature = "wasm")]
+    pub(crate) fn load_wasm(&self, module: Module) -> Result<rivus_frontend_wasm::Module, Error> {
+        let object = self.compile(module, Goal::Jit)?.object()?;
+        let _phase = phase("load");
+        // SAFETY: the object has just been made from a module that is valid.
+        Ok(unsafe { rivus_frontend_wasm::Module::from_object(&object) }?)
     }
 
     /// The optional passes: [`Options::passes`], or else those of the level.
@@ -122,7 +137,7 @@ impl Compiler {
         if goal == Goal::Object {
             backend::output::tabulate_live_values(&mut symbols, &mut functions);
         }
-        Ok(Compiled { symbols, functions })
+        Ok(Compiled { symbols, functions, cpu: self.backend_settings(goal).cpu })
     }
 
     pub(crate) fn run(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
@@ -177,11 +192,17 @@ pub(crate) enum Goal {
 pub(crate) struct Compiled {
     symbols: Symbols,
     functions: Vec<CompiledFunction>,
+    #[cfg_attr(not(feature = "wasm"), expect(dead_code, reason = "only those objects record it"))]
+    cpu: backend::Cpu,
 }
 
 impl Compiled {
-    pub fn object(&self) -> Result<Vec<u8>, Error> {
+    pub fn object(&mut self) -> Result<Vec<u8>, Error> {
         let _phase = phase("object");
+        #[cfg(feature = "wasm")]
+        if rivus_frontend_wasm::is_translated(&self.symbols) {
+            return Ok(rivus_frontend_wasm::write_object(&mut self.symbols, &self.functions, self.cpu)?);
+        }
         if needs_assembler(&self.symbols, &self.functions) {
             return assembler::assemble(&write_for_assembler(&self.symbols, &self.functions)?);
         }

@@ -33,12 +33,26 @@ pub enum Error {
     /// Compiled code could not be written as an object, or loaded into memory.
     #[error(transparent)]
     Output(#[from] rivus_backend_x64::output::Error),
+    /// A WebAssembly module is invalid, or could not be loaded or run.
+    #[cfg(feature = "wasm")]
+    #[error(transparent)]
+    Wasm(#[from] rivus_frontend_wasm::Error),
     /// The command line asks for something that makes no sense.
     #[error("{0}")]
     Usage(String),
 }
 
 impl Error {
+    /// An error of the module in `file`.
+    #[cfg(feature = "wasm")]
+    pub(crate) fn of_wasm(file: &str, error: rivus_frontend_wasm::Error) -> Error {
+        let file = file.to_owned();
+        match error {
+            rivus_frontend_wasm::Error::Syntax { line, column, cause } => Error::Syntax { file, line, column, cause },
+            error => Error::Input { file, cause: error.to_string() },
+        }
+    }
+
     pub(crate) fn io(name: impl ToString) -> impl FnOnce(io::Error) -> Error {
         move |cause| Error::Io { name: name.to_string(), cause }
     }

@@ -23,6 +23,8 @@ pub enum Language {
     Rivus,
     /// LLVM IR text.
     Llvm,
+    /// WebAssembly, in the binary or the text form.
+    Wasm,
 }
 
 #[derive(Debug)]
@@ -41,7 +43,8 @@ impl Source {
     /// The file at `path`, in the language that its extension names. C goes through clang, which is told the level
     /// and the processor of `options`, and is given `clang_args` too.
     ///
-    /// The path `-` is standard input. That, like any other pipe, is Rivus IR if it starts as such, else LLVM IR.
+    /// The path `-` is standard input. That, like any other pipe, is Rivus IR or WebAssembly if it starts as such,
+    /// and else LLVM IR.
     #[cfg_attr(not(feature = "llvm"), expect(unused_variables, reason = "only C needs the options"))]
     pub fn open(path: &Path, options: &Options, clang_args: &[String]) -> Result<Source, Error> {
         if path == Path::new("-") {
@@ -50,6 +53,10 @@ impl Source {
         let name = path.display().to_string();
         let metadata = path.metadata().map_err(Error::io(&name))?;
         let language = match path.extension().and_then(|extension| extension.to_str()) {
+            // What is named as a module must never run outside the sandbox, whatever it holds.
+            Some("wasm" | "wat") => {
+                return Ok(Source::new(&name, Language::Wasm, std::fs::read(path).map_err(Error::io(&name))?));
+            }
             _ if !metadata.is_file() => {
                 return Source::from_pipe(&name, std::fs::File::open(path).map_err(Error::io(&name))?);
             }
@@ -63,7 +70,7 @@ impl Source {
             #[cfg(not(feature = "llvm"))]
             Some("c") => return Err(Error::Feature { file: name, feature: "llvm" }),
             _ => {
-                let cause = "unsupported kind of file; expected .riv, .ll or .c".to_owned();
+                let cause = "unsupported kind of file; expected .riv, .ll, .wasm, .wat or .c".to_owned();
                 return Err(Error::Input { file: name, cause });
             }
         };
@@ -75,7 +82,12 @@ impl Source {
         pipe.read_to_end(&mut text).map_err(Error::io(name))?;
         let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let first = lines.find(|line| !line.is_empty() && !line.starts_with(b";")).unwrap_or_default();
-        Ok(Source::new(name, if first.starts_with(b"rivus") { Language::Rivus } else { Language::Llvm }, text))
+        let language = match first {
+            [0 | b'(', ..] => Language::Wasm,
+            _ if first.starts_with(b"rivus") => Language::Rivus,
+            _ => Language::Llvm,
+        };
+        Ok(Source::new(name, language, text))
     }
 
     /// What messages call it.
@@ -109,6 +121,12 @@ impl Source {
                 Ok(module) => Ok(Module::Cfg(module)),
                 Err(error) => Err(at(error.line, error.column, error.cause)),
             },
+            #[cfg(not(feature = "wasm"))]
+            Language::Wasm => Err(Error::Feature { file: self.name.clone(), feature: "wasm" }),
+            #[cfg(feature = "wasm")]
+            Language::Wasm => rivus_frontend_wasm::translate(&text)
+                .map(Module::Cfg)
+                .map_err(|error| Error::of_wasm(&self.name, error)),
             Language::Rivus => parse_rivus(&text).map_err(|error| at(error.line, error.column, error.message)),
         }
     }

@@ -27,6 +27,8 @@ pub use options::{Cpu, Level, Options};
 pub use reduce::reduce;
 #[cfg(feature = "llvm")]
 pub use rivus_frontend_llvm as llvm;
+#[cfg(feature = "wasm")]
+pub use rivus_frontend_wasm as wasm;
 pub use {
     rivus_backend_x64 as backend, rivus_ir_cfg as cfg, rivus_ir_rvsdg as rvsdg, rivus_pass_manager as pass_manager,
     rivus_passes as passes,

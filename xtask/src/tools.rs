@@ -36,6 +36,12 @@ pub const PERF: Tool = Tool { path: "perf", package: "linux-perf" };
 pub const CSMITH: Tool = Tool { path: "csmith", package: "csmith" };
 pub const CSMITH_HEADER: Tool = Tool { path: "/usr/include/csmith/csmith.h", package: "libcsmith-dev" };
 pub const GCC_SOURCE: Tool = Tool { path: "/usr/src/gcc-12/gcc-12.2.0-dfsg.tar.xz", package: "gcc-12-source" };
+pub const WASM_LD: Tool = Tool { path: "wasm-ld-22", package: "lld-22" };
+pub const WASI_LIBC: Tool = Tool { path: "/usr/lib/wasm32-wasi/libc.a", package: "wasi-libc" };
+pub const WASI_BUILTINS: Tool = Tool {
+    path: "/usr/lib/llvm-22/lib/clang/22/lib/wasi/libclang_rt.builtins-wasm32.a",
+    package: "libclang-rt-22-dev-wasm32",
+};
 pub const TAR: Tool = Tool { path: "tar", package: "tar" };
 pub const XZ: Tool = Tool { path: "xz", package: "xz-utils" };
 

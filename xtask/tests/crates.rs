@@ -6,11 +6,12 @@ use std::process::Command;
 use serde_json::Value;
 
 /// Each package that is published, and those of ours that it depends on. A `?` marks an optional one.
-const GRAPH: [(&str, &str); 8] = [
-    ("rivus", "backend-x64 frontend-llvm? ir-cfg ir-rvsdg pass-manager passes"),
+const GRAPH: [(&str, &str); 9] = [
+    ("rivus", "backend-x64 frontend-llvm? frontend-wasm? ir-cfg ir-rvsdg pass-manager passes"),
     ("rivus-backend-x64", "ir-cfg pass-manager"),
     ("rivus-brook", "rivus"),
     ("rivus-frontend-llvm", "ir-cfg"),
+    ("rivus-frontend-wasm", "backend-x64 ir-cfg"),
     ("rivus-ir-cfg", ""),
     ("rivus-ir-rvsdg", "ir-cfg"),
     ("rivus-pass-manager", ""),

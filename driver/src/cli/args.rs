@@ -3,13 +3,15 @@
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use rivus_pass_manager::Pipeline;
 
+use super::wasm::{parse_seconds, parse_size};
 use crate::{Cpu, Level};
 
-/// An optimising compiler for LLVM IR and its own IRs, to x86-64.
+/// An optimising compiler for LLVM IR, WebAssembly and its own IRs, to x86-64.
 #[derive(Parser)]
 #[command(name = "rivus", version, args_override_self = true)]
 pub struct Cli {
@@ -32,6 +34,8 @@ pub enum Command {
     Passes(Passes),
     /// Shrink an input while a command still succeeds on it
     Reduce(Reduce),
+    /// Run WebAssembly spec scripts; fail if any assertion does
+    Wast(Wast),
 }
 
 #[derive(Args)]
@@ -45,8 +49,45 @@ pub struct Run {
     #[command(flatten)]
     pub compilation: Compilation,
     /// The program's arguments
-    #[arg(last = true)]
+    #[arg(last = true, help_heading = None)]
     pub args: Vec<OsString>,
+    #[command(flatten)]
+    pub sandbox: Sandbox,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "WebAssembly")]
+pub struct Sandbox {
+    /// Call this export with the arguments, and print its results
+    #[arg(long, value_name = "NAME")]
+    pub invoke: Option<String>,
+    /// Grant a folder, under its own name or another
+    #[arg(long = "dir", value_name = "DIR[::NAME]")]
+    pub dirs: Vec<String>,
+    /// Set a variable of the environment, or pass one on
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    pub env: Vec<OsString>,
+    /// Let the memory grow no larger, as in 64M [default: 4G]
+    #[arg(long, value_name = "BYTES", value_parser = parse_size)]
+    pub max_memory: Option<usize>,
+    /// The size of the call stack [default: 8M]
+    #[arg(long, value_name = "BYTES", value_parser = parse_size)]
+    pub max_stack: Option<usize>,
+    /// Stop the program with a trap after this time
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Wast {
+    /// The scripts
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The number of threads [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub recipe: Recipe,
 }
 
 #[derive(Args)]
@@ -105,7 +146,7 @@ pub struct Reduce {
 
 #[derive(Args)]
 pub struct Input {
-    /// A .riv, .ll or .c file, or - for standard input
+    /// A .riv, .ll, .wasm, .wat or .c file, or - for standard input
     pub file: PathBuf,
     /// For C: look for headers here too
     #[arg(short = 'I', value_name = "DIR")]

@@ -8,6 +8,7 @@ mod reduce;
 mod reproducer;
 mod run;
 mod session;
+mod wasm;
 
 pub(crate) use output::{is_same_file, write, write_with_mode};
 
@@ -29,6 +30,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Cc { args } => cc::run(args, registry).map(|()| ExitCode::SUCCESS).map_err(Exit::from),
         Command::Run(args) => run::run(args, registry),
         Command::Build(args) => build::build(args, registry).map(|()| ExitCode::SUCCESS),
+        Command::Wast(args) => wasm::wast(&args, registry),
         Command::Reduce(args) => reduce::reduce(&args).map(|()| ExitCode::SUCCESS),
         Command::Passes(args) => {
             let text = if args.dot { registry.dependency_graph() } else { registry.listing() };

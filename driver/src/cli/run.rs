@@ -9,18 +9,36 @@ use rivus_ir_cfg::interpret::{self, Interpreter, Program, Stop};
 use rivus_ir_cfg::text::Kind;
 use rivus_ir_cfg::{Signature, SymbolKind, Type};
 
-use super::args::Run;
+use super::args::{Run, Sandbox};
 use super::session::Session;
-use super::{Exit, write};
+use super::{Exit, wasm, write};
 use crate::compiler::Goal;
-use crate::{Error, Module, Registry};
+use crate::{Compiler, Error, Language, Module, Registry};
 
 pub fn run(args: Run, registry: Registry) -> Result<ExitCode, Exit> {
     let name = OsString::from(&args.compilation.input.file);
-    let as_c = |arg: OsString| CString::new(arg.into_vec()).expect("the system's arguments hold no zero byte");
-    let argv: Vec<_> = [name].into_iter().chain(args.args).map(as_c).collect();
+    let argv: Vec<_> = [name].into_iter().chain(args.args).collect();
+    let is_native_only = args.interpret || !args.libraries.is_empty();
+    let refuse_native_options = || match is_native_only {
+        true => Err(Error::Usage("--interpret and --library are not for WebAssembly".to_owned())),
+        false => Ok(()),
+    };
+    if let Some(module) = wasm::saved_module(&args.compilation.input.file)? {
+        refuse_native_options()?;
+        return wasm::run(&module, &args.sandbox, &argv);
+    }
     let goal = if args.interpret { Goal::Ir(Kind::Cfg) } else { Goal::Jit };
     let session = Session::start(args.compilation, registry, goal, None)?;
+    if session.source.language() == Language::Wasm {
+        refuse_native_options()?;
+        return wasm::run(&session.compile(Compiler::load_wasm)?, &args.sandbox, &argv);
+    } else if args.sandbox != Sandbox::default() {
+        let cause = format!("{} is not WebAssembly, so it has no sandbox to set options for", session.source.name());
+        return Err(Error::Usage(cause).into());
+    }
+
+    let as_c = |arg: OsString| CString::new(arg.into_vec()).expect("the system's arguments hold no zero byte");
+    let argv: Vec<_> = argv.into_iter().map(as_c).collect();
     if args.interpret {
         let optimized = session.compile(|compiler, module| match module {
             Module::Cfg(_) => compiler.optimize(module).map(Module::Cfg),
@@ -59,7 +77,7 @@ fn load_library(library: &str) -> Result<(), Error> {
 }
 
 /// What a shell reports for a process that `SIGABRT` ended.
-const ABORTED: u8 = 134;
+pub const ABORTED: u8 = 134;
 
 fn interpret(session: &Session, program: &impl Program, argv: &[CString]) -> Result<ExitCode, Exit> {
     let main = program.symbols().find("main").map(|main| &program.symbols()[main]).filter(|main| main.defined);

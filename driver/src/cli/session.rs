@@ -1,6 +1,7 @@
 //! What `run` and `build` do around the compilation itself: options, threads, reports and the wording of failures.
 
 use std::io::IsTerminal;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -44,11 +45,7 @@ impl Session {
         if recipe.passes.is_some() {
             compiler.schedule(Kind::Cfg, goal)?;
         }
-        if let Some(jobs) = jobs {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get());
-            let pool = if jobs.get() == 1 { pool.use_current_thread() } else { pool };
-            pool.build_global().map_err(|error| Error::Usage(format!("cannot start {jobs} threads: {error}")))?;
-        }
+        start_threads(jobs)?;
 
         // Only Rivus text can be a reproducer, and opening that does not depend on the options.
         let early = input.file.extension().is_none_or(|extension| extension != "c");
@@ -86,7 +83,7 @@ impl Session {
             Ok(result) => Ok(reported.map(|()| result)?),
             Err(Error::Passes(error)) => Err(Exit { status: 1, message: self.describe(&error.failures) }),
             Err(Error::Output(cause)) => Err(self.input_error(cause).into()),
-            Err(error @ Error::Tool { .. }) => Err(self.input_error(error).into()),
+            Err(error @ (Error::Tool { .. } | Error::Wasm(_))) => Err(self.input_error(error).into()),
             Err(error) => Err(error.into()),
         }
     }
@@ -143,6 +140,13 @@ impl Session {
         }
         message
     }
+}
+
+pub fn start_threads(jobs: Option<NonZeroUsize>) -> Result<(), Error> {
+    let Some(jobs) = jobs else { return Ok(()) };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get());
+    let pool = if jobs.get() == 1 { pool.use_current_thread() } else { pool };
+    pool.build_global().map_err(|error| Error::Usage(format!("cannot start {jobs} threads: {error}")))
 }
 
 impl Input {

@@ -5,3 +5,4 @@ mod own_pass;
 mod reports;
 mod running;
 mod support;
+mod wasm;

@@ -6,6 +6,7 @@ mod manager;
 mod report;
 mod round_trip;
 mod scaling;
+mod wasm;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -45,6 +46,8 @@ pub struct Options {
 
 #[derive(Subcommand)]
 enum Other {
+    /// Measure WebAssembly beside Wasmtime's Cranelift, which takes minutes to build.
+    Wasm(wasm::Options),
     /// Check that time and memory grow with the size of generated code, and no faster.
     Scaling {
         /// The shapes to measure [default: all].
@@ -85,6 +88,13 @@ struct Bench<'a> {
 
 /// Takes the measurements, and returns whether all of them met their targets.
 pub fn run(options: &Options) -> Result<bool> {
+    if let Some(Other::Wasm(wasm)) = &options.other {
+        return wasm::run(
+            &Rivus::given_or_built(options.rivus.as_deref(), "release")?,
+            wasm,
+            options.runs.unwrap_or(5),
+        );
+    }
     if let Some(Other::Scaling { shapes }) = &options.other {
         let rivus = Rivus::given_or_built(options.rivus.as_deref(), "release")?;
         return Ok(scaling::run(&rivus, shapes, options.runs.unwrap_or(3)));

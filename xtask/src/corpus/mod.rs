@@ -4,6 +4,7 @@ pub mod checks;
 mod fetch;
 mod programs;
 pub mod round_trip;
+pub mod wasm;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -57,13 +58,7 @@ pub fn prepare_all(programs: &[&'static Program]) -> Result<Vec<Prepared>> {
 /// Brings the cached files of `program` up to date.
 pub fn prepare(program: &'static Program) -> Result<Prepared> {
     let prepared = Prepared { name: program.name, stem: workspace::cache()?.join(program.name) };
-    let mut workload = Vec::new();
-    for path in workspace::entries(&workloads())? {
-        let stem = workspace::stem(&path);
-        if stem == "workload" || stem.starts_with(program.name) {
-            workload.push(workspace::read(&path)?);
-        }
-    }
+    let workload = program.workload_texts()?;
     let commands = Flavour::ALL.map(|flavour| format!("{:?}", tools::front_end(flavour)));
     let inputs = (program, workload, commands, Size::Quick.percent(), CLANG.version()?);
     workspace::build_once(program.name, inputs, || build(program, &prepared))
@@ -75,6 +70,22 @@ impl Program {
     /// The file that gives the library a `main`.
     pub fn workload(&self) -> PathBuf {
         workloads().join(self.name).with_extension("c")
+    }
+
+    /// That file and the headers that it may include.
+    fn workload_texts(&self) -> Result<Vec<String>> {
+        let is_own =
+            |path: &&PathBuf| workspace::stem(path) == "workload" || workspace::stem(path).starts_with(self.name);
+        workspace::entries(&workloads())?.iter().filter(is_own).map(|path| workspace::read(path)).collect()
+    }
+
+    /// The workload and the library's C files, which are in `folder`.
+    fn files(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut sources = vec![self.workload()];
+        for path in self.sources.iter().map(|source| folder.join(source)) {
+            sources.extend(if path.is_dir() { workspace::files(&path, "c")? } else { vec![path] });
+        }
+        Ok(sources)
     }
 }
 
@@ -107,10 +118,7 @@ impl Prepared {
 fn build(program: &Program, prepared: &Prepared) -> Result<()> {
     eprintln!("building {} with clang", program.name);
     let folder = source_folder(program)?;
-    let mut sources = vec![program.workload()];
-    for path in program.sources.iter().map(|source| folder.join(source)) {
-        sources.extend(if path.is_dir() { workspace::files(&path, "c")? } else { vec![path] });
-    }
+    let sources = program.files(&folder)?;
     for flavour in Flavour::ALL {
         let scratch = tempfile::tempdir()?;
         let mut join = LLVM_LINK.command();

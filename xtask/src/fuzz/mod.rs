@@ -4,6 +4,7 @@ mod campaign;
 mod csmith;
 mod parsers;
 mod signatures;
+pub mod wasm;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -16,6 +17,8 @@ pub enum Target {
     Signatures(campaign::Options),
     /// Run the text parsers under libFuzzer.
     Parsers(parsers::Options),
+    /// Compare Rivus with wasmi on the modules of wasm-smith.
+    Wasm(wasm::Options),
 }
 
 /// Runs one target, and returns whether it found nothing.
@@ -24,5 +27,6 @@ pub fn run(target: &Target) -> Result<bool> {
         Target::Csmith(options) => csmith::run(options),
         Target::Signatures(options) => signatures::run(options),
         Target::Parsers(options) => parsers::run(options),
+        Target::Wasm(options) => wasm::run(options),
     }
 }

@@ -12,6 +12,7 @@ mod programs;
 mod signatures;
 mod torture;
 mod unit;
+mod wasm;
 
 use std::path::PathBuf;
 
@@ -37,6 +38,9 @@ pub struct TestOptions {
     /// How the csmith and torture suites run their programs.
     #[arg(long, default_value = "object")]
     route: Route,
+    /// The folder of the WebAssembly 2.0 scripts [default: $RIVUS_WASM_SPEC, or else ../shared/wasm-spec-2.0].
+    #[arg(long, value_name = "DIR")]
+    wasm_spec: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
 }
@@ -79,6 +83,12 @@ enum Suite {
     Torture,
     /// The packages, installed and depended on outside the checkout.
     Packaging,
+    /// The scripts of the WebAssembly specification.
+    WasmSpec,
+    /// Generated WebAssembly modules, against wasmi.
+    WasmSmith,
+    /// C programs for WASI: the corpus, and one that tries the system's functions.
+    Wasi,
 }
 
 impl Suite {
@@ -96,6 +106,8 @@ impl Suite {
             Suite::Signatures => crate::signatures::TOOLS,
             Suite::Torture => torture::TOOLS,
             Suite::Packaging => &[CC, tools::GIT],
+            Suite::WasmSpec | Suite::WasmSmith => &[],
+            Suite::Wasi => crate::corpus::wasm::TOOLS,
         }
     }
 }
@@ -127,6 +139,9 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Signatures => harness::run(signatures::cases(), &rivus, selection),
             Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),
             Suite::Packaging => harness::run(packaging::cases()?, &rivus, selection),
+            Suite::WasmSpec => harness::run(wasm::spec_cases(options.wasm_spec.as_deref())?, &rivus, selection),
+            Suite::WasmSmith => harness::run(wasm::generated_cases()?, &rivus, selection),
+            Suite::Wasi => harness::run(wasm::wasi_cases()?, &rivus, selection),
         };
     }
     conclude(tally)

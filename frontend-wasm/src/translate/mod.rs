@@ -1,0 +1,116 @@
+//! From WebAssembly to the CFG. Functions are validated and translated in one pass each, in parallel.
+//!
+//! The result has no undefined behaviour. An access to memory is a `segload` or a `segstore`, whose fault is the trap.
+//! Every other trap is a branch to a `trap` instruction.
+
+mod calls;
+mod control;
+mod emitter;
+mod function;
+mod memory;
+mod numeric;
+mod stubs;
+mod vector;
+
+use crate::contract::Role;
+use crate::decode::{self, Outline};
+use crate::object::{self, CODE_SECTION, OUTLINE};
+use crate::{FuncType, Result, ValType};
+use rayon::prelude::*;
+use rivus_ir_cfg::{
+    AbiParam, Attributes, Effects, Function, Module, Passing, Signature, Symbol, SymbolData, SymbolKind, Type,
+    Visibility,
+};
+use std::sync::Arc;
+
+/// Validates a module in the binary or the text form, and translates it on the current rayon pool.
+///
+/// The function with index 3 and the name `main` has the symbol `main.3`. A location is an offset in the binary form.
+pub fn translate(bytes: &[u8]) -> Result<Module> {
+    let bytes = decode::to_binary(bytes)?;
+    translate_binary(&bytes).map_err(|error| decode::name_proposals(error, &bytes))
+}
+
+fn translate_binary(bytes: &[u8]) -> Result<Module> {
+    let (outline, bodies) = decode::decode(bytes)?;
+    let mut module = Module::default();
+    let declarations = Declarations::new(&outline, &mut module);
+    let translate = |scratch: &mut _, body| function::translate(&declarations, body, scratch);
+    // Collected in order, so that the error is the first one whatever the threads do.
+    let functions: Vec<Result<Function>> = bodies.into_par_iter().map_init(Default::default, translate).collect();
+    for function in functions {
+        let function = function?;
+        // Inlining would hide its frame from a backtrace.
+        let may_trap = function.insts().any(|inst| function.dfg[inst].effects().contains(Effects::OBSERVABLE));
+        if let SymbolKind::Function { attributes, .. } = &mut module.symbols[function.symbol].kind {
+            attributes.set(Attributes::NO_INLINE, may_trap);
+        }
+        module.define(function);
+    }
+    stubs::define(&declarations, &mut module);
+    module.symbols.declare(object::constant(OUTLINE, decode::without_code(bytes)?)).expect("no function is so named");
+    Ok(module)
+}
+
+/// What the functions of a module share. The symbol of a function has the function's own index.
+struct Declarations<'a> {
+    outline: &'a Outline,
+    /// By type.
+    signatures: Vec<Arc<Signature>>,
+    /// The [`Role::Exit`] of each canonical type, if there is a table.
+    exits: Vec<Option<Symbol>>,
+    /// The helpers for `memory.copy` and `memory.fill`, if there is a memory.
+    bulk: Option<[Symbol; 2]>,
+    /// The signature of both.
+    bulk_signature: Arc<Signature>,
+}
+
+impl<'a> Declarations<'a> {
+    fn new(outline: &'a Outline, module: &mut Module) -> Declarations<'a> {
+        let signatures: Vec<_> = outline.types.iter().map(signature).collect();
+        for (index, &ty) in (0..).zip(&outline.functions) {
+            declare(module, &Role::Function(index).symbol_name(outline), &signatures[ty as usize], KEEPS_FRAME);
+        }
+        let exit = |(ty, &canonical): (u32, &u32)| {
+            (ty == canonical && !outline.tables.is_empty())
+                .then(|| declare(module, &Role::Exit(ty).symbol_name(outline), &signatures[ty as usize], KEEPS_FRAME))
+        };
+        let exits = (0..).zip(&outline.canonical_types).map(exit).collect();
+        let bulk_signature = signature(&FuncType::new(&[ValType::I32; 3], &[]));
+        let helper = |name| declare(module, name, &bulk_signature, Attributes::NO_INLINE);
+        let bulk = outline.memory.is_some().then(|| ["rivus.memory.copy", "rivus.memory.fill"].map(helper));
+        Declarations { outline, signatures, exits, bulk, bulk_signature }
+    }
+
+    fn signature_of(&self, function: u32) -> &Arc<Signature> {
+        &self.signatures[self.outline.functions[function as usize] as usize]
+    }
+}
+
+const KEEPS_FRAME: Attributes = Attributes::NO_INLINE.union(Attributes::NO_TAIL_CALLS);
+
+fn declare(module: &mut Module, name: &str, signature: &Arc<Signature>, attributes: Attributes) -> Symbol {
+    let mut symbol = SymbolData::new(name, SymbolKind::Function { signature: signature.clone(), attributes });
+    (symbol.visibility, symbol.section) = (Visibility::Hidden, Some(CODE_SECTION.into()));
+    module.symbols.declare(symbol).expect("each name has its own index")
+}
+
+/// An `i32` is passed with zeros above it, so that it can be an address as it is.
+fn signature(ty: &FuncType) -> Arc<Signature> {
+    let passed = |&ty: &ValType| match ir_type(ty) {
+        Type::I32 => AbiParam::new(Type::I32, Passing::ZeroExtend64),
+        ty => ty.into(),
+    };
+    let (params, results) = (ty.params.iter().map(passed).collect(), ty.results.iter().map(passed).collect());
+    Arc::new(Signature { params, results, ..Signature::default() })
+}
+
+fn ir_type(ty: ValType) -> Type {
+    match ty {
+        ValType::I32 | ValType::FuncRef | ValType::ExternRef => Type::I32,
+        ValType::I64 => Type::I64,
+        ValType::F32 => Type::F32,
+        ValType::F64 => Type::F64,
+        ValType::V128 => Type::V128,
+    }
+}
