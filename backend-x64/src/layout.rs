@@ -2,6 +2,7 @@
 //!
 //! Blocks are linked into chains along their most frequent edges (Pettis and Hansen, 1990). That also rotates loops,
 //! since a cycle is left open at its rarest edge. Chains then keep the order of the source, the cold ones last.
+//! Frequencies from a profile are trusted further than guessed ones, and put the hot chains first.
 
 use crate::Settings;
 use crate::allocate::AllocatedFunction;
@@ -12,8 +13,11 @@ use cranelift_entity::EntityRef;
 
 /// An edge is cold if it is taken less often than this.
 const COLD_PROBABILITY: f32 = 1.0 / 500.0;
+/// The same if a profile says so.
+const MEASURED_COLD_PROBABILITY: f32 = 1.0 / 100.0;
 /// Falling through in place of a jump saves an instruction as well as a taken branch.
 const JUMP_BONUS: f32 = 2.0;
+const MEASURED_JUMP_BONUS: f32 = 1.3;
 /// The share of a join's frequency with which an edge may overtake the other ways there. Guesses are often wrong.
 const OVERTAKING_SHARE: f32 = 0.75;
 /// A block that ends in an indirect jump is copied into its predecessors if it has at most this many instructions.
@@ -25,7 +29,9 @@ const MAX_TEST: usize = 5;
 const MAX_DISTANT_TEST: usize = 2;
 /// A jump is replaced by a return of this many instructions, counting the pops.
 const MAX_RETURN: usize = 4;
-/// Neither is done for a jump that runs less often than this, relative to its target or to the function.
+/// A hot jump is replaced by a test or a return of this many instructions.
+const MAX_HOT_COPY: usize = 12;
+/// None of this is done for a jump that runs less often than this, relative to its target or to the function.
 const MIN_COPY_SHARE: f32 = 0.03;
 /// A loop is aligned if it runs this many times for each time that control falls into it, and for each call.
 const ALIGNED_TRIPS: f32 = 4.0;
@@ -65,9 +71,9 @@ pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<Arra
     blocks.retain(|block| is_reached[block.index()]);
     let order = match settings.optimize {
         true => {
-            let order = chain(&function.code, &blocks);
-            copy_short_targets(&mut function.code, &frame, &order);
-            with_alignment(&function.code, &order)
+            let order = chain(&function, &blocks);
+            copy_short_targets(&mut function.code, &frame, &order, function.hot_frequency);
+            with_alignment(&function.code, &order, function.hot_frequency)
         }
         false => blocks.into_iter().map(|block| (block, false)).collect(),
     };
@@ -152,7 +158,7 @@ fn copy_dispatch(code: &mut Code, frame: &Frame) {
 }
 
 /// Replaces a jump to a short test or return by a copy of it. At the entry of a loop, this is loop inversion.
-fn copy_short_targets(code: &mut Code, frame: &Frame, order: &[Block]) {
+fn copy_short_targets(code: &mut Code, frame: &Frame, order: &[Block], hot_frequency: Option<f32>) {
     for (place, &block) in order.iter().enumerate() {
         let (own, [edge]) = (code.blocks[block], code.edges(block)) else { continue };
         let (target, next) = (edge.to, order.get(place + 1).copied());
@@ -165,7 +171,9 @@ fn copy_short_targets(code: &mut Code, frame: &Frame, order: &[Block]) {
             continue;
         }
         let length = code.blocks[target].insts.len();
+        let is_hot = hot_frequency.is_some_and(|hot| own.frequency >= hot);
         let is_short = match code.terminator(target).op {
+            Op::Branch(_) | Op::Return if is_hot && length <= MAX_HOT_COPY => true,
             Op::Branch(_) if code.edges(target).iter().any(|edge| Some(edge.to) == next) => length <= MAX_TEST,
             Op::Branch(_) => length <= MAX_DISTANT_TEST && own.in_loop.is_some(),
             Op::Return => length + frame.saved.len() as usize <= MAX_RETURN,
@@ -209,18 +217,34 @@ struct Link {
     other_end: Block,
 }
 
-fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
+/// Whether an edge is taken too rarely to keep its target among the blocks around it.
+fn is_cold(function: &MachineFunction, from: Block, edge: &Edge) -> bool {
+    let (code, loops) = (&function.code, &function.loops);
+    let frequency = code.blocks[from].frequency;
+    if function.hot_frequency.is_none() {
+        return code.terminator(from).op != Op::JumpIndirect && edge.frequency < frequency * COLD_PROBABILITY;
+    }
+    // The way out of a long loop is rare for the loop, but not for the code that it leads to.
+    let mut around =
+        std::iter::successors(code.blocks[edge.to].in_loop.expand(), |&inner| loops[inner].parent.expand());
+    let header = around.find_map(|inner| Some(loops[inner].header).filter(|&header| header != edge.to));
+    let usual = header.map_or(1.0, |header| code.blocks[header].frequency);
+    edge.frequency < frequency.min(usual) * MEASURED_COLD_PROBABILITY
+}
+
+fn chain(function: &MachineFunction, blocks: &[Block]) -> Vec<Block> {
+    let (code, is_guessed) = (&function.code, function.hot_frequency.is_none());
     let unlinked =
         |other_end| Link { rank: 0, is_cold: true, last_source: None, next: None, has_previous: false, other_end };
     let mut links: Vec<Link> = code.blocks.keys().map(unlinked).collect();
     (0..).zip(blocks).for_each(|(rank, block)| links[block.index()].rank = rank);
     links[0].is_cold = false;
     for &block in blocks {
-        let (own, data) = (links[block.index()], &code.blocks[block]);
+        let own = links[block.index()];
         let is_indirect = code.terminator(block).op == Op::JumpIndirect;
         for edge in code.edges(block).iter().filter(|_| !own.is_cold) {
             let target = &mut links[edge.to.index()];
-            if is_indirect || edge.frequency >= data.frequency * COLD_PROBABILITY {
+            if !is_cold(function, block, edge) {
                 target.is_cold = false;
                 target.last_source =
                     if own.rank < target.rank && !is_indirect { Some(block) } else { target.last_source };
@@ -231,7 +255,8 @@ fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
     let mut candidates = Vec::with_capacity(blocks.len() * 2);
     for &block in blocks {
         let bonus = match code.terminator(block).op {
-            Op::Jump => JUMP_BONUS,
+            Op::Jump if is_guessed => JUMP_BONUS,
+            Op::Jump => MEASURED_JUMP_BONUS,
             Op::Branch(_) => 1.0,
             _ => continue,
         };
@@ -239,7 +264,7 @@ fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
             let (from, to) = (&links[block.index()], &links[edge.to.index()]);
             let overtakes = from.rank < to.rank && to.last_source.is_some_and(|last| last != block);
             let is_minor = edge.frequency < code.blocks[edge.to].frequency * OVERTAKING_SHARE;
-            if from.is_cold == to.is_cold && !(overtakes && is_minor) {
+            if from.is_cold == to.is_cold && !(is_guessed && overtakes && is_minor) {
                 candidates.push((std::cmp::Reverse((edge.frequency * bonus).to_bits()), to.rank, block, edge.to));
             }
         }
@@ -256,16 +281,21 @@ fn chain(code: &Code, blocks: &[Block]) -> Vec<Block> {
     }
 
     let members = |head: Block| std::iter::successors(Some(head), |block| links[block.index()].next);
-    let key =
-        |head: Block| (links[head.index()].is_cold, members(head).map(|block| links[block.index()].rank).min(), head);
+    let is_hot = |block: Block| {
+        block == Block::ENTRY || function.hot_frequency.is_none_or(|hot| code.blocks[block].frequency >= hot)
+    };
+    let key = |head: Block| {
+        let rank = members(head).map(|block| links[block.index()].rank).min();
+        (links[head.index()].is_cold, !members(head).any(is_hot), rank, head)
+    };
     let mut chains: Vec<_> =
         blocks.iter().copied().filter(|block| !links[block.index()].has_previous).map(key).collect();
     chains.sort_unstable();
-    chains.into_iter().flat_map(|(_, _, head)| members(head)).collect()
+    chains.into_iter().flat_map(|(.., head)| members(head)).collect()
 }
 
 /// Marks the blocks where hot loops start over.
-fn with_alignment(code: &Code, order: &[Block]) -> Vec<(Block, bool)> {
+fn with_alignment(code: &Code, order: &[Block], hot_frequency: Option<f32>) -> Vec<(Block, bool)> {
     let mut places = vec![0; code.blocks.len()];
     order.iter().enumerate().for_each(|(place, block)| places[block.index()] = place);
     // How often each block is reached by a backward jump, and by falling into it.
@@ -279,6 +309,7 @@ fn with_alignment(code: &Code, order: &[Block]) -> Vec<(Block, bool)> {
             }
         }
     }
-    let is_aligned = |(backward, falling): (f32, f32)| backward >= ALIGNED_TRIPS * falling.max(1.0);
+    let least = hot_frequency.unwrap_or(ALIGNED_TRIPS);
+    let is_aligned = |(backward, falling): (f32, f32)| backward >= least.max(ALIGNED_TRIPS * falling);
     order.iter().copied().zip(arrivals.into_iter().map(is_aligned)).collect()
 }

@@ -37,6 +37,9 @@ pub enum Error {
     #[cfg(feature = "wasm")]
     #[error(transparent)]
     Wasm(#[from] rivus_frontend_wasm::Error),
+    /// The module cannot be made to count its blocks.
+    #[error(transparent)]
+    Instrument(#[from] rivus_passes::profile::NameTaken),
     /// The command line asks for something that makes no sense.
     #[error("{0}")]
     Usage(String),

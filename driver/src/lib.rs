@@ -15,6 +15,7 @@ mod input;
 mod module;
 mod options;
 pub mod prelude;
+mod profiling;
 mod reduce;
 #[cfg(feature = "cli")]
 mod report;
@@ -24,6 +25,7 @@ pub use error::Error;
 pub use input::{Language, Source};
 pub use module::Module;
 pub use options::{Cpu, Level, Options};
+pub use profiling::{Profiling, read_profile};
 pub use reduce::reduce;
 #[cfg(feature = "llvm")]
 pub use rivus_frontend_llvm as llvm;

@@ -5,6 +5,7 @@
 pub mod analysis;
 mod cfg;
 mod forms;
+pub mod profile;
 mod prune;
 mod rvsdg;
 mod simplify;

@@ -190,6 +190,8 @@ pub struct MachineFunction {
     pub(crate) marks_targets: bool,
     /// Where the live values of a call are, by the number of its constraint.
     pub(crate) live_values: FxHashMap<i32, Vec<LiveValue>>,
+    /// If the frequencies come from a profile, the least one of a hot block.
+    pub(crate) hot_frequency: Option<f32>,
 }
 
 impl MachineFunction {
@@ -214,6 +216,7 @@ impl MachineFunction {
             marks_entry: false,
             marks_targets: false,
             live_values: FxHashMap::default(),
+            hot_frequency: None,
         }
     }
 

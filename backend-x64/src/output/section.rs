@@ -68,7 +68,8 @@ impl SectionKind {
 
 /// The name and kind of the section for a function.
 pub(super) fn section_for_code(symbol: &SymbolData) -> (&str, SectionKind) {
-    let usual = if symbol.attributes().contains(Attributes::COLD) { ".text.unlikely" } else { ".text" };
+    let is_cold = symbol.calls.map_or(symbol.attributes().contains(Attributes::COLD), |calls| calls == 0);
+    let usual = if is_cold { ".text.unlikely" } else { ".text" };
     (symbol.section.as_deref().unwrap_or(usual), SectionKind::Code)
 }
 

@@ -136,9 +136,14 @@ fn split_condition(function: &mut Function, block: Block) {
         return;
     }
 
-    let (mut outer, inner) = (edges.clone(), edges.clone());
+    let (mut outer, mut inner) = (edges.clone(), edges.clone());
     let rest = function.add_block();
-    outer[1 - decided] = Edge { weight: inner[1 - decided].weight, ..Edge::new(rest, &[]) };
+    outer[1 - decided] = Edge::new(rest, &[]);
+    // Each condition is taken to decide half of the time.
+    if Weight::are_known(inner.each_ref().map(|edge| edge.weight)) {
+        let (half, other) = (inner[decided].weight, Weight(inner[1 - decided].weight.0.saturating_mul(2)));
+        (outer[1 - decided].weight, inner[1 - decided].weight) = (Weight(other.0.saturating_add(half.0)), other);
+    }
     function.blocks[rest].terminator = Terminator::Branch { cond: second, edges: inner };
     function.blocks[block].terminator = Terminator::Branch { cond: first, edges: outer };
 }

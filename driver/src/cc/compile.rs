@@ -5,17 +5,23 @@ use std::fs;
 use rivus_ir_cfg::{Attributes, Linkage, Visibility};
 
 use super::invocation::{Input, Invocation, Language, Stage};
+use crate::report::say;
 use crate::{Compiler, Error, Level, Module, Source, clang};
 
 pub fn compile(invocation: &Invocation, compiler: &Compiler, input: &Input) -> Result<Vec<u8>, Error> {
     let refusal = |cause: &str| Err(Error::Input { file: input.name(), cause: cause.to_owned() });
-    let module = match input.language {
+    let mut module = match input.language {
         Language::C => read_c(invocation, input)?,
         Language::Ir => Source::open(&input.path, &compiler.options, &[])?.parse()?,
         Language::Assembly => return through_clang(invocation, input),
         Language::Header => return refusal("a header can only be precompiled, in a command without sources"),
         Language::Foreign | Language::ForLinker => return refusal("unsupported language: `rivus cc` compiles C"),
     };
+    if let Some(profiling) = &invocation.profiling {
+        let warnings;
+        (module, warnings) = profiling.prepare(module)?;
+        warnings.iter().for_each(|warning| say(&format!("warning: {}: {warning}\n", input.name())));
+    }
     let result = match invocation.stage {
         Stage::Assembly => compiler.assembly(module).map(String::into_bytes),
         _ => compiler.object(module),

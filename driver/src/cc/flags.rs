@@ -18,17 +18,21 @@ pub const QUERIES: &str = "--help --version -dumpmachine -dumpversion -dumpfullv
 /// With these there is something to link even if no file is named.
 pub const LINKER_INPUTS: &str = "-l* -Wl,* -Xlinker";
 
+/// The last of these says what to do about profiles. Clang never sees them.
+pub const PROFILE: &str =
+    "-fprofile-generate -fprofile-generate=* -fno-profile-generate -fprofile-use -fprofile-use=* -fno-profile-use";
+
 /// Flags that ask for what only LLVM's passes or code generator would do, each with the reason for refusing it.
 /// The LLVM reader refuses those that show in the IR, such as `-mno-red-zone`.
 const REFUSED: &[(&str, &str)] = &[
     ("-fsanitize=* -fsanitize-coverage=* -fmemory-profile*", "Rivus has no sanitisers"),
     ("-flto -flto=*", "Rivus does not optimise at link time"),
     (
-        "-p -pg --coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-generate* -fprofile-instr-generate* \
+        "-p -pg --coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-instr-generate* \
          -fcs-profile-generate* -fcoverage-mapping -finstrument-function* -fxray-instrument",
         "Rivus does not add this instrumentation",
     ),
-    ("-fprofile-use* -fprofile-instr-use* -fprofile-sample-use* -fauto-profile*", "Rivus does not read this profile"),
+    ("-fprofile-instr-use* -fprofile-sample-use* -fauto-profile*", "Rivus does not read this profile"),
     (
         "-mretpoline* -mindirect-branch=thunk* -mfunction-return=thunk* -mspeculative-load-hardening -mlvi-* \
          -mseses -mharden-sls=all -mharden-sls=return -mharden-sls=indirect-jmp",

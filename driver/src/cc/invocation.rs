@@ -7,12 +7,13 @@ use std::process::Command;
 
 use super::flags::{self, Refusals, is_among};
 use crate::cli::is_same_file;
-use crate::{Error, Level, Options, clang};
+use crate::{Error, Level, Options, Profiling, clang};
 
 pub struct Invocation {
     pub stage: Stage,
     pub output: Option<PathBuf>,
     pub options: Options,
+    pub profiling: Option<Profiling>,
     /// The inputs and the flags for clang, in the order given.
     pub arguments: Vec<Argument>,
     /// Whether assembly outside functions is in Intel syntax. Only that inside them says so in the IR.
@@ -71,11 +72,12 @@ impl Invocation {
             stage: Stage::Link,
             output: None,
             options: Options { level: Level::O0, ..Options::default() },
+            profiling: None,
             arguments: Vec::new(),
             is_intel_syntax: false,
             dependencies: Dependencies::default(),
         };
-        let (mut refusals, mut language) = (Refusals::default(), None);
+        let (mut refusals, mut language, mut profile_flag) = (Refusals::default(), None, None);
         let mut args = args.into_iter();
         while let Some(arg) = args.next() {
             let flag = arg.to_string_lossy().into_owned();
@@ -90,6 +92,7 @@ impl Invocation {
                 [b'-', b'x', ..] => language = Some(after(2)),
                 b"-c" | b"--compile" => invocation.stop_at(Stage::Object),
                 b"-S" | b"--assemble" => invocation.stop_at(Stage::Assembly),
+                _ if is_among(&flag, flags::PROFILE) => profile_flag = Some(arg),
                 // Clang warns of this spelling.
                 b"-Ofast" => ["-O3", "-ffast-math"].into_iter().for_each(|flag| invocation.add_flag(flag.into())),
                 [b'-', _, ..] => {
@@ -109,7 +112,13 @@ impl Invocation {
             _ if invocation.stage == Stage::Query => Ok(invocation),
             Some(refusal) => Err(Error::Usage(refusal)),
             None if !has_input => Err(Error::Usage("no input files".to_owned())),
-            None => invocation.check_files().map(|()| invocation),
+            None => {
+                invocation.check_files()?;
+                let compiles = invocation.stage != Stage::Preprocess
+                    && invocation.inputs().any(|input| matches!(input.language, Language::C | Language::Ir));
+                invocation.profiling = profile_flag.filter(|_| compiles).map_or(Ok(None), |flag| profiling(&flag))?;
+                Ok(invocation)
+            }
         }
     }
 
@@ -190,6 +199,22 @@ impl Invocation {
         }
         Ok(())
     }
+}
+
+/// What one of [`flags::PROFILE`] asks for. Its value is a folder, or for `-fprofile-use` also a file.
+fn profiling(flag: &OsStr) -> Result<Option<Profiling>, Error> {
+    let mut parts = flag.as_bytes().splitn(2, |&byte| byte == b'=');
+    let (name, path) = (parts.next(), parts.next().map(|value| Path::new(OsStr::from_bytes(value))));
+    let file = path.unwrap_or(Path::new("")).join(Profiling::DEFAULT_FILE);
+    Ok(match (name, path) {
+        (Some(b"-fprofile-generate"), None) => Some(Profiling::Generate(file)),
+        (Some(b"-fprofile-generate"), Some(folder)) => {
+            let file = std::fs::create_dir_all(folder).and_then(|()| std::path::absolute(file));
+            Some(Profiling::Generate(file.map_err(Error::io(folder.display()))?))
+        }
+        (Some(b"-fprofile-use"), _) => Some(Profiling::read(path.filter(|path| !path.is_dir()).unwrap_or(&file))?),
+        _ => None,
+    })
 }
 
 impl Input {

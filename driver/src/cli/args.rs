@@ -32,6 +32,11 @@ pub enum Command {
     },
     /// List passes, analyses and pipelines
     Passes(Passes),
+    /// Show the counts in a profile
+    Profile {
+        /// A file that a program built with --profile-generate has written
+        file: PathBuf,
+    },
     /// Shrink an input while a command still succeeds on it
     Reduce(Reduce),
     /// Run WebAssembly spec scripts; fail if any assertion does
@@ -41,7 +46,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct Run {
     /// Interpret the mid-end's result, and report undefined behaviour
-    #[arg(long, conflicts_with = "libraries")]
+    #[arg(long, conflicts_with_all = ["libraries", "profile_generate"])]
     pub interpret: bool,
     /// Load a shared library for the program: a path, a file name, or NAME for libNAME.so
     #[arg(short = 'l', long = "library", value_name = "LIB")]
@@ -164,6 +169,12 @@ pub struct Compilation {
     /// The number of threads [default: all cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+    /// Count blocks, and add the counts at exit to the file that RIVUS_PROFILE names, or else to default.rivprof
+    #[arg(long, conflicts_with = "profile_use")]
+    pub profile_generate: bool,
+    /// Optimise with the counts in this profile
+    #[arg(long, value_name = "FILE")]
+    pub profile_use: Option<PathBuf>,
     #[command(flatten)]
     pub recipe: Recipe,
     #[command(flatten)]

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::report::say;
-use crate::{Error, Registry, cc};
+use crate::{Error, Registry, cc, read_profile};
 use args::{Cli, Command};
 
 /// Does what the process's arguments say, with the passes of `registry`. Bad input gives 1, and bad usage 2.
@@ -32,6 +32,10 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Build(args) => build::build(args, registry).map(|()| ExitCode::SUCCESS),
         Command::Wast(args) => wasm::wast(&args, registry),
         Command::Reduce(args) => reduce::reduce(&args).map(|()| ExitCode::SUCCESS),
+        Command::Profile { file } => {
+            let shown = read_profile(&file).and_then(|profile| write(None, profile.to_string().as_bytes()));
+            shown.map(|()| ExitCode::SUCCESS).map_err(Exit::from)
+        }
         Command::Passes(args) => {
             let text = if args.dot { registry.dependency_graph() } else { registry.listing() };
             write(None, text.as_bytes()).map(|()| ExitCode::SUCCESS).map_err(Exit::from)

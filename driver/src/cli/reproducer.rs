@@ -44,7 +44,7 @@ pub fn write(session: &Session, failure: &Failure) -> Result<PathBuf, Error> {
     let hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
     let text = with_default(NoSubscriber::new(), || {
-        let input = session.source.parse()?;
+        let (input, _) = session.read()?;
         Ok::<_, Error>(isolated(session, &recipe, &input, failure).unwrap_or_else(|| text(&recipe, &input)))
     });
     std::panic::set_hook(hook);
@@ -57,10 +57,10 @@ pub fn write_whole(session: &Session, input: &Module) -> Result<PathBuf, Error> 
 }
 
 /// Parses the input again after a crash, which may have left the usual threads and the subscriber stuck.
-pub fn reread(source: &Source) -> Result<Module, Error> {
+pub fn reread(session: &Session) -> Result<Module, Error> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build();
     let pool = pool.map_err(|error| Error::io("threads")(std::io::Error::other(error)))?;
-    with_default(NoSubscriber::new(), || pool.install(|| source.parse()))
+    with_default(NoSubscriber::new(), || pool.install(|| Ok(session.read()?.0)))
 }
 
 /// Tells the user where the reproducer is.

@@ -17,13 +17,14 @@ use super::crash::{self, Crash};
 use super::{Exit, reproducer, write};
 use crate::compiler::{Goal, PRINT};
 use crate::report::{BoxedLayer, RemarkFilter, Reports, Routing, Wanted, place, say};
-use crate::{Compiler, Error, Language, Module, Options, Registry, Source};
+use crate::{Compiler, Error, Language, Module, Options, Profiling, Registry, Source};
 
 pub struct Session {
     pub compiler: Compiler,
     pub source: Source,
     pub goal: Goal,
     pub recipe: Recipe,
+    profiling: Option<Profiling>,
     explains: bool,
     bisect_save: Option<PathBuf>,
     reports: Reports,
@@ -37,7 +38,7 @@ impl Session {
         goal: Goal,
         layer: Option<BoxedLayer>,
     ) -> Result<Session, Error> {
-        let Compilation { input, jobs, mut recipe, debugging } = args;
+        let Compilation { input, jobs, profile_generate, profile_use, mut recipe, debugging } = args;
         let mut compiler = Compiler { registry, options: Options::default() };
         let (explains, bisect_save) = (debugging.explain_schedule, debugging.bisect_save.clone());
         let mut wanted = debugging.apply(&mut compiler)?;
@@ -58,12 +59,29 @@ impl Session {
         wanted.bisect = recipe.bisect.is_some();
         let reports = Reports::start(wanted, &compiler.registry, layer)?;
         let source = source.map_or_else(|| input.open(&compiler.options), Ok)?;
-        Ok(Session { compiler, source, goal, recipe, explains, bisect_save, reports })
+        if profile_generate && source.language() == Language::Wasm {
+            let cause =
+                "unsupported: --profile-generate for WebAssembly, whose sandbox cannot write the profile".into();
+            return Err(Error::Input { file: source.name().to_owned(), cause });
+        }
+        let generating = profile_generate.then(|| Profiling::Generate(Profiling::DEFAULT_FILE.into()));
+        let profiling = profile_use.as_deref().map(Profiling::read).transpose()?.or(generating);
+        Ok(Session { compiler, source, goal, recipe, profiling, explains, bisect_save, reports })
+    }
+
+    /// The module that the passes get, and the warnings about it.
+    pub fn read(&self) -> Result<(Module, Vec<String>), Error> {
+        let module = self.source.parse()?;
+        match &self.profiling {
+            Some(profiling) => profiling.prepare(module),
+            None => Ok((module, Vec::new())),
+        }
     }
 
     /// Parses the input, has `work` compile it, and prints the reports.
     pub fn compile<T>(&self, work: impl FnOnce(&Compiler, Module) -> Result<T, Error>) -> Result<T, Exit> {
-        let module = self.source.parse()?;
+        let (module, warnings) = self.read()?;
+        warnings.iter().for_each(|warning| say(&format!("warning: {}: {warning}\n", self.source.name())));
         let is_function = |name: &str| module.symbols().find(name).is_some_and(|it| module.symbols()[it].defined);
         if let Some(name) = self.compiler.options.run.only.iter().find(|name| !is_function(name)) {
             return Err(Error::Usage(format!("--only: {} does not define `{name}`", self.source.name())).into());
@@ -97,7 +115,7 @@ impl Session {
     }
 
     fn report_crash(&self, crash: &Crash) {
-        let input = reproducer::reread(&self.source);
+        let input = reproducer::reread(self);
         let name = |index| Some(input.as_ref().ok()?.symbols().iter().nth(index)?.1.name());
         let (culprit, text) = match crash.activity {
             None => ("Rivus crashed outside any pass".to_owned(), String::new()),

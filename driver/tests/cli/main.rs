@@ -2,6 +2,7 @@
 
 mod building;
 mod own_pass;
+mod profiles;
 mod reports;
 mod running;
 mod support;

@@ -47,7 +47,11 @@ impl Sandbox {
     pub fn rivus_reading(&self, args: &[&str], input: &[u8]) -> Outcome {
         let mut command = Command::new(&self.program);
         command.args(args).current_dir(self.folder.path()).env("TMPDIR", self.folder.path());
-        command.env_remove("RIVUS_LOG").env_remove("RUST_BACKTRACE").envs(self.environment.clone());
+        command
+            .env_remove("RIVUS_LOG")
+            .env_remove("RIVUS_PROFILE")
+            .env_remove("RUST_BACKTRACE")
+            .envs(self.environment.clone());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();
         let output = child.wait_with_output().unwrap();

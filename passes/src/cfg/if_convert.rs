@@ -1,19 +1,25 @@
 //! Turns a branch that only chooses between cheap values into selects.
 //!
 //! `branch c, b1, b2(y)` with `b1: x = add y, 1; jump b2(x)` becomes `x = add y, 1; jump b2(select c, x, y)`.
-//! A select cannot be mispredicted, but it waits for both sides, so the sides must be short and the branch must not be
-//! known to go one way. `clean` removes the blocks that are left unreachable.
+//! A select cannot be mispredicted, but both sides always run. It pays if the work that is then done in vain costs less
+//! than the mispredictions, which are expected as often as the branch goes its rarer way. `clean` removes the blocks that are left unreachable.
 
 use crate::analysis::Flow;
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{Block, Builder, Edge, Emit, Function, Op, Symbols, Terminator, Type, Values};
+use rivus_ir_cfg::{Block, Builder, Edge, Emit, Function, Op, Symbols, Terminator, Type, Values, Weight};
 use rivus_pass_manager::{Context, PassResult};
 
-/// The most instructions, selects included, that may run in place of a branch.
-const BUDGET: usize = 5;
+/// What a branch costs each time that it goes its rarer way, in simple instructions.
+const MISPREDICTION: f32 = 12.0;
 
-/// A branch whose weights differ by more than this factor is predictable.
-const PREDICTABLE: u64 = 20;
+/// What a branch without weights is taken to cost. Most are predicted well.
+const UNKNOWN_BRANCH: f32 = 2.5;
+
+/// A select mostly takes the place of a move on one of the edges.
+const SELECT: f32 = 0.5;
+
+/// The most instructions on one side.
+const LONGEST_SIDE: usize = 12;
 
 /// The pass `if-convert`.
 pub(crate) fn if_convert(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
@@ -35,10 +41,10 @@ struct Side {
 
 fn convert(function: &mut Function, block: Block, entries: &[usize]) -> Option<()> {
     let Terminator::Branch { cond, ref edges } = function.blocks[block].terminator else { return None };
-    let [first, second] = edges.each_ref().map(|edge| u64::from(edge.weight.0));
-    if first.max(second) > first.min(second) * PREDICTABLE {
-        return None;
-    }
+    let weights = edges.each_ref().map(|edge| edge.weight);
+    let if_true = weights[0].0 as f32 / (weights[0].0 as f32 + weights[1].0 as f32).max(1.0);
+    let branch_cost =
+        if Weight::are_known(weights) { MISPREDICTION * if_true.min(1.0 - if_true) } else { UNKNOWN_BRANCH };
     let [on_true, on_false] = edges.each_ref().map(|edge| side(function, edge, entries));
     if on_true.edge.target != on_false.edge.target {
         return None;
@@ -47,7 +53,8 @@ fn convert(function: &mut Function, block: Block, entries: &[usize]) -> Option<(
     let differing = || pairs().filter(|(a, b)| a != b).map(|(a, _)| function.dfg.ty(a));
     // Only general registers have conditional moves.
     let movable = differing().all(|ty| ty == Type::Ptr || ty == Type::Bool || ty.is_int() && ty != Type::I128);
-    if !movable || on_true.cost + on_false.cost + differing().count() > BUDGET {
+    let in_vain = on_true.cost as f32 * (1.0 - if_true) + on_false.cost as f32 * if_true;
+    if !movable || in_vain + differing().count() as f32 * SELECT > branch_cost {
         return None;
     }
 
@@ -66,7 +73,7 @@ fn side(function: &Function, edge: &Edge, entries: &[usize]) -> Side {
     if let Terminator::Jump(onward) = &data.terminator
         && entries[edge.target.index()] == 1
         && data.params.is_empty()
-        && data.insts.len() <= BUDGET
+        && data.insts.len() <= LONGEST_SIDE
         && let Some(cost) = data.insts.iter().map(|&inst| speculation_cost(function.dfg[inst].op)).sum()
     {
         return Side { through: Some(edge.target), edge: onward.clone(), cost };

@@ -3,6 +3,8 @@
 mod checks;
 mod costs;
 mod manager;
+mod passes;
+mod profile;
 mod report;
 mod round_trip;
 mod scaling;
@@ -10,6 +12,7 @@ mod wasm;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
@@ -54,6 +57,15 @@ enum Other {
         #[arg(value_parser = PossibleValuesParser::new(scaling::names()))]
         shapes: Vec<String>,
     },
+    /// Leave out one pass of -O2 at a time, to see what it costs and what it gains.
+    Passes {
+        /// The programs to measure [default: all].
+        #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
+        programs: Vec<String>,
+        /// Start no further round of measurements that would end later than this.
+        #[arg(long, default_value_t = 5)]
+        minutes: u32,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -64,6 +76,8 @@ enum Row {
     Run,
     /// Bytes of machine code at -O2.
     Size,
+    /// Run time at -O2 with a profile from another workload.
+    Profile,
     /// What each program prints at each level, as an object and in the JIT.
     Output,
     /// The cost of going through the RVSDG with no passes.
@@ -100,7 +114,8 @@ pub fn run(options: &Options) -> Result<bool> {
         return Ok(scaling::run(&rivus, shapes, options.runs.unwrap_or(3)));
     }
     tools::require(corpus::TOOLS.iter().copied().chain([tools::SIZE]))?;
-    let is_chosen = |name: &str| options.programs.is_empty() || options.programs.iter().any(|chosen| chosen == name);
+    let names = if let Some(Other::Passes { programs, .. }) = &options.other { programs } else { &options.programs };
+    let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
     let programs: Vec<_> = PROGRAMS.iter().filter(|program| is_chosen(program.name)).collect();
     let bench = Bench {
         rivus: Rivus::given_or_built(options.rivus.as_deref(), "release")?,
@@ -109,6 +124,10 @@ pub fn run(options: &Options) -> Result<bool> {
         runs: options.runs.unwrap_or(if options.quick { 3 } else { 5 }),
         times_llvm: !options.quick,
     };
+    if let Some(Other::Passes { minutes, .. }) = options.other {
+        let (time, rounds) = (Duration::from_secs(60) * minutes, options.runs.unwrap_or(u32::MAX));
+        return passes::run(&bench.rivus, &[("the corpus", bench.programs)], time, rounds).map(|()| true);
+    }
     let rows = match &options.rows[..] {
         [] if options.quick => &[Row::Compile, Row::Run, Row::Size],
         [] => Row::value_variants(),
@@ -121,6 +140,7 @@ pub fn run(options: &Options) -> Result<bool> {
             Row::Compile => costs::compile(&bench, &mut report),
             Row::Run => costs::run_time(&bench, &mut report),
             Row::Size => costs::code_size(&bench, &mut report),
+            Row::Profile => profile::measure(&bench, &mut report),
             Row::Output => checks::output(&bench, &mut report),
             Row::RoundTrip => round_trip::measure(&bench, &mut report),
             Row::Coverage => checks::coverage(&bench, &mut report),

@@ -94,7 +94,7 @@ impl Report {
 }
 
 /// The first column is aligned to the left, and the others to the right.
-fn print_table(title: &str, lines: &[Vec<String>]) {
+pub fn print_table(title: &str, lines: &[Vec<String>]) {
     let width = |column: usize| lines.iter().map(|line| line[column].len()).max().unwrap_or(0);
     println!("\n{title}");
     for line in lines {

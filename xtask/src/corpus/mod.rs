@@ -66,6 +66,18 @@ pub fn prepare(program: &'static Program) -> Result<Prepared> {
     Ok(prepared)
 }
 
+/// The library of a program with the `main` of its training workload, from which its profile is made.
+pub fn training_module(prepared: &Prepared) -> Result<PathBuf> {
+    let program = PROGRAMS.iter().find(|program| program.name == prepared.name).context("not in the corpus")?;
+    let (folder, name) = (workloads().join("training"), format!("{}-training", program.name));
+    let module = workspace::cache()?.join(&name).with_extension("ll");
+    let texts = (program.texts_in(&folder)?, program.workload_texts()?);
+    let inputs = (program, texts, format!("{:?}", tools::front_end(Flavour::ForOptimiser)), CLANG.version()?);
+    let main = folder.join(program.name).with_extension("c");
+    workspace::build_once(&name, inputs, || translate(program, main, Flavour::ForOptimiser, &module))?;
+    Ok(module)
+}
+
 impl Program {
     /// The file that gives the library a `main`.
     pub fn workload(&self) -> PathBuf {
@@ -74,14 +86,20 @@ impl Program {
 
     /// That file and the headers that it may include.
     fn workload_texts(&self) -> Result<Vec<String>> {
-        let is_own =
-            |path: &&PathBuf| workspace::stem(path) == "workload" || workspace::stem(path).starts_with(self.name);
-        workspace::entries(&workloads())?.iter().filter(is_own).map(|path| workspace::read(path)).collect()
+        self.texts_in(&workloads())
     }
 
-    /// The workload and the library's C files, which are in `folder`.
-    fn files(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let mut sources = vec![self.workload()];
+    fn texts_in(&self, folder: &Path) -> Result<Vec<String>> {
+        let is_own = |path: &&PathBuf| {
+            let stem = workspace::stem(path);
+            stem == "workload" || stem == "data" || stem.starts_with(self.name)
+        };
+        workspace::entries(folder)?.iter().filter(is_own).map(|path| workspace::read(path)).collect()
+    }
+
+    /// A workload and the library's C files, which are in `folder`.
+    fn files(&self, main: PathBuf, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut sources = vec![main];
         for path in self.sources.iter().map(|source| folder.join(source)) {
             sources.extend(if path.is_dir() { workspace::files(&path, "c")? } else { vec![path] });
         }
@@ -117,19 +135,8 @@ impl Prepared {
 
 fn build(program: &Program, prepared: &Prepared) -> Result<()> {
     eprintln!("building {} with clang", program.name);
-    let folder = source_folder(program)?;
-    let sources = program.files(&folder)?;
     for flavour in Flavour::ALL {
-        let scratch = tempfile::tempdir()?;
-        let mut join = LLVM_LINK.command();
-        for (index, source) in sources.iter().enumerate() {
-            let bitcode = scratch.path().join(format!("{index}.bc"));
-            let mut clang = tools::front_end(flavour);
-            clang.arg("-I").arg(&folder).arg("-I").arg(workloads()).args(program.flags);
-            clang.arg("-c").arg(source).arg("-o").arg(&bitcode).succeed()?;
-            join.arg(bitcode);
-        }
-        join.args(["-S", "-o"]).arg(prepared.module(flavour)).succeed()?;
+        translate(program, program.workload(), flavour, &prepared.module(flavour))?;
     }
     tools::llvm_compile(&prepared.module(Flavour::ForOptimiser), &prepared.llvm_object()).succeed()?;
     tools::link(&[&prepared.llvm_object()], &prepared.llvm_executable())?;
@@ -138,6 +145,22 @@ fn build(program: &Program, prepared: &Prepared) -> Result<()> {
         fs::write(prepared.expected_file(size), run.stdout)?;
     }
     Ok(())
+}
+
+/// Joins a program's library and the file with its `main` into one module.
+fn translate(program: &Program, main: PathBuf, flavour: Flavour, module: &Path) -> Result<()> {
+    let folder = source_folder(program)?;
+    let sources = program.files(main, &folder)?;
+    let scratch = tempfile::tempdir()?;
+    let mut join = LLVM_LINK.command();
+    for (index, source) in sources.iter().enumerate() {
+        let bitcode = scratch.path().join(format!("{index}.bc"));
+        let mut clang = tools::front_end(flavour);
+        clang.arg("-I").arg(&folder).arg("-I").arg(workloads()).args(program.flags);
+        clang.arg("-c").arg(source).arg("-o").arg(&bitcode).succeed()?;
+        join.arg(bitcode);
+    }
+    join.args(["-S", "-o"]).arg(module).succeed().map(drop)
 }
 
 fn workloads() -> PathBuf {

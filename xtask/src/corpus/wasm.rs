@@ -57,7 +57,7 @@ fn prepare(program: &'static Program) -> Result<Prepared> {
         let folder = super::source_folder(program)?;
         let mut clang = clang();
         clang.arg("-I").arg(&folder).arg("-I").arg(super::workloads()).args(program.flags).args(FLAGS);
-        clang.args(program.files(&folder)?).arg("-o").arg(prepared.module()).succeed().map(drop)
+        clang.args(program.files(program.workload(), &folder)?).arg("-o").arg(prepared.module()).succeed().map(drop)
     })?;
     Ok(prepared)
 }

@@ -2,7 +2,7 @@
 
 mod clusters;
 
-use clusters::{Cluster, Test};
+use clusters::{Cluster, Run, Test};
 use rivus_ir_cfg::{Builder, Case, Edge, Emit, Function, IntCond, Op, Terminator, Type, Value, Weight};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -10,6 +10,9 @@ use std::ops::{Range, RangeInclusive};
 
 /// Up to this many clusters are tested one after another.
 const MAX_CHAIN: usize = 3;
+
+/// A case with more than this share of a switch's weight is tested before all others.
+const DOMINANT_SHARE: f64 = 0.6;
 
 /// Lowers every switch, and says whether there was one.
 pub(super) fn lower_switches(function: &mut Function) -> bool {
@@ -29,7 +32,7 @@ pub(super) fn lower_switches(function: &mut Function) -> bool {
 fn lower(mut builder: Builder<'_>, value: Value, cases: &[Case], edges: &[Edge]) {
     let ty = builder.dfg().ty(value);
     let signed = clusters::is_signed(cases, ty);
-    let runs = clusters::runs(cases, edges, |bits| if signed { ty.signed(bits.into()) } else { bits.into() });
+    let mut runs = clusters::runs(cases, edges, |bits| if signed { ty.signed(bits.into()) } else { bits.into() });
     if runs.is_empty() {
         return builder.jump(edges[0].target, &edges[0].args);
     }
@@ -43,6 +46,9 @@ fn lower(mut builder: Builder<'_>, value: Value, cases: &[Case], edges: &[Edge])
     let is_weighted = Weight::are_known(edges.iter().map(|edge| edge.weight));
     let least = if signed { -1 << (ty.bits() - 1) } else { 0 };
     let mut tree = Tree { builder, value, signed, edges, is_exhaustive, is_weighted };
+    if is_weighted && runs.len() > MAX_CHAIN {
+        tree.test_dominant_case(&mut runs);
+    }
     tree.search(&clusters::clusters(&runs), least..=least + ty.mask() as i128);
 }
 
@@ -62,6 +68,16 @@ struct Tree<'f, 's> {
 type Exit = (Edge, f64);
 
 impl Tree<'_, '_> {
+    /// A comparison is quicker than a jump table, and easier to predict. The case stays, so that the rest stays dense.
+    fn test_dominant_case(&mut self, runs: &mut [Run]) {
+        let total = runs.iter().map(|run| run.weight).sum::<f64>() + clusters::weight_of(&self.edges[0]);
+        let Some(run) = runs.iter_mut().find(|run| run.weight > total * DOMINANT_SHARE) else { return };
+        let (weight, rest) = (std::mem::replace(&mut run.weight, 1.0), self.builder.function.add_block());
+        let cluster = Cluster { runs: &[*run], test: Test::Range, low: run.low, high: run.high, weight };
+        self.test_range(&cluster, (Edge::new(rest, &[]), total - weight), false);
+        self.builder.block = rest;
+    }
+
     fn search(&mut self, clusters: &[Cluster<'_>], possible: RangeInclusive<i128>) {
         // The default is taken to be as likely beside one cluster as beside another.
         let default_share = clusters::weight_of(&self.edges[0]) / clusters.len() as f64;

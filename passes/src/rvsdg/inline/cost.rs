@@ -1,13 +1,16 @@
 //! Whether a call can be inlined, and whether it pays. Sizes are estimates of machine instructions.
 
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{AbiParam, Attributes, Flags, Op, Passing, SymbolData, Symbols, Value};
-use rivus_ir_rvsdg::{Lambda, NodeKind, Region, Test, descend};
+use rivus_ir_cfg::{AbiParam, Attributes, Flags, Heat, Op, Passing, SymbolData, Symbols, Value};
+use rivus_ir_rvsdg::{Frequencies, Lambda, NodeKind, Region, Test, descend};
 use rivus_pass_manager::{Analysis, Context};
 use smallvec::SmallVec;
 use std::fmt;
 
 pub(super) const DEFAULT_THRESHOLD: u32 = 40;
+
+/// A hot call may cause this many times the growth of an ordinary one.
+const HOT_FACTOR: u32 = 20;
 
 /// The largest function that moves into its only caller. That adds no code, but large functions allocate worse.
 const LARGEST_MOVED: u32 = 1500;
@@ -18,34 +21,47 @@ const LARGEST_CALLER: usize = 60_000;
 /// The most stack that inlined calls may add to their caller, which may be recursive.
 const LARGEST_FRAME: u64 = 1024;
 
-/// How often a region runs, compared with its function.
+/// How much the speed of a call matters.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Heat {
+pub(super) enum Urgency {
     Cold,
+    /// It did not run when the profile was made, which says less than a hint does.
+    Unseen,
     Normal,
     InLoop,
+    /// Only a profile can tell.
+    Hot,
 }
 
-impl Heat {
-    /// The regions of a node in a region of this heat, and theirs.
-    pub fn within(self, lambda: &Lambda, node: NodeKind) -> SmallVec<[(Region, Heat); 2]> {
+impl Urgency {
+    /// That of the calls in a region of a function that has a profile.
+    pub fn measured(lambda: &Lambda, region: Region, frequencies: &Frequencies, symbols: &Symbols) -> Urgency {
+        match symbols.heat(lambda.symbol, frequencies.region(region)) {
+            Heat::Cold => Urgency::Unseen,
+            Heat::Warm => Urgency::Normal,
+            Heat::Hot => Urgency::Hot,
+        }
+    }
+
+    /// The regions of a node in a region of this urgency, and a guess at theirs.
+    pub fn within(self, lambda: &Lambda, node: NodeKind) -> SmallVec<[(Region, Urgency); 2]> {
         match node {
             NodeKind::Simple(_) => SmallVec::new(),
             NodeKind::Theta(theta) => {
-                [(lambda.thetas[theta].body, if self == Heat::Cold { self } else { Heat::InLoop })]
+                [(lambda.thetas[theta].body, if self == Urgency::Cold { self } else { Urgency::InLoop })]
                     .into_iter()
                     .collect()
             }
             NodeKind::Gamma(gamma) => {
                 let arms = &lambda.gammas[gamma].arms;
                 let heaviest = arms.iter().map(|arm| arm.weight.0).max().unwrap_or(0);
-                let heat = |arm: &rivus_ir_rvsdg::Arm| {
+                let urgency = |arm: &rivus_ir_rvsdg::Arm| {
                     let region = &lambda.regions[arm.region];
                     let is_dead_end =
                         region.diverges && region.nodes.iter().all(|node| matches!(node.kind, NodeKind::Simple(_)));
-                    if is_dead_end || arm.weight.0 < heaviest / 100 { Heat::Cold } else { self }
+                    if is_dead_end || arm.weight.0 < heaviest / 100 { Urgency::Cold } else { self }
                 };
-                arms.iter().map(|arm| (arm.region, heat(arm))).collect()
+                arms.iter().map(|arm| (arm.region, urgency(arm))).collect()
             }
         }
     }
@@ -76,7 +92,7 @@ pub(super) struct Site<'a> {
     /// The bytes of stack that earlier calls have added to the caller.
     pub added_frame: u64,
     pub call: Value,
-    pub heat: Heat,
+    pub urgency: Urgency,
     pub callee: &'a Lambda,
     pub summary: &'a Summary,
     /// Whether the callee can be dropped afterwards.
@@ -104,15 +120,17 @@ impl Site<'_> {
             .summary
             .size
             .saturating_sub(call_size(arguments.len()) + savings.sum::<u32>().min(self.summary.size * 3 / 4));
-        let is_cold = self.heat == Heat::Cold
-            || attributes.contains(Attributes::COLD)
-            || dfg[self.call].flags.contains(Flags::COLD);
+        let is_cold = self.urgency == Urgency::Cold
+            || self.urgency != Urgency::Hot
+                && (attributes.contains(Attributes::COLD) || dfg[self.call].flags.contains(Flags::COLD));
         let hinted = if attributes.contains(Attributes::INLINE_HINT) { threshold * 2 } else { threshold };
-        let limit = match self.heat {
+        let limit = match self.urgency {
             _ if dfg.len() > LARGEST_CALLER => 0,
+            Urgency::Unseen if !is_cold => threshold / 2,
             _ if is_cold => threshold / 8,
             _ if self.is_last_use => LARGEST_MOVED,
-            Heat::InLoop => hinted * 3 / 2,
+            Urgency::Hot => threshold.saturating_mul(HOT_FACTOR),
+            Urgency::InLoop => hinted * 3 / 2,
             _ => hinted,
         };
         if growth <= limit { Ok(()) } else { Err(Refusal::Cost { growth, limit }) }

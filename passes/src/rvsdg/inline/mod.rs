@@ -9,10 +9,10 @@ mod cost;
 pub(crate) use cost::Summarize;
 
 use crate::analysis::SoleUses;
-use cost::{Heat, Site, Summary};
+use cost::{Site, Summary, Urgency};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Inst, Op, Substitution, Symbol, Symbols, Value, Values};
-use rivus_ir_rvsdg::{Lambda, Node, NodeKind, Region};
+use rivus_ir_rvsdg::{Frequencies, Lambda, Node, NodeKind, Region};
 use rivus_pass_manager::{Context, Details, Pass, PassError, PassOptions, PassResult, Remark};
 use rustc_hash::FxHashMap;
 
@@ -29,6 +29,8 @@ pub(crate) struct Inline {
     results: FxHashMap<Value, Values>,
     /// The bytes of stack that inlining has added to the current function.
     added_frame: u64,
+    /// How often the current region ran, if there is a profile.
+    count: Option<u64>,
 }
 
 impl Pass<Symbols> for Inline {
@@ -44,14 +46,18 @@ impl Pass<Symbols> for Inline {
         self.results.clear();
         self.added_frame = 0;
         let mut inlined = 0;
-        let mut work = vec![(Region::BODY, Heat::Normal)];
-        while let Some((region, heat)) = work.pop() {
+        let symbols = cx.shared();
+        let measured = symbols[lambda.symbol].calls.map(|_| Frequencies::new(lambda, symbols));
+        let mut work = vec![(Region::BODY, Urgency::Normal)];
+        while let Some((region, guess)) = work.pop() {
+            let urgency = measured.as_ref().map_or(guess, |it| Urgency::measured(lambda, region, it, symbols));
+            self.count = measured.as_ref().and_then(|it| symbols.count(lambda.symbol, it.region(region)));
             // The new list is only started at the first call that goes.
             let mut rebuilt: Option<Vec<Node>> = None;
             for index in 0..lambda.regions[region].nodes.len() {
                 let node = lambda.regions[region].nodes[index];
                 if let NodeKind::Simple(value) = node.kind {
-                    if let Some(callee) = self.callee_to_inline(lambda, value, heat, cx) {
+                    if let Some(callee) = self.callee_to_inline(lambda, value, urgency, cx) {
                         let nodes = rebuilt.get_or_insert_with(|| lambda.regions[region].nodes[..index].to_vec());
                         self.replace_call(value, copy::copy_call(lambda, value, callee, nodes));
                         inlined += 1;
@@ -60,7 +66,7 @@ impl Pass<Symbols> for Inline {
                         continue;
                     }
                 }
-                work.extend(heat.within(lambda, node.kind));
+                work.extend(guess.within(lambda, node.kind));
                 rebuilt.iter_mut().for_each(|nodes| nodes.push(node));
             }
             if let Some(nodes) = rebuilt {
@@ -82,7 +88,7 @@ impl Inline {
         &mut self,
         caller: &Lambda,
         call: Value,
-        heat: Heat,
+        urgency: Urgency,
         cx: &Context<'a, Symbols>,
     ) -> Option<&'a Lambda> {
         let symbol: Symbol = caller.dfg.direct_callee(call)?;
@@ -91,12 +97,15 @@ impl Inline {
         let declaration = &cx.shared()[symbol];
         let is_last_use = !cx.module_analysis::<SoleUses>()[symbol].is_multiple_of(LONGEST_MOVED_CHAIN);
         let (symbols, added_frame) = (cx.shared(), self.added_frame);
-        let site = Site { symbols, caller, added_frame, call, heat, callee, summary, is_last_use };
+        let site = Site { symbols, caller, added_frame, call, urgency, callee, summary, is_last_use };
         let verdict = site.judge(self.threshold);
         self.added_frame += verdict.map_or(0, |()| summary.frame);
         let (name, location) = (declaration.name(), caller.dfg[call].loc.known());
         let outcome = if verdict.is_ok() { "inlined" } else { "not-inlined" };
-        let details = Details { name: Some(outcome), location, arguments: &[("callee", &name)] };
+        let hotness = self.count.unwrap_or(0);
+        let arguments: [(&str, &dyn std::fmt::Display); 2] = [("callee", &name), (Details::HOTNESS, &hotness)];
+        let details =
+            Details { name: Some(outcome), location, arguments: &arguments[..1 + usize::from(self.count.is_some())] };
         match verdict {
             Ok(()) => cx.remark_with(Remark::Passed, details, format_args!("inlined `{name}`")),
             Err(reason) => cx.remark_with(Remark::Missed, details, format_args!("`{name}` is not inlined: {reason}")),
