@@ -5,6 +5,7 @@
 //! buffers come before other slots. A frame is addressed from `rsp`, unless the function moves that. A small frame of a
 //! function without calls lies in the red zone.
 
+use crate::Settings;
 use crate::legalize::Unsupported;
 use crate::mir::{Block, BlockData, Edge, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Run};
 use cranelift_entity::EntityRef;
@@ -13,7 +14,6 @@ use rivus_ir_cfg::SourceLoc;
 /// No more than this lies between two places that the stack is known to have.
 pub const PAGE: u32 = 4096;
 const RED_ZONE: u64 = 128;
-const MAX_FRAME: u64 = 1 << 30;
 /// How many copies of the prologue early exits are worth.
 const MAX_PROLOGUES: usize = 3;
 
@@ -45,7 +45,7 @@ pub enum Stage {
 
 impl Frame {
     /// Lays out the frame of an allocated function, which may get new blocks for the prologue.
-    pub fn of(function: &mut MachineFunction, optimize: bool) -> Result<Frame, Unsupported> {
+    pub fn of(function: &mut MachineFunction, settings: &Settings) -> Result<Frame, Unsupported> {
         let (mut written, mut has_calls) = (RegSet::EMPTY, function.guarded_buffers.is_some());
         let mut is_slot_used = vec![false; function.slots.len()];
         let mut needs_frame = vec![false; function.code.blocks.len()];
@@ -68,12 +68,12 @@ impl Frame {
             outgoing_bytes: function.outgoing_bytes.next_multiple_of(if function.has_frame_pointer { 16 } else { 8 }),
             ..Frame::default()
         };
-        frame.place_slots(function, &is_slot_used, has_calls)?;
+        frame.place_slots(function, &is_slot_used, has_calls, settings.max_frame)?;
         frame.stages = vec![Stage::Within; function.code.blocks.len()];
         frame.stages[0] = Stage::Prologue;
         // A prologue that probes or sets a canary needs a free register, which only the entry is sure to have.
         let is_simple = !frame.has_pointer && frame.size < PAGE && frame.canary.is_none();
-        if optimize && is_simple && frame.depth() > 8 && !needs_frame[0] {
+        if settings.optimize && is_simple && frame.depth() > 8 && !needs_frame[0] {
             frame.delay_prologue(function, &needs_frame);
         }
         Ok(frame)
@@ -108,6 +108,7 @@ impl Frame {
         function: &MachineFunction,
         is_used: &[bool],
         has_calls: bool,
+        limit: u32,
     ) -> Result<(), Unsupported> {
         let mut end = u64::from(self.outgoing_bytes);
         let mut greatest_align = 8;
@@ -132,8 +133,13 @@ impl Frame {
 
         let align = if has_calls || self.has_pointer { 16 } else { greatest_align.into() };
         let size = (end + u64::from(self.pushed_bytes())).next_multiple_of(align) - u64::from(self.pushed_bytes());
-        if size >= MAX_FRAME {
-            return Err(Unsupported { what: "a stack frame of a gigabyte or more", loc: SourceLoc::NONE });
+        if size + u64::from(self.pushed_bytes()) > limit.min(Settings::MAX_FRAME).into() {
+            let what = if limit < Settings::MAX_FRAME {
+                "a stack frame that is larger than the limit"
+            } else {
+                "a stack frame of more than a gigabyte"
+            };
+            return Err(Unsupported { what, loc: SourceLoc::NONE });
         } else if size <= RED_ZONE && !has_calls && !self.has_pointer {
             self.slot_offsets.iter_mut().chain(&mut self.spill_offsets).for_each(|offset| *offset -= size as i32);
         } else {

@@ -7,6 +7,7 @@
 use crate::Settings;
 use crate::allocate::AllocatedFunction;
 use crate::frame::{Frame, Stage};
+use crate::harden::shuffle::shuffle_blocks;
 use crate::legalize::Unsupported;
 use crate::mir::{Block, Code, Edge, Loop, MachineFunction, Op, Run};
 use cranelift_entity::EntityRef;
@@ -55,7 +56,7 @@ impl ArrangedFunction {
 /// Lays out the frame and orders the blocks.
 pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<ArrangedFunction, Unsupported> {
     let (mut function, original_blocks) = (allocated.function, allocated.input.blocks.len());
-    let frame = Frame::of(&mut function, settings.optimize)?;
+    let frame = Frame::of(&mut function, settings)?;
     let mut blocks = source_order(&function, original_blocks);
     bypass_empty_blocks(&mut function.code, &frame);
     if settings.optimize {
@@ -69,7 +70,7 @@ pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<Arra
         }
     }
     blocks.retain(|block| is_reached[block.index()]);
-    let order = match settings.optimize {
+    let mut order = match settings.optimize {
         true => {
             let order = chain(&function, &blocks);
             copy_short_targets(&mut function.code, &frame, &order, function.hot_frequency);
@@ -77,6 +78,7 @@ pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<Arra
         }
         false => blocks.into_iter().map(|block| (block, false)).collect(),
     };
+    shuffle_blocks(&function, &mut order);
     Ok(ArrangedFunction { function, frame, order })
 }
 

@@ -14,6 +14,7 @@
 mod allocate;
 mod emit;
 mod frame;
+mod harden;
 mod layout;
 pub mod legalize;
 mod mir;
@@ -21,9 +22,11 @@ pub mod output;
 mod phases;
 mod select;
 mod settings;
+mod statistics;
 
 pub use allocate::{AllocatedFunction, Fault, allocate, check};
 pub use emit::emit;
+pub use harden::{Hardening, Measures};
 pub use layout::{ArrangedFunction, arrange};
 pub use legalize::Unsupported;
 pub use mir::MachineFunction;
@@ -40,6 +43,7 @@ pub fn compile(
     symbols: &Symbols,
     settings: &Settings,
 ) -> Result<CompiledFunction, Unsupported> {
+    let settings = &settings.for_function(symbols[function.symbol].attributes());
     legalize::legalize(&mut function)?;
     let selected = select(&mut function, symbols, settings)?;
     Ok(emit(&arrange(allocate(selected, settings), settings)?))

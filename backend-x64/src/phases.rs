@@ -1,9 +1,12 @@
 //! The backend as passes of the pass manager.
 
 use crate::output::{CompiledFunction, write_listing};
-use crate::{AllocatedFunction, ArrangedFunction, MachineFunction, Settings, allocate, emit, layout, legalize, select};
+use crate::{
+    AllocatedFunction, ArrangedFunction, MachineFunction, Settings, allocate, emit, layout, legalize, select,
+    statistics,
+};
 use rivus_ir_cfg::{Function, Symbol, Symbols, text, verify};
-use rivus_pass_manager::{Context, Details, Registry, Remark};
+use rivus_pass_manager::{Context, Details, Registry, Remark, targets};
 
 /// Registers the phases, and the pipeline `codegen` that leads through them from the form `cfg` to the form `code`,
 /// which is a [`CompiledFunction`]. They follow the program's [`Settings`], or else the default ones.
@@ -59,12 +62,19 @@ pub fn register(registry: &mut Registry<Symbols>) {
         "Lays out the frame and orders the blocks.",
         |allocated: AllocatedFunction, cx| Ok(layout::arrange(allocated, &settings(cx))?),
     );
-    registry.conversion_fn("emit", "Encodes machine code.", |arranged: ArrangedFunction, _| Ok(emit::emit(&arranged)));
+    registry.conversion_fn("emit", "Encodes machine code.", |arranged: ArrangedFunction, cx| {
+        let code = emit::emit(&arranged);
+        if tracing::enabled!(target: targets::COUNTER, tracing::Level::DEBUG) {
+            statistics::of(&arranged, &code).into_iter().for_each(|(counter, amount)| cx.count(counter, amount));
+        }
+        Ok(code)
+    });
     registry.pipeline("codegen", "The x86-64 backend.", "legalize,select,allocate,layout,emit");
 }
 
 fn settings(cx: &Context<'_, Symbols>) -> Settings {
-    cx.setting().copied().unwrap_or_default()
+    let attributes = cx.shared()[Symbol::from_u32(cx.index() as u32)].attributes();
+    cx.setting::<Settings>().copied().unwrap_or_default().for_function(attributes)
 }
 
 fn name(symbol: Symbol, symbols: &Symbols) -> String {

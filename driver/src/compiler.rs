@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rivus_backend_x64 as backend;
 use rivus_backend_x64::output::{
-    CompiledFunction, HostSymbols, Jit, adopt_object, needs_assembler, write_assembly, write_carried_assembly,
-    write_for_assembler, write_object,
+    CompiledFunction, HostSymbols, Jit, Namespace, adopt_object, needs_assembler, write_assembly,
+    write_carried_assembly, write_for_assembler, write_object,
 };
 use rivus_ir_cfg::Symbols;
 use rivus_ir_cfg::text::Kind;
@@ -82,13 +82,12 @@ impl Compiler {
 
     /// Compiles into this process's memory. What the module only declares is looked up in `host`.
     pub fn jit(&self, module: impl Into<Module>, host: &HostSymbols) -> Result<Jit, Error> {
-        let Compiled { mut symbols, mut functions, .. } = self.compile(module.into(), Goal::Jit)?;
-        if needs_assembler(&symbols, &functions) {
-            let object = assembler::assemble(&write_carried_assembly(&symbols, &functions)?)?;
-            adopt_object(&object, &mut symbols, &mut functions)?;
-        }
-        let _phase = phase("load");
-        Ok(Jit::load(&symbols, &functions, host)?)
+        self.compile(module.into(), Goal::Jit)?.load(|symbols, functions| Jit::load(symbols, functions, host))
+    }
+
+    /// Compiles into a live program, whose other modules it can use and whose weak functions it can redefine.
+    pub fn jit_into(&self, module: impl Into<Module>, namespace: &Namespace) -> Result<Jit, Error> {
+        self.compile(module.into(), Goal::Jit)?.load(|symbols, functions| namespace.load(symbols, functions))
     }
 
     /// Compiles WebAssembly, in the binary or the text form, to run in a sandbox in this process.
@@ -131,13 +130,19 @@ impl Compiler {
     }
 
     pub(crate) fn compile(&self, module: Module, goal: Goal) -> Result<Compiled, Error> {
-        let (mut symbols, functions) = self.run(module, goal)?.into_parts();
+        Ok(self.collect(self.run(module, goal)?, goal))
+    }
+
+    /// Takes the code from a program that has been through the backend.
+    pub(crate) fn collect(&self, program: Program<Symbols>, goal: Goal) -> Compiled {
+        let (mut symbols, functions) = program.into_parts();
+        self.options.hardening.apply(&mut symbols);
         self.options.own_sections.assign(&mut symbols);
         let mut functions: Vec<_> = functions.into_iter().map(|(_, function)| function).collect();
         if goal == Goal::Object {
             backend::output::tabulate_live_values(&mut symbols, &mut functions);
         }
-        Ok(Compiled { symbols, functions, cpu: self.backend_settings(goal).cpu })
+        Compiled { symbols, functions, cpu: self.backend_settings(goal).cpu }
     }
 
     pub(crate) fn run(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
@@ -151,14 +156,19 @@ impl Compiler {
         goal: Goal,
     ) -> Result<Program<Symbols>, Error> {
         let from = module.kind();
-        let mut program = module.into_program();
-        program.set(self.backend_settings(goal));
+        let mut program = self.program_for(module, goal)?;
         count("functions", || program.indices().count());
         schedule.run(&mut program, &self.options.run)?;
 
         let skipped_rvsdg = |&index: &usize| from != Kind::Rvsdg && !program.route(index).contains(&Kind::Rvsdg.name());
         count("functions.kept", || program.indices().count());
         count("rvsdg.skipped", || program.indices().filter(skipped_rvsdg).count());
+        Ok(program)
+    }
+
+    pub(crate) fn program_for(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
+        let mut program = self.apply_function_options(module)?;
+        program.set(self.backend_settings(goal));
         Ok(program)
     }
 
@@ -169,8 +179,11 @@ impl Compiler {
             Cpu::V3 => backend::Cpu::V3,
             Cpu::Native => backend::Cpu::native(),
         };
-        let (optimize, frame_pointer) = (self.options.level != Level::O0, self.options.frame_pointers);
-        backend::Settings { cpu, optimize, jit, frame_pointer, ..backend::Settings::default() }
+        let Options { level, frame_pointers: frame_pointer, hardening, .. } = self.options;
+        // With levels of their own, the functions at -O0 say so themselves.
+        let optimize = level != Level::O0 || !self.options.function_levels.is_empty();
+        let max_frame = self.options.max_frame.unwrap_or(backend::Settings::MAX_FRAME);
+        backend::Settings { cpu, optimize, jit, frame_pointer, max_frame, hardening, ..backend::Settings::default() }
     }
 }
 
@@ -190,13 +203,25 @@ pub(crate) enum Goal {
 }
 
 pub(crate) struct Compiled {
-    symbols: Symbols,
-    functions: Vec<CompiledFunction>,
+    pub symbols: Symbols,
+    pub functions: Vec<CompiledFunction>,
     #[cfg_attr(not(feature = "wasm"), expect(dead_code, reason = "only those objects record it"))]
     cpu: backend::Cpu,
 }
 
 impl Compiled {
+    pub fn load(
+        mut self,
+        load: impl FnOnce(&Symbols, &[CompiledFunction]) -> Result<Jit, backend::output::Error>,
+    ) -> Result<Jit, Error> {
+        if needs_assembler(&self.symbols, &self.functions) {
+            let object = assembler::assemble(&write_carried_assembly(&self.symbols, &self.functions)?)?;
+            adopt_object(&object, &mut self.symbols, &mut self.functions)?;
+        }
+        let _phase = phase("load");
+        Ok(load(&self.symbols, &self.functions)?)
+    }
+
     pub fn object(&mut self) -> Result<Vec<u8>, Error> {
         let _phase = phase("object");
         #[cfg(feature = "wasm")]

@@ -9,11 +9,13 @@ mod clang;
 pub mod cli;
 mod compiler;
 mod error;
+mod filter;
 #[cfg(feature = "cli")]
 mod html;
 mod input;
 mod module;
 mod options;
+mod per_function;
 pub mod prelude;
 mod profiling;
 mod reduce;
@@ -22,6 +24,7 @@ mod report;
 
 pub use compiler::{Compiler, Registry, registry};
 pub use error::Error;
+pub use filter::FunctionFilter;
 pub use input::{Language, Source};
 pub use module::Module;
 pub use options::{Cpu, Level, Options};

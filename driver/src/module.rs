@@ -32,6 +32,14 @@ impl Module {
         }
     }
 
+    /// Its symbols, for changing.
+    pub fn symbols_mut(&mut self) -> &mut Symbols {
+        match self {
+            Module::Cfg(module) => &mut module.symbols,
+            Module::Rvsdg(module) => &mut module.symbols,
+        }
+    }
+
     /// Its text form, as in a `.riv` file.
     pub fn print(&self) -> String {
         match self {

@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use rivus_backend_x64::Hardening;
 use rivus_backend_x64::output::OwnSections;
 use rivus_pass_manager::{Pipeline, RunOptions};
+
+use crate::FunctionFilter;
 
 /// The settings of a [`Compiler`](crate::Compiler).
 #[derive(Clone, Debug, Default)]
@@ -16,6 +19,14 @@ pub struct Options {
     pub frame_pointers: bool,
     /// Which symbols get a section each, so that the linker can drop the unused ones.
     pub own_sections: OwnSections,
+    /// Functions that get another level. A later entry wins. Those at -O0 are not inlined either.
+    pub function_levels: Vec<(Level, FunctionFilter)>,
+    /// The functions to emit. The others can still be inlined, and are otherwise left for another object to define.
+    pub compile_only: Option<FunctionFilter>,
+    /// A function whose frame takes more bytes than this is refused.
+    pub max_frame: Option<u32>,
+    /// What to do against attacks on the code.
+    pub hardening: Hardening,
     /// Replaces the level's optional mid-end.
     pub passes: Option<Pipeline>,
     /// Threads, verification, printing and bisection.

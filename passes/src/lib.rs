@@ -41,6 +41,11 @@ pub fn register(registry: &mut Registry<Symbols>) {
         )
         .requires_analysis::<Flow>()
         .requires_analysis::<Dominance>();
+    registry.pass_fn(
+        "settle-sizes",
+        "Gives up on the sizes of objects that are not known yet.",
+        cfg::settle_sizes::settle_sizes,
+    );
     registry
         .pass_fn("if-convert", "Turns short branches into selects.", cfg::if_convert::if_convert)
         .requires_analysis::<Flow>();
@@ -74,7 +79,7 @@ pub fn pipeline(level: u8) -> &'static str {
         1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
             "thread,sroa,clean,rvsdg(propagate,callees-first(inline,infer,repeat{max=3,by-last}(cne,dne,sroa)),prune,\
-             dse,hoist,sink,to-cfg{thread}),widen,ranges,if-convert,fold,clean"
+             dse,hoist,sink,to-cfg{thread}),settle-sizes,widen,ranges,if-convert,fold,clean"
         }
     }
 }

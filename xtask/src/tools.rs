@@ -32,6 +32,7 @@ pub const MAKE: Tool = Tool { path: "make", package: "make" };
 pub const CMAKE: Tool = Tool { path: "cmake", package: "cmake" };
 pub const CCACHE: Tool = Tool { path: "ccache", package: "ccache" };
 pub const DISTCC: Tool = Tool { path: "distcc", package: "distcc" };
+pub const GDB: Tool = Tool { path: "gdb", package: "gdb" };
 pub const PERF: Tool = Tool { path: "perf", package: "linux-perf" };
 pub const CSMITH: Tool = Tool { path: "csmith", package: "csmith" };
 pub const CSMITH_HEADER: Tool = Tool { path: "/usr/include/csmith/csmith.h", package: "libcsmith-dev" };

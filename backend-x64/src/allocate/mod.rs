@@ -28,6 +28,7 @@ mod webs;
 pub use check::{Fault, check};
 
 use crate::Settings;
+use crate::harden::shuffle::permute_registers;
 use crate::mir::{Block, Code, Inst, MachineFunction, Reg, RegSet};
 use cranelift_entity::EntityRef;
 
@@ -81,6 +82,7 @@ pub fn allocate(mut function: MachineFunction, settings: &Settings) -> Allocated
     let (code, origins, spill_slots) = spills::finish(assigner);
     function.spill_slots = spill_slots;
     let input = std::mem::replace(&mut function.code, code);
+    permute_registers(&mut function, available);
     let untraced = liveness.lives.iter().filter(|life| life.is_untraced).count();
     AllocatedFunction { function, input, origins, untraced }
 }

@@ -13,6 +13,9 @@ mod tests;
 mod upper_halves;
 mod vector;
 
+pub(crate) use protection::ENDBR64;
+
+use crate::Measures;
 use crate::frame::{Frame, Stage};
 use crate::layout::ArrangedFunction;
 use crate::mir::{Alu, Block, Cond, Inst, MachineFunction, Op, Place};
@@ -36,6 +39,7 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         notes: Vec::new(),
         loc: SourceLoc::NONE,
         upper_halves: Vec::new(),
+        nops: function.hardening.rng(Measures::NOPS),
     };
     emitter.asm.reserve_ops(function.size() * 5);
     let is_marked = protection::landing_pads(function);
@@ -93,6 +97,8 @@ struct Emitter<'a> {
     loc: SourceLoc,
     /// The instructions that wait for the next call or return.
     upper_halves: Vec<Inst>,
+    /// What decides on random no-operations, if there are to be any.
+    nops: Option<fastrand::Rng>,
 }
 
 impl Emitter<'_> {
@@ -106,6 +112,9 @@ impl Emitter<'_> {
         self.has_frame = stage != Stage::Before;
         let insts = self.function.code.insts(block);
         for (at, inst) in insts.iter().enumerate() {
+            if self.nops.is_some() {
+                self.random_nop();
+            }
             self.locate(inst.loc);
             match inst.op {
                 Op::MovImm => self.constant(inst, are_flags_live(&insts[at + 1..])),
@@ -115,6 +124,16 @@ impl Emitter<'_> {
                 }
                 _ => self.encode(inst),
             }
+        }
+    }
+
+    #[cold]
+    fn random_nop(&mut self) {
+        const LONGEST: usize = 5;
+        if let Some(rng) = &mut self.nops
+            && rng.u8(..100) < self.function.hardening.nop_percent
+        {
+            self.asm.extend(relax::NOPS[rng.usize(..LONGEST)]);
         }
     }
 

@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use dynasmrt::{DynasmApi, dynasm};
 use rivus_ir_cfg::{Routine, SourceLoc};
 
-const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
+pub const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 /// Where the C library keeps the canary's value, from the thread pointer.
 const GUARD: i32 = 0x28;
 

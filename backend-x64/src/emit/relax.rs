@@ -14,7 +14,7 @@ const MAX_ROUNDS: usize = 12;
 const INT3: u8 = 0xcc;
 
 /// The recommended no-operation of each length.
-const NOPS: [&[u8]; 9] = [
+pub const NOPS: [&[u8]; 9] = [
     &[0x90],
     &[0x66, 0x90],
     &[0x0f, 0x1f, 0x00],

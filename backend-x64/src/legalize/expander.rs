@@ -76,6 +76,7 @@ fn expansion_of<'f>(dfg: &Dfg, inst: &Inst) -> Option<Expansion<'f>> {
         FToS if is_soft(operand(0)) || !is_word(inst.ty) => Expander::float_to_int,
         FToU => Expander::float_to_int,
 
+        ObjectSize => |expander, _| expander.int(I64, -1),
         MemCopy | MemMove => Expander::copy_memory,
         MemSet => Expander::fill_memory,
         AtomicRmw if !super::atomic::is_one_instruction(inst) => Expander::atomic_update,

@@ -1,6 +1,7 @@
 //! A function of machine instructions.
 
 use super::{Class, Inst, Reg, RegSet};
+use crate::Hardening;
 use crate::output::LiveValue;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -188,6 +189,10 @@ pub struct MachineFunction {
     /// Whether the entry starts with `endbr64`, and whether the other targets of indirect branches do.
     pub(crate) marks_entry: bool,
     pub(crate) marks_targets: bool,
+    /// With this function's own seed.
+    pub(crate) hardening: Hardening,
+    /// How many constants and offsets were blinded.
+    pub(crate) blinded: usize,
     /// Where the live values of a call are, by the number of its constraint.
     pub(crate) live_values: FxHashMap<i32, Vec<LiveValue>>,
     /// If the frequencies come from a profile, the least one of a hot block.
@@ -215,6 +220,8 @@ impl MachineFunction {
             guarded_buffers: None,
             marks_entry: false,
             marks_targets: false,
+            hardening: Hardening::default(),
+            blinded: 0,
             live_values: FxHashMap::default(),
             hot_frequency: None,
         }

@@ -76,6 +76,9 @@ impl Adoption<'_> {
             }
             symbol.kind = SymbolKind::Alias { target, offset: defined.address() as i64 };
             (symbol.defined, symbol.assembly) = (true, None);
+            if defined.is_local() {
+                symbol.linkage = Linkage::Internal;
+            }
         }
         Ok(())
     }

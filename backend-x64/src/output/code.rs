@@ -46,6 +46,12 @@ impl CompiledFunction {
         }
     }
 
+    /// A function that jumps to code of the host, for the JIT to load in place of one that could not be compiled.
+    pub fn jumping_to(symbol: Symbol, address: *const std::ffi::c_void) -> CompiledFunction {
+        let bytes = super::jit::jump_to(address as usize);
+        CompiledFunction { code_size: bytes.len() as u32, bytes, ..CompiledFunction::new(symbol) }
+    }
+
     /// The source location of the code at `offset`. Prologues and the allocator's moves have none.
     pub fn location_at(&self, offset: u32) -> SourceLoc {
         let rows = self.locations.partition_point(|&(start, _)| start <= offset);

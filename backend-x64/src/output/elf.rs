@@ -194,6 +194,6 @@ fn table_string(name: &str) -> Result<Vec<u8>, Error> {
     if name.contains('\0') { Err(Error::BadName(name.into())) } else { Ok(name.into()) }
 }
 
-fn object_error(error: write::Error) -> Error {
+pub(super) fn object_error(error: write::Error) -> Error {
     Error::Object(error.to_string())
 }

@@ -19,7 +19,7 @@ pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler}
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;
-pub use jit::{HostSymbols, Jit};
+pub use jit::{HostSymbols, Jit, LiveFrame, Namespace, live_frames};
 pub use live_values::{LivePlace, LiveSite, LiveValue, tabulate_live_values};
 pub use section::OwnSections;
 
@@ -47,6 +47,12 @@ pub enum Error {
     /// Neither the module nor the host defines these symbols.
     #[error("undefined symbol: {}", .0.join(", "))]
     Unresolved(Vec<String>),
+    /// A loaded module has this name, and it cannot be replaced.
+    #[error("`{0}` is defined already, and only a weak function can be redefined")]
+    Redefined(String),
+    /// A symbol does not fit the one of its name that is loaded.
+    #[error("`{0}` is loaded already with another signature, or differs from that one in being thread-local")]
+    Mismatch(String),
     /// Code that was compiled for an object file was given to the JIT.
     #[error("the code reaches `{0}` in a way that only a linker can arrange; compile it for the JIT")]
     NeedsLinker(String),

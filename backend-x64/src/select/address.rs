@@ -1,7 +1,8 @@
 //! Finds `base + (index << scale) + disp` in trees of additions.
 
 use super::Selector;
-use crate::mir::{Operand, Place, Reg, Space};
+use crate::harden::blind::is_large;
+use crate::mir::{Class, Inst, Op as M, Operand, Place, Reg, Space};
 use rivus_ir_cfg::{self as ir, Op, Value};
 
 /// Displacements stay far enough inside 32 bits that a frame offset can still be added.
@@ -30,8 +31,20 @@ impl Selector<'_> {
     pub(super) fn accessed(&mut self, access: &ir::Inst) -> Operand {
         match access.op {
             Op::Load | Op::Store => self.address(access.args[0], access.offset()),
-            _ => self.in_segment(access.args[0], access.offset()),
+            _ => {
+                let operand = self.in_segment(access.args[0], access.offset());
+                self.blind_displacement(operand)
+            }
         }
+    }
+
+    /// Splits a large displacement into two random ones. The IR cannot do that for an offset into the segment.
+    fn blind_displacement(&mut self, operand: Operand) -> Operand {
+        let Some(rng) = self.blinding.as_mut().filter(|_| is_large(operand.disp.into())) else { return operand };
+        let key = rng.i32(1..) * operand.disp.signum();
+        self.out.blinded += 1;
+        let part = Inst::bare(M::Lea).rm(Operand { space: Space::Flat, disp: key, ..operand });
+        Operand { space: operand.space, ..Operand::memory(self.temporary(Class::Int64, part), operand.disp - key) }
     }
 
     /// The sum that makes the index wraps at 32 bits and the offset does not, so an address can have only one of them.

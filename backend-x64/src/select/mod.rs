@@ -26,9 +26,10 @@ mod schedule;
 mod shuffle;
 mod vector;
 
-use crate::Settings;
+use crate::harden::blind::blind_constants;
 use crate::legalize::Unsupported;
 use crate::mir::{self, Class, Constraint, Fixed, Inst, MachineFunction, Op as M, Reg, RegSet, Run, Size};
+use crate::{Measures, Settings};
 use abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;
@@ -40,11 +41,15 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
     let attributes = symbols[function.symbol].attributes();
     let settings = &settings.for_function(attributes);
     prepare::prepare(function, settings.optimize);
-    let graph = FlowGraph::of(function);
     let mut out = MachineFunction::new(function.symbol);
+    out.hardening = settings.hardening.for_function(symbols[function.symbol].name());
+    let mut blinding = out.hardening.rng(Measures::BLIND);
+    out.blinded = blinding.as_mut().map_or(0, |rng| blind_constants(function, rng));
+    let graph = FlowGraph::of(function);
     out.has_frame_pointer = settings.frame_pointer;
     out.guarded_buffers = canary::buffers_to_guard(function, attributes);
-    out.marks_targets = symbols.protection.contains(Protection::BRANCHES);
+    out.marks_targets =
+        symbols.protection.contains(Protection::BRANCHES) || out.hardening.measures.contains(Measures::ENDBR);
     out.marks_entry = out.marks_targets && !attributes.contains(Attributes::NO_LANDING_PAD);
     out.slots.extend(function.dfg.slots.values());
     out.virtuals.reserve(function.dfg.len());
@@ -63,6 +68,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         wanted_results: Vec::new(),
         shared_divisions: Vec::new(),
         vector_constants: FxHashMap::default(),
+        blinding,
         x87_slot: None,
         register_save_slot: None,
         upper_halves_slot: None,
@@ -102,6 +108,8 @@ struct Selector<'a> {
     shared_divisions: Vec<(Value, Value)>,
     /// The registers of the patterns and masks that selection has made up, by the loop or block that uses them.
     vector_constants: FxHashMap<(u128, mir::Block), Reg>,
+    /// The source of keys, if constants are blinded.
+    blinding: Option<fastrand::Rng>,
     x87_slot: Option<u32>,
     register_save_slot: Option<u32>,
     /// Where the upper halves of 256-bit arguments and results pass through.

@@ -100,7 +100,9 @@ impl<'a> Selector<'a> {
         /// Beyond this, symbol and offset together might leave the range that the small code model promises.
         const MAX_OFFSET: u32 = 1 << 24;
         let data = &self.symbols[symbol];
-        let is_here = data.defined && data.linkage != ir::Linkage::AvailableExternally;
+        // In the JIT, another module's definition may take the place of a weak one, at any distance.
+        let may_move = self.settings.jit && !matches!(data.linkage, ir::Linkage::Internal | ir::Linkage::External);
+        let is_here = data.defined && data.linkage != ir::Linkage::AvailableExternally && !may_move;
         // Such a function may be in a shared library even if it is `dso_local`. The linker would then give its stub,
         // whose address differs from the one that the library sees.
         let may_be_stub =

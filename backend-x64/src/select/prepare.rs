@@ -17,13 +17,12 @@ pub fn prepare(function: &mut Function, optimize: bool) {
             check_bounds(function, block);
         }
     }
-    let mut next = 0;
-    // Blocks that are added on the way are visited too.
-    while optimize && next < function.blocks.len() as u32 {
-        let block = Block::from_u32(next);
-        next += 1;
+    for block in function.blocks.keys().filter(|_| optimize) {
         match function.blocks[block].terminator {
-            Terminator::Branch { .. } => split_condition(function, block),
+            // A condition that was made earlier may have been hoisted, or have other users.
+            Terminator::Branch { cond, .. } if function.blocks[block].insts.last() == Some(&cond) => {
+                split_condition(function, block, block)
+            }
             Terminator::Jump(_) => expose_tail_call(function, block),
             _ => {}
         }
@@ -117,8 +116,11 @@ fn check_bounds(function: &mut Function, block: Block) {
     builder.terminate(Terminator::Switch { value, cases, edges });
 }
 
-/// Turns a branch on the `and` or the `or` of two conditions into two branches.
-fn split_condition(function: &mut Function, block: Block) {
+/// Turns a branch on the `and` or the `or` of two conditions into two branches, and those likewise. `origin` is the
+/// block that computes them.
+fn split_condition(function: &mut Function, block: Block, origin: Block) {
+    /// How far from the end of its block a part of a condition may be. It also bounds the recursion.
+    const MAX_DISTANCE: usize = 8;
     let Terminator::Branch { cond, edges } = &function.blocks[block].terminator else { return };
     let dfg = &function.dfg;
     let [first, a, b] = dfg[*cond].args;
@@ -130,9 +132,10 @@ fn split_condition(function: &mut Function, block: Block) {
         Op::Select if dfg.const_bits(b) == Some(0) => (a, 1),
         _ => return,
     };
-    // A condition that was made earlier may have been hoisted, or have other users.
+    let is_near = |value: Value| function.blocks[origin].insts.iter().rev().take(MAX_DISTANCE).any(|&it| it == value);
     let is_test = |value: Value| matches!(dfg[value].op, Op::Icmp | Op::Fcmp);
-    if function.blocks[block].insts.last() != Some(cond) || !(is_test(first) || is_test(second)) {
+    let is_compound = |value: Value| is_near(value) && dfg.args(value).iter().any(|&arg| is_test(arg));
+    if !is_near(*cond) || ![first, second].into_iter().any(|it| is_test(it) || is_compound(it)) {
         return;
     }
 
@@ -146,6 +149,7 @@ fn split_condition(function: &mut Function, block: Block) {
     }
     function.blocks[rest].terminator = Terminator::Branch { cond: second, edges: inner };
     function.blocks[block].terminator = Terminator::Branch { cond: first, edges: outer };
+    [block, rest].into_iter().for_each(|part| split_condition(function, part, origin));
 }
 
 /// Lets a block that ends in a call return by itself, if it would jump to a return of the call's result.

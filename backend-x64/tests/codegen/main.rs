@@ -1,7 +1,12 @@
 //! Runs compiled code, and compares it with the interpreter.
 
-use rivus_backend_x64::output::{HostSymbols, Jit};
-use rivus_backend_x64::{Cpu, Settings, allocate, arrange, check, emit, legalize::legalize, select};
+mod hardening;
+mod shapes;
+
+use rivus_backend_x64::output::{CompiledFunction, HostSymbols, Jit, write_listing};
+use rivus_backend_x64::{
+    Cpu, Hardening, Measures, Settings, allocate, arrange, check, emit, legalize::legalize, select,
+};
 use rivus_ir_cfg::generate::{self, Features};
 use rivus_ir_cfg::{Module, interpret, text};
 use std::fmt::Write;
@@ -17,7 +22,12 @@ fn all_settings() -> impl Iterator<Item = Settings> {
         few_registers,
         ..Settings::default()
     });
-    ways.chain([Settings { jit: true, ..Settings::default() }])
+    let hardened = Hardening { seed: 1, ..Hardening::new(Measures::all()) };
+    ways.chain([Hardening::default(), hardened].map(|hardening| Settings {
+        jit: true,
+        hardening,
+        ..Settings::default()
+    }))
 }
 
 /// Compiles a module into memory, and checks each allocation on the way.
@@ -57,10 +67,29 @@ fn generated_programs_keep_their_results() {
     generate::for_each_seed(120, |seed| assert_same_as_interpreter(&generate::module(seed), generate::ENTRY, seed));
 }
 
-/// Checks the function `@f` of some text.
-fn assert_text_runs(source: &str, arguments: &[u64]) {
+fn parse(source: &str) -> Module {
     let module = text::parse_module(&format!("rivus cfg 1\n{source}")).unwrap();
     rivus_ir_cfg::verify::verify_module(&module).unwrap();
+    module
+}
+
+/// The code of the last function of some text, and its instructions.
+fn compile_last(source: &str, settings: &Settings) -> (CompiledFunction, Vec<String>) {
+    let module = parse(source);
+    let code =
+        rivus_backend_x64::compile(module.functions().last().unwrap().clone(), &module.symbols, settings).unwrap();
+    let instruction = |line: &str| line.split_whitespace().skip(2).collect::<Vec<_>>().join(" ");
+    let instructions = write_listing(&code, &module.symbols).lines().map(instruction).collect();
+    (code, instructions)
+}
+
+fn count(instructions: &[String], text: &str) -> usize {
+    instructions.iter().filter(|instruction| instruction.contains(text)).count()
+}
+
+/// Checks the function `@f` of some text.
+fn assert_text_runs(source: &str, arguments: &[u64]) {
+    let module = parse(source);
     arguments.iter().for_each(|&argument| assert_same_as_interpreter(&module, "f", argument));
 }
 
@@ -171,4 +200,32 @@ fn source_locations_reach_the_code() {
         }
         assert!(listing.lines().all(|line| !(line.contains(" ret") && line.contains('!'))), "{listing}");
     }
+}
+
+#[test]
+fn a_second_return_sees_the_values_of_the_call() {
+    let source = "func @_setjmp(ptr) -> i32
+        func @_longjmp(ptr, i32)
+        func @f(i64) -> i64 {
+            slot0 = slot 256, align 16
+        b0(start: i64):
+            jump b1(start, 0)
+        b1(value: i64, round: i64):
+            switch round, [default] b3, [2] b2, [5] b4
+        b2:
+            again: i32 = call returns_twice @_setjmp(slot0)
+            switch again, [default] b5, [0] b3
+        b3:
+            next: i64 = mul value, 3
+            later: i64 = add round, 1
+            jump b1(next, later)
+        b4:
+            call @_longjmp(slot0, 1)
+            unreachable
+        b5:
+            sum: i64 = add value, round
+            return sum
+        }";
+    assert_eq!(interpret::run(&parse(source), "f", &[7]), Ok(vec![65]));
+    assert_text_runs(source, &[7]);
 }

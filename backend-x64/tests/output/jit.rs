@@ -11,7 +11,7 @@ fn load(source: &str, host: &HostSymbols) -> Result<Jit, Error> {
 }
 
 /// The function `@f() -> i64`.
-fn entry(jit: &Jit) -> extern "C-unwind" fn() -> i64 {
+pub fn entry(jit: &Jit) -> extern "C-unwind" fn() -> i64 {
     // SAFETY: every test gives it this signature, and keeps the module while it calls it.
     unsafe { std::mem::transmute(jit.address("f").unwrap()) }
 }

@@ -2,6 +2,8 @@
 
 mod jit;
 mod linked;
+mod live_values;
+mod namespace;
 
 use rivus_backend_x64::output::CompiledFunction;
 use rivus_backend_x64::{Settings, compile};

@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use rivus_pass_manager::Pipeline;
 
+use super::code_options::CodeOptions;
 use super::wasm::{parse_seconds, parse_size};
 use crate::{Cpu, Level};
 
@@ -51,6 +52,9 @@ pub struct Run {
     /// Load a shared library for the program: a path, a file name, or NAME for libNAME.so
     #[arg(short = 'l', long = "library", value_name = "LIB")]
     pub libraries: Vec<String>,
+    /// Write the functions' names to /tmp/perf-PID.map, for perf
+    #[arg(long, conflicts_with = "interpret")]
+    pub perf_map: bool,
     #[command(flatten)]
     pub compilation: Compilation,
     /// The program's arguments
@@ -103,6 +107,9 @@ pub struct Build {
     /// What to write
     #[arg(long, value_enum, default_value_t, value_name = "KIND")]
     pub emit: Emit,
+    /// If the backend refuses functions, fail but still write an object with the others
+    #[arg(long, conflicts_with_all = ["emit", "stop_after"])]
+    pub keep_going: bool,
     /// Stop after this pass or backend phase, and print the module as it then is; PASS:N is its Nth use
     #[arg(long, value_name = "PASS", conflicts_with = "emit", help_heading = "Debugging")]
     pub stop_after: Option<String>,
@@ -197,6 +204,8 @@ pub struct Recipe {
     /// Leave these passes out
     #[arg(long, value_name = "PASSES", value_delimiter = ',')]
     pub disable: Vec<String>,
+    #[command(flatten)]
+    pub code: CodeOptions,
     /// Check the IR after each pass, and all that the pass claims to preserve
     #[arg(long, help_heading = "Debugging")]
     pub verify_each: bool,
@@ -240,7 +249,7 @@ pub struct Debugging {
     #[arg(long, value_name = "CMD")]
     pub exec_on_change: Option<String>,
     /// Limit printing, remarks, --emit dot and --emit html to these functions
-    #[arg(long, value_name = "FUNCS", value_delimiter = ',')]
+    #[arg(long, value_name = "FUNCS", value_delimiter = ',', allow_hyphen_values = true)]
     pub only: Vec<String>,
     /// Report the time of each pass and analysis
     #[arg(long)]

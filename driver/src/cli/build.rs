@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rivus_ir_cfg::Function;
 use rivus_ir_cfg::text::Kind;
 use rivus_ir_rvsdg::Lambda;
-use rivus_pass_manager::split_run;
+use rivus_pass_manager::{RunError, split_run};
 
 use super::args::{Build, Emit};
 use super::session::Session;
@@ -29,6 +29,14 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
     let bytes = session.compile(|compiler, module| {
         if let Some(pass) = &args.stop_after {
             return text_after(pass, compiler, module).map(String::into_bytes);
+        }
+        if args.keep_going {
+            let (object, failures) = compiler.object_of_the_rest(module)?;
+            if failures.is_empty() {
+                return Ok(object);
+            }
+            write(output.as_deref(), &object)?;
+            return Err(RunError { failures }.into());
         }
         Ok(match args.emit {
             // Freeing a large module takes time that the exit does not.

@@ -2,6 +2,7 @@
 
 mod args;
 mod build;
+mod code_options;
 mod crash;
 mod output;
 mod reduce;

@@ -73,6 +73,7 @@ pub fn note(written: Result<PathBuf, Error>) -> String {
 
 fn recipe_of(session: &Session) -> Result<Recipe, Error> {
     let mut recipe = session.recipe.clone();
+    recipe.code.fix_seed(&session.compiler.options);
     recipe.passes = Some(session.compiler.mid_end()?);
     recipe.cpu = recipe.cpu.or((session.goal == Goal::Jit).then_some(Cpu::Native));
     Ok(recipe)
@@ -110,7 +111,7 @@ fn isolated(session: &Session, recipe: &Recipe, input: &Module, failure: &Failur
 }
 
 fn text(recipe: &Recipe, module: &Module) -> String {
-    let Recipe { level, cpu, passes, disable, verify_each, bisect } = recipe;
+    let Recipe { level, cpu, passes, disable, code, verify_each, bisect } = recipe;
     let options = [
         Some(format!("-O{}", level.unwrap_or_default())),
         cpu.map(|cpu| format!("--cpu={cpu}")),
@@ -119,5 +120,9 @@ fn text(recipe: &Recipe, module: &Module) -> String {
         verify_each.then(|| "--verify-each".to_owned()),
         bisect.map(|limit| format!("--bisect={limit}")),
     ];
-    format!("{MARK} {}\n{}", options.into_iter().flatten().collect::<Vec<_>>().join(" "), module.print())
+    format!(
+        "{MARK} {}\n{}",
+        options.into_iter().flatten().chain(code.arguments()).collect::<Vec<_>>().join(" "),
+        module.print()
+    )
 }

@@ -51,7 +51,11 @@ pub fn run(args: Run, registry: Registry) -> Result<ExitCode, Exit> {
     }
 
     args.libraries.iter().try_for_each(|library| load_library(library))?;
-    let jit = session.compile(|compiler, module| compiler.jit(module, &HostSymbols::default()))?;
+    let mut jit = session.compile(|compiler, module| compiler.jit(module, &HostSymbols::default()))?;
+    jit.announce_to_debugger().map_err(|error| session.input_error(error))?;
+    if args.perf_map {
+        jit.announce_to_perf().map_err(Error::io("the map for perf"))?;
+    }
     // SAFETY: running the program, whatever it does, is what the user asked for.
     let Err(error) = unsafe { jit.exec_main(&argv) };
     Err(session.input_error(error).into())

@@ -17,7 +17,7 @@ use super::crash::{self, Crash};
 use super::{Exit, reproducer, write};
 use crate::compiler::{Goal, PRINT};
 use crate::report::{BoxedLayer, RemarkFilter, Reports, Routing, Wanted, place, say};
-use crate::{Compiler, Error, Language, Module, Options, Profiling, Registry, Source};
+use crate::{Compiler, Error, FunctionFilter, Language, Module, Options, Profiling, Registry, Source};
 
 pub struct Session {
     pub compiler: Compiler,
@@ -38,7 +38,9 @@ impl Session {
         goal: Goal,
         layer: Option<BoxedLayer>,
     ) -> Result<Session, Error> {
-        let Compilation { input, jobs, profile_generate, profile_use, mut recipe, debugging } = args;
+        let Compilation { input, jobs, profile_generate, profile_use, mut recipe, mut debugging } = args;
+        start_threads(jobs)?;
+        let opened = debugging.resolve_only(&input, &recipe)?;
         let mut compiler = Compiler { registry, options: Options::default() };
         let (explains, bisect_save) = (debugging.explain_schedule, debugging.bisect_save.clone());
         let mut wanted = debugging.apply(&mut compiler)?;
@@ -46,11 +48,10 @@ impl Session {
         if recipe.passes.is_some() {
             compiler.schedule(Kind::Cfg, goal)?;
         }
-        start_threads(jobs)?;
 
         // Only Rivus text can be a reproducer, and opening that does not depend on the options.
         let early = input.file.extension().is_none_or(|extension| extension != "c");
-        let source = early.then(|| input.open(&compiler.options)).transpose()?;
+        let source = opened.map(Ok).or_else(|| early.then(|| input.open(&compiler.options))).transpose()?;
         if let Some(recorded) = source.as_ref().map(reproducer::recipe_in).transpose()?.flatten() {
             recipe = recipe.or(recorded);
             recipe.apply(&mut compiler)?;
@@ -179,6 +180,7 @@ impl Recipe {
     pub fn apply(&self, compiler: &mut Compiler) -> Result<(), Error> {
         let options = &mut compiler.options;
         (options.level, options.cpu, options.passes) = (self.level.unwrap_or_default(), self.cpu, self.passes.clone());
+        self.code.apply(options);
         options.run.verify_each = self.verify_each;
         options.run.bisect = self.bisect.map(|limit| limit.try_into().unwrap_or(usize::MAX));
         Ok(self.disable.iter().try_for_each(|pass| compiler.registry.disable(pass))?)
@@ -191,6 +193,7 @@ impl Recipe {
             cpu: self.cpu.or(other.cpu),
             passes: self.passes.or(other.passes),
             disable: [self.disable, other.disable].concat(),
+            code: self.code.or(other.code),
             verify_each: self.verify_each || other.verify_each,
             bisect: self.bisect.or(other.bisect),
         }
@@ -198,6 +201,20 @@ impl Recipe {
 }
 
 impl Debugging {
+    /// Turns the numbers and exclusions of `--only` into names. Gives the source if that has had to be read.
+    fn resolve_only(&mut self, input: &Input, recipe: &Recipe) -> Result<Option<Source>, Error> {
+        let filter = (!self.only.is_empty()).then(|| self.only.join(",").parse::<FunctionFilter>()).transpose()?;
+        let Some(filter) = filter.filter(|filter| !filter.is_plain()) else { return Ok(None) };
+        let options = Options { level: recipe.level.unwrap_or_default(), cpu: recipe.cpu, ..Options::default() };
+        let source = input.open(&options)?;
+        let module = source.parse()?;
+        self.only = filter.select(module.symbols())?.into_iter().map(|it| module.symbols()[it].name().into()).collect();
+        if self.only.is_empty() {
+            return Err(Error::Usage(format!("--only: `{filter}` selects no function of {}", source.name())));
+        }
+        Ok(Some(source))
+    }
+
     fn apply(self, compiler: &mut Compiler) -> Result<Wanted, Error> {
         let Debugging { print_before, print_after, print_module, print_changed, only, remarks, .. } = self;
         let printed = || print_before.iter().chain(&print_after).map(|run| split_run(run).0);

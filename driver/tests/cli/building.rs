@@ -56,7 +56,7 @@ fn passes_replaces_the_mid_end() {
     assert!(!emit("rvsdg(inline)").contains("call @scale"));
     assert_eq!(emit("O2"), Sandbox::new().rivus(&["build", SUM, "--emit", "cfg"]).stdout);
     assert!(
-        Sandbox::new().rivus(&["build", SUM, "--emit", "cfg", "--disable", "inline"]).stdout.contains("call @scale")
+        Sandbox::new().rivus(&["build", SUM, "--emit", "cfg", "--disable", "inline"]).stdout.contains(" @scale(v")
     );
 }
 

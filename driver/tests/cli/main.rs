@@ -1,6 +1,8 @@
 //! The `rivus` command, as a user meets it.
 
 mod building;
+mod functions;
+mod hardening;
 mod own_pass;
 mod profiles;
 mod reports;

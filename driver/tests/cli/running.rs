@@ -48,3 +48,16 @@ fn the_interpreter_has_the_mathematics_library() {
     let picture = |mode| Sandbox::new().rivus(&["run", RAYTRACE, mode, "--", "12"]).exited(0).stdout;
     assert_eq!(picture("--interpret"), picture("-O2"));
 }
+
+#[test]
+fn perf_can_find_the_names_of_functions() {
+    let mut sandbox = Sandbox::new();
+    sandbox.program = "sh".into();
+    let script = r#"echo $$; exec "$0" run "$1" -O0 --perf-map"#;
+    let process = sandbox.rivus(&["-c", script, env!("CARGO_BIN_EXE_rivus"), SUM]).exited(26).stdout;
+    let path = format!("/tmp/perf-{}.map", process.lines().next().unwrap());
+    let map = std::fs::read_to_string(&path).unwrap();
+    std::fs::remove_file(path).unwrap();
+    let main = map.lines().find_map(|line| line.strip_suffix(" main")).unwrap_or_else(|| panic!("{map}"));
+    assert!(main.split(' ').map(|number| usize::from_str_radix(number, 16).is_ok_and(|it| it > 0)).eq([true; 2]));
+}

@@ -31,6 +31,7 @@ pub fn eval(inst: &Inst, operand_ty: Type, operands: &[u128]) -> Outcome {
         (_, Op::ZExt | Op::Trunc | Op::Bitcast | Op::Freeze, &[a]) => Outcome::Bits(a & inst.ty.mask()),
         (_, Op::SExt, &[a]) => Outcome::Bits(operand_ty.signed(a) as u128 & inst.ty.mask()),
         (_, Op::Select, &[cond, if_true, if_false]) => Outcome::Bits(if cond != 0 { if_true } else { if_false }),
+        (_, Op::ObjectSize, _) => Outcome::Bits(u64::MAX.into()),
         (_, Op::PtrAdd, &[address, offset]) => Outcome::Bits(address.wrapping_add(offset) & Type::Ptr.mask()),
         (FloatUnary | FloatBinary | FloatCompare | Cast, ..) => float::eval(inst, operand_ty, operands),
         (_, Op::Crc32, &[data, state]) => Outcome::Bits(int::crc32c(operand_ty, data, state)),

@@ -352,6 +352,9 @@ operations! {
     Opaque "opaque" Identity, OBSERVABLE;
     /// An address plus a byte offset. The result points into the same object.
     PtrAdd "ptradd" Fixed(&[PTR, I64], PTR), PURE;
+    /// No less than the number of bytes from an address to the end of its object. It is all ones unless the optimiser
+    /// finds the object.
+    ObjectSize "objectsize" Fixed(&[PTR], I64), PURE;
     /// The address of a thread-local symbol in the running thread.
     ThreadAddr "threadaddr" Fixed(&[], PTR), PURE;
 

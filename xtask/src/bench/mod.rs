@@ -2,6 +2,7 @@
 
 mod checks;
 mod costs;
+mod hardening;
 mod manager;
 mod passes;
 mod profile;
@@ -86,6 +87,8 @@ enum Row {
     Coverage,
     /// The same object for any number of threads.
     Threads,
+    /// The run time and code size with each kind of --harden.
+    Harden,
     /// The share of -O2's time that the pass manager takes, and its tracing when off.
     Manager,
 }
@@ -145,6 +148,7 @@ pub fn run(options: &Options) -> Result<bool> {
             Row::RoundTrip => round_trip::measure(&bench, &mut report),
             Row::Coverage => checks::coverage(&bench, &mut report),
             Row::Threads => checks::threads(&bench, &mut report),
+            Row::Harden => hardening::measure(&bench, &mut report),
             Row::Manager => manager::measure(&bench, &mut report),
         }
     }

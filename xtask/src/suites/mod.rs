@@ -3,6 +3,7 @@
 mod cc;
 mod corpus;
 mod csmith;
+mod debugger;
 mod examples;
 mod files;
 mod harness;
@@ -75,6 +76,8 @@ enum Suite {
     Corpus,
     /// `rivus cc`, alone and under make, CMake, ccache and distcc.
     Cc,
+    /// GDB on a program in the JIT.
+    Debugger,
     /// Random C programs, against cc's builds.
     Csmith,
     /// Generated signatures, called to and from gcc's and clang's code.
@@ -102,6 +105,7 @@ impl Suite {
             Suite::Older => older::TOOLS,
             Suite::Corpus => crate::corpus::TOOLS,
             Suite::Cc => cc::TOOLS,
+            Suite::Debugger => &[tools::GDB],
             Suite::Csmith => crate::csmith::TOOLS,
             Suite::Signatures => crate::signatures::TOOLS,
             Suite::Torture => torture::TOOLS,
@@ -135,6 +139,7 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Older => harness::run(older::cases()?, &rivus, selection),
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
             Suite::Cc => harness::run(cc::cases(), &rivus, selection),
+            Suite::Debugger => harness::run(debugger::cases(), &rivus, selection),
             Suite::Csmith => harness::run(csmith::cases(options.route), &rivus, selection),
             Suite::Signatures => harness::run(signatures::cases(), &rivus, selection),
             Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),

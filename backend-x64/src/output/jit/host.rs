@@ -1,5 +1,6 @@
 //! Finds the symbols that a module leaves to the process around it.
 
+use crate::emit::ENDBR64;
 use crate::output::builtin::assemble;
 use dynasmrt::{DynasmApi, dynasm};
 use rustc_hash::FxHashMap;
@@ -80,6 +81,7 @@ impl HostSymbol {
     /// Code that goes to it from any distance. `r11` is the one register that no call passes anything in.
     pub fn stub(self, owner: usize) -> Vec<u8> {
         assemble(|code| {
+            code.extend(ENDBR64);
             let target = match self {
                 HostSymbol::Address(address) => address,
                 HostSymbol::Owner => owner,

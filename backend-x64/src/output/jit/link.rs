@@ -1,45 +1,96 @@
 //! Lays a module out in memory and fills in its references.
 //!
-//! The mapping holds code and stubs; then constants, the offset table, the unwind table and the first contents of
-//! thread-locals; then variables. Each of the three starts on a page of its own.
+//! The mapping holds code, stubs, the offset table and the unwind table; then constants and the first contents of
+//! thread-locals; then variables. Each of the three starts on a page of its own, so a small function takes one page.
 
 use super::host::{HostSymbol, HostSymbols, STUB_SIZE};
 use super::memory::{Access, Memory, PAGE};
 use super::thread_local::{self, ThreadStorage, Variable};
+use crate::emit::ENDBR64;
 use crate::output::builtin::assemble;
 use crate::output::image::{self, Commons, Image, MAX_SIZE, Place, Reference, Referent};
 use crate::output::section::{Section, SectionKind};
-use crate::output::{CompiledFunction, Error, RelocationKind, Target, unwind};
+use crate::output::{CompiledFunction, Error, LiveSite, RelocationKind, Target, needs_assembler, unwind};
 use dynasmrt::{DynasmApi, dynasm};
 use indexmap::{IndexMap, IndexSet};
-use rivus_ir_cfg::{Routine, Symbols};
+use rivus_ir_cfg::{Routine, Symbol, Symbols};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ffi::CString;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// A module in memory. Every `usize` is an address.
+/// Where the parts of a loaded module are. Every `usize` is an address.
 #[derive(Debug)]
 pub(super) struct Linked {
-    pub memory: Memory,
-    pub addresses: FxHashMap<Box<str>, usize>,
-    pub unwind_table: usize,
+    pub symbols: IndexMap<Box<str>, Placed, FxBuildHasher>,
+    pub code: Range<usize>,
+    pub unwind_table: Range<usize>,
     /// The resolver of each indirect function, and the variable through which its stub jumps.
     pub resolvers: Vec<(usize, usize)>,
     /// In the order that they run.
     pub constructors: Vec<usize>,
     /// In the reverse of the order that they run.
     pub destructors: Vec<usize>,
+    /// By the address that each call returns to.
+    pub live_sites: Vec<(usize, Arc<LiveSite>)>,
     /// What entries of the offset table point to.
-    _thread_variables: Vec<Variable>,
+    pub thread_variables: Vec<Variable>,
 }
 
-pub(super) fn link(symbols: &Symbols, functions: &[CompiledFunction], host: &HostSymbols) -> Result<Linked, Error> {
+impl Linked {
+    /// The name and the code of each function.
+    pub fn functions(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        let named = self.symbols.iter().filter(|(name, placed)| placed.is_code && !name.contains('\0'));
+        named.map(|(name, placed)| (&**name, placed.extent.clone()))
+    }
+}
+
+/// A symbol that the module defines.
+#[derive(Debug)]
+pub(super) struct Placed {
+    /// What its name stands for.
+    pub binding: Binding,
+    /// Where this definition of it is.
+    pub extent: Range<usize>,
+    is_code: bool,
+}
+
+/// What code can reach a symbol by.
+#[derive(Clone, Debug)]
+pub(super) enum Binding {
+    Address(usize),
+    ThreadLocal(Variable),
+}
+
+/// What a module is linked against.
+pub(super) struct Surroundings<'a> {
+    pub host: &'a HostSymbols,
+    /// Definitions of the module that its own references must not go to.
+    pub replaced: Vec<(Symbol, Binding)>,
+    /// Looks for a name in other modules.
+    pub find: &'a mut dyn FnMut(&str) -> Option<Binding>,
+}
+
+pub(super) fn link(
+    symbols: &Symbols,
+    functions: &[CompiledFunction],
+    surroundings: Surroundings<'_>,
+) -> Result<(Memory, Linked), Error> {
+    if needs_assembler(symbols, functions) {
+        return Err(Error::NeedsAssembler);
+    }
     let image = Image::new(symbols, functions, Commons::Allocated)?;
-    let needs = Needs::of(&image, host)?;
+    let needs = Needs::of(&image, surroundings)?;
     let (unwind_table, unwind_references) = unwind::unwind_table(&image);
     let layout = Layout::new(&image, &needs, unwind_table.len())?;
-    let mut linker = Linker { memory: Memory::new(layout.size, layout.align)?, image: &image, needs, layout };
+    let memory = Memory::new(layout.size, layout.align)?;
+    let in_memory = |offsets: Range<usize>| memory.address() + offsets.start..memory.address() + offsets.end;
+    let has_thread_locals = image.sections().any(|section| section.kind.is_thread_local());
+    let new_storage = || ThreadStorage::new(in_memory(layout.thread_template.clone()), thread_alignment(&image));
+    let storage = has_thread_locals.then(new_storage).transpose()?.map(Arc::new);
+    let code = in_memory(0..layout.offset_table);
+    let unwind_extent = in_memory(layout.unwind_table..layout.unwind_table + unwind_table.len());
+    let mut linker = Linker { memory, image: &image, needs, layout, storage };
 
     let resolvers = linker.write_stubs();
     let thread_variables = linker.write_offset_table()?;
@@ -57,28 +108,21 @@ pub(super) fn link(symbols: &Symbols, functions: &[CompiledFunction], host: &Hos
     linker.memory.write(linker.layout.unwind_table, &unwind_table);
     unwind_references.into_iter().try_for_each(|reference| linker.fill_in(linker.layout.unwind_table, reference))?;
 
-    let constructors = linker.initializers(SectionKind::Constructors);
-    let destructors = linker.initializers(SectionKind::Destructors);
-    let addresses = (symbols.iter().filter(|(_, symbol)| !symbol.thread_local))
-        .filter_map(|(id, symbol)| {
-            Some((
-                symbol.name().into(),
-                image.definition(Target::Symbol(id)).map(|_| linker.address_of(Target::Symbol(id)))?,
-            ))
-        })
-        .collect();
-    let Linker { mut memory, layout, .. } = linker;
-    layout.segments.into_iter().try_for_each(|(pages, access)| memory.protect(pages, access))?;
-    let unwind_table = memory.address() + layout.unwind_table;
-    Ok(Linked {
-        memory,
-        addresses,
-        unwind_table,
+    let linked = Linked {
+        constructors: linker.initializers(SectionKind::Constructors),
+        destructors: linker.initializers(SectionKind::Destructors),
+        symbols: symbols.iter().filter_map(|(id, symbol)| Some((symbol.name().into(), linker.placed(id)?))).collect(),
+        live_sites: functions.iter().flat_map(|function| linker.live_sites(function)).collect(),
+        code,
+        unwind_table: unwind_extent,
         resolvers,
-        constructors,
-        destructors,
-        _thread_variables: thread_variables,
-    })
+        thread_variables,
+    };
+    let Linker { mut memory, layout, .. } = linker;
+    let mut segments =
+        layout.segments.into_iter().filter(|(pages, access)| !pages.is_empty() && *access != Access::Write);
+    segments.try_for_each(|(pages, access)| memory.protect(pages, access))?;
+    Ok((memory, linked))
 }
 
 /// A target whose address the module's sections do not give.
@@ -98,36 +142,62 @@ struct Needs {
     imports: IndexMap<Target, Import, FxBuildHasher>,
     /// Each has an entry in the offset table.
     indirect: IndexSet<Target, FxBuildHasher>,
+    /// The imports that are thread-locals of other modules.
+    thread_locals: FxHashMap<Target, Variable>,
 }
 
 impl Needs {
-    fn of(image: &Image<'_>, host: &HostSymbols) -> Result<Needs, Error> {
+    fn of(image: &Image<'_>, Surroundings { host, replaced, find }: Surroundings<'_>) -> Result<Needs, Error> {
         let mut needs = Needs::default();
+        let mut outcome = Ok(());
         let mut unresolved = IndexSet::<_, FxBuildHasher>::default();
         for (id, _) in image.symbols.iter().filter(|(_, symbol)| image::is_indirect(symbol)) {
             let target = Target::Symbol(id);
             needs.imports.extend(image.definition(target).map(|resolver| (target, Import::Indirect(resolver.place))));
         }
+        replaced.into_iter().try_for_each(|(id, binding)| needs.bind(image, Target::Symbol(id), binding))?;
         for section in image.sections() {
             image.for_each_reference(section, |reference| {
                 let Referent::Named(target) = reference.to else { return };
                 if matches!(reference.kind, Some(RelocationKind::Got | RelocationKind::TlsGeneralDynamic)) {
                     needs.indirect.insert(target);
                 }
-                if image.definition(target).is_none() && !needs.imports.contains_key(&target) {
-                    match find_import(image, host, target) {
-                        Some(import) => drop(needs.imports.insert(target, import)),
-                        None => drop(unresolved.insert(image.name(target))),
-                    }
+                if image.definition(target).is_some() || needs.imports.contains_key(&target) {
+                    return;
+                }
+                if let Some(binding) = find(image.name(target)) {
+                    needs.bind(image, target, binding).unwrap_or_else(|error| outcome = Err(error));
+                } else if let Some(import) = find_import(image, host, target) {
+                    needs.imports.insert(target, import);
+                } else {
+                    unresolved.insert(image.name(target));
                 }
             });
         }
         if unresolved.is_empty() {
-            Ok(needs)
+            outcome.map(|()| needs)
         } else {
             Err(Error::Unresolved(unresolved.into_iter().map(String::from).collect()))
         }
     }
+
+    /// Imports a symbol from another module.
+    fn bind(&mut self, image: &Image<'_>, target: Target, binding: Binding) -> Result<(), Error> {
+        let address = match (binding, is_thread_local(image, target)) {
+            (Binding::Address(address), false) => address,
+            (Binding::ThreadLocal(variable), true) => {
+                self.thread_locals.insert(target, variable);
+                0
+            }
+            _ => return Err(Error::Mismatch(image.name(target).into())),
+        };
+        self.imports.insert(target, Import::Host(HostSymbol::Address(address)));
+        Ok(())
+    }
+}
+
+fn is_thread_local(image: &Image<'_>, target: Target) -> bool {
+    matches!(target, Target::Symbol(id) if image.symbols[id].thread_local)
 }
 
 fn find_import(image: &Image<'_>, host: &HostSymbols, target: Target) -> Option<Import> {
@@ -170,12 +240,12 @@ impl Layout {
 
         layout.place(image, &[Code]);
         layout.stubs = layout.reserve(needs.imports.len() * STUB_SIZE, STUB_SIZE);
-        layout.end_segment(Access::Execute);
-
-        layout.place(image, &[Constants, RelocatedConstants, Constructors, Destructors]);
         layout.offset_table = layout.reserve(needs.indirect.len() * 8, 8);
         // A zero length ends the table.
         layout.unwind_table = layout.reserve(unwind_size + 4, unwind::ALIGN as usize);
+        layout.end_segment(Access::Execute);
+
+        layout.place(image, &[Constants, RelocatedConstants, Constructors, Destructors]);
         let start = layout.reserve(0, thread_alignment(image));
         layout.place(image, &[ThreadVariables, ThreadZeros]);
         layout.thread_template = start..layout.size;
@@ -217,6 +287,7 @@ struct Linker<'i, 'm> {
     needs: Needs,
     layout: Layout,
     memory: Memory,
+    storage: Option<Arc<ThreadStorage>>,
 }
 
 impl Linker<'_, '_> {
@@ -229,7 +300,10 @@ impl Linker<'_, '_> {
                 Import::Indirect(resolver) => {
                     let choice = self.memory.address() + self.layout.choices + index * 8;
                     resolvers.push((self.address_at(resolver), choice));
-                    assemble(|code| dynasm!(code; .arch x64; mov r11, QWORD choice as i64; jmp QWORD [r11]))
+                    assemble(|code| {
+                        code.extend(ENDBR64);
+                        dynasm!(code; .arch x64; mov r11, QWORD choice as i64; jmp QWORD [r11]);
+                    })
                 }
                 Import::SectionBound(_) => continue,
             };
@@ -240,27 +314,48 @@ impl Linker<'_, '_> {
 
     /// Gives each entry its target's address, or, for a thread-local, that of one of the returned descriptions.
     fn write_offset_table(&mut self) -> Result<Vec<Variable>, Error> {
-        let Range { start, end } = self.layout.thread_template;
-        let template = self.memory.address() + start..self.memory.address() + end;
-        let has_storage = self.image.sections().any(|section| section.kind.is_thread_local());
-        let storage = has_storage.then(|| ThreadStorage::new(template.clone(), thread_alignment(self.image)));
-        let storage = storage.transpose()?.map(Arc::new);
-
         // With room for all, none of them moves.
         let mut variables = Vec::with_capacity(self.needs.indirect.len());
         for (index, &target) in self.needs.indirect.iter().enumerate() {
             let mut entry = self.address_of(target);
-            if matches!(target, Target::Symbol(id) if self.image.symbols[id].thread_local) {
+            if is_thread_local(self.image, target) {
                 let name = self.image.name(target);
-                variables.push(match (&storage, self.image.definition(target)) {
-                    (Some(storage), Some(_)) => Variable::Own(storage.clone(), entry - template.start),
-                    _ => Variable::Host(CString::new(name).map_err(|_| Error::BadName(name.into()))?),
+                variables.push(match self.loaded_variable(target) {
+                    Some(variable) => variable,
+                    None => Variable::Host(CString::new(name).map_err(|_| Error::BadName(name.into()))?),
                 });
                 entry = &raw const variables[variables.len() - 1] as usize;
             }
             self.memory.write(self.layout.offset_table + index * 8, &entry.to_le_bytes());
         }
         Ok(variables)
+    }
+
+    /// The description of a thread-local that this module or another loaded one defines.
+    fn loaded_variable(&self, target: Target) -> Option<Variable> {
+        self.needs.thread_locals.get(&target).cloned().or_else(|| {
+            let Place { section, offset } = self.image.definition(target)?.place;
+            let offset =
+                (self.layout.sections[section] - self.layout.thread_template.start).wrapping_add(offset as usize);
+            Some(Variable::Own(self.storage.clone()?, offset))
+        })
+    }
+
+    fn placed(&self, symbol: Symbol) -> Option<Placed> {
+        let target = Target::Symbol(symbol);
+        let definition = self.image.definition(target)?;
+        let binding = match is_thread_local(self.image, target) {
+            true => Binding::ThreadLocal(self.loaded_variable(target)?),
+            false => Binding::Address(self.address_of(target)),
+        };
+        let start = self.address_at(definition.place);
+        let is_code = definition.is_code && (self.layout.offset_table > start.wrapping_sub(self.memory.address()));
+        Some(Placed { binding, extent: start..start.wrapping_add(definition.size as usize), is_code })
+    }
+
+    fn live_sites(&self, function: &CompiledFunction) -> impl Iterator<Item = (usize, Arc<LiveSite>)> {
+        let start = self.image.definition(Target::Symbol(function.symbol)).map(|it| self.address_at(it.place));
+        function.live_sites.iter().filter_map(move |site| Some((start? + site.offset as usize, Arc::new(site.clone()))))
     }
 
     /// Writes a reference of the section that starts at this offset.
@@ -272,6 +367,7 @@ impl Linker<'_, '_> {
             (_, Referent::Place(place)) => self.address_at(place),
             (None | Some(Relative), Referent::Named(target)) => self.address_of(target),
             (Some(Call), Referent::Named(target)) => match self.needs.imports.get_full(&target) {
+                Some((_, _, &Import::Host(HostSymbol::Address(address)))) if self.reaches(address) => address,
                 Some((index, _, Import::Host(_))) => self.stub(index),
                 _ => self.address_of(target),
             },
@@ -315,6 +411,11 @@ impl Linker<'_, '_> {
             Some((_, _, &Import::SectionBound(place))) => self.address_at(place),
             None => self.address_at(self.image.definition(target).expect("what is not imported is defined").place),
         }
+    }
+
+    /// Whether a call from anywhere in the module can go straight to an address.
+    fn reaches(&self, address: usize) -> bool {
+        (address.abs_diff(self.memory.address()) as u64).saturating_add(self.layout.size as u64) < MAX_SIZE
     }
 
     fn address_at(&self, place: Place) -> usize {

@@ -1,18 +1,29 @@
 //! Loads compiled code into this process.
 
+mod entries;
 mod host;
 mod link;
 mod memory;
+mod namespace;
+mod resident;
+mod stack_walk;
 mod thread_local;
+mod tools;
 
 pub use host::HostSymbols;
+pub use namespace::Namespace;
+pub use stack_walk::{LiveFrame, live_frames};
 
 use super::{CompiledFunction, Error};
-use link::Linked;
+use link::{Binding, Linked, Surroundings};
+use namespace::Exports;
+use resident::Resident;
 use rivus_ir_cfg::Symbols;
 use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr;
+use std::sync::Arc;
+use tools::DebuggerEntry;
 
 const ALL_FLOAT_EXCEPTIONS: c_int = 0x3d;
 
@@ -20,35 +31,51 @@ unsafe extern "C" {
     static environ: *mut *mut c_char;
     fn feclearexcept(exceptions: c_int) -> c_int;
     fn __cxa_atexit(function: usize, argument: usize, owner: usize) -> c_int;
-    fn __cxa_finalize(owner: usize);
-    fn __register_frame(table: usize);
-    fn __deregister_frame(table: usize);
 }
 
 /// A module in memory, ready to be called.
 ///
 /// Dropping it runs what it registered with `atexit` and its destructors, and then frees it. By then nothing may be
-/// running its code or pointing into it.
+/// running its code or pointing into it. A module that others in its [`Namespace`] use lasts until they have gone too.
 #[derive(Debug)]
 pub struct Jit {
     linked: Linked,
+    // Both of these must go before the memory does.
+    _exports: Option<Exports>,
+    debugger_entry: Option<DebuggerEntry>,
+    resident: Arc<Resident>,
 }
 
 impl Jit {
     /// Loads functions that were compiled for the JIT, and the data of `symbols`. It runs none of the code.
     pub fn load(symbols: &Symbols, functions: &[CompiledFunction], host: &HostSymbols) -> Result<Jit, Error> {
-        if super::needs_assembler(symbols, functions) {
-            return Err(Error::NeedsAssembler);
-        }
-        let linked = link::link(symbols, functions, host)?;
-        // SAFETY: the table is complete and ends with a zero length, and `drop` takes it back before it is unmapped.
-        unsafe { __register_frame(linked.unwind_table) };
-        Ok(Jit { linked })
+        let alone = Surroundings { host, replaced: Vec::new(), find: &mut |_| None };
+        let (memory, mut linked) = link::link(symbols, functions, alone)?;
+        Ok(Jit::new(Arc::new(Resident::new(memory, &mut linked, None)), linked, None))
+    }
+
+    fn new(resident: Arc<Resident>, linked: Linked, exports: Option<Exports>) -> Jit {
+        Jit { linked, _exports: exports, debugger_entry: None, resident }
     }
 
     /// The address of a function or of data that the module defines, and that is not thread-local.
     pub fn address(&self, name: &str) -> Option<*const c_void> {
-        self.linked.addresses.get(name).map(|&address| address as *const c_void)
+        match self.linked.symbols.get(name)?.binding {
+            Binding::Address(address) => Some(address as *const c_void),
+            Binding::ThreadLocal(_) => None,
+        }
+    }
+
+    /// Gives GDB and LLDB the module's names and unwind table, whether they are attached now or later.
+    pub fn announce_to_debugger(&mut self) -> Result<(), Error> {
+        self.debugger_entry = Some(DebuggerEntry::new(&self.linked)?);
+        Ok(())
+    }
+
+    /// Appends the module's functions to `/tmp/perf-PID.map`, where `perf report` looks for them. The format cannot say
+    /// that code was freed, so samples are ambiguous where another module has had the same address.
+    pub fn announce_to_perf(&self) -> std::io::Result<()> {
+        tools::write_perf_map(&self.linked)
     }
 
     /// A function that the module defines, as a pointer of the type `F`, such as `extern "C" fn(i32) -> i32`.
@@ -118,21 +145,11 @@ impl Jit {
         // Handlers run in reverse, so destructors come last to first, and after all that the program registers.
         for destructor in self.linked.destructors.drain(..) {
             // SAFETY: `drop` runs the handlers of this owner before their code is unmapped.
-            unsafe { __cxa_atexit(destructor, 0, self.linked.memory.address()) };
+            unsafe { __cxa_atexit(destructor, 0, self.resident.memory.address()) };
         }
         for constructor in self.linked.constructors.drain(..) {
             // SAFETY: the caller vouches for the code.
             unsafe { call_entry(constructor, argc, argv) };
-        }
-    }
-}
-
-impl Drop for Jit {
-    fn drop(&mut self) {
-        // SAFETY: only code that the user chose to run has registered handlers, and `load` registered the table.
-        unsafe {
-            __cxa_finalize(self.linked.memory.address());
-            __deregister_frame(self.linked.unwind_table);
         }
     }
 }
@@ -142,4 +159,9 @@ unsafe fn call_entry(address: usize, argc: c_int, argv: *mut *mut c_char) -> c_i
     type Entry = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
     // SAFETY: the address is that of a function, for which the caller vouches.
     unsafe { std::mem::transmute::<usize, Entry>(address)(argc, argv, environ) }
+}
+
+/// Code that goes to an address from any distance.
+pub(super) fn jump_to(address: usize) -> Vec<u8> {
+    host::HostSymbol::Address(address).stub(0)
 }

@@ -20,9 +20,9 @@ pub(super) struct ThreadStorage {
 }
 
 /// What code passes to [`address_of`], in place of an ELF `tls_index`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Variable {
-    /// At an offset in the module's own block.
+    /// At an offset in a loaded module's block.
     Own(Arc<ThreadStorage>, usize),
     /// Defined by the host.
     Host(CString),

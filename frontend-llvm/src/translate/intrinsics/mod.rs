@@ -135,8 +135,13 @@ impl Translator<'_> {
             }
             Action::Constant(value) => constant(self, value.into()),
             Action::IsConstant => constant(self, self.body.number(&args[0]).is_some().into()),
-            // "Unknown" is zero if the least size is asked for, and all ones if the greatest.
-            Action::ObjectSize => constant(self, if self.is_set(&args[1])? { 0 } else { -1 }),
+            // Zero is always right as the least size.
+            Action::ObjectSize if self.is_set(&args[1])? => constant(self, 0),
+            Action::ObjectSize if result != TypeId::I64 => constant(self, -1),
+            Action::ObjectSize => {
+                let address = self.scalar(&args[0])?;
+                Ok(one(self.cast(Op::ObjectSize, Type::I64, address)))
+            }
             Action::Effect(op) => {
                 if op == Op::VaStart && !self.traits.contains(Traits::VARIADIC) {
                     refuse!("`va_start` in a function that is not variadic");

@@ -7,6 +7,7 @@ mod bitwise;
 mod bytes;
 mod cast;
 mod compare;
+mod fortify;
 mod memory;
 mod select;
 mod vector;
@@ -41,7 +42,9 @@ pub(super) fn rewrite(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     match inst.op {
         Op::Load => return memory::load(s, inst),
         Op::MemCopy | Op::MemMove | Op::MemSet => return memory::block(s, inst),
-        Op::Store | Op::Call => return None,
+        Op::Call => return fortify::checked_call(s, inst),
+        Op::ObjectSize => return fortify::object_size(s, inst),
+        Op::Store => return None,
         _ => {}
     }
     if let Some(constant) = fold_constants(s, inst) {

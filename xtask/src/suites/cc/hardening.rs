@@ -11,6 +11,7 @@ pub const ALL: &[(&str, Check)] = &[
     ("distribution-flags", distribution_flags),
     ("stack-protector", stack_protector),
     ("cf-protection", cf_protection),
+    ("fortify", fortify),
 ];
 
 /// Those of Debian 13 and Ubuntu 24.04 together, but for link-time optimisation.
@@ -91,4 +92,35 @@ fn cf_protection(project: &Project) -> Result<()> {
     }
     project.cc("-w -fcf-protection=return -c a.c").succeed()?;
     project.refuses("-shared -nostdlib -Wl,-z,cet-report=error a.o", &["missing IBT property"]).map(drop)
+}
+
+fn fortify(project: &Project) -> Result<()> {
+    project.write(
+        "a.c",
+        "#include <string.h>
+        char global[12];
+        static void copy(char *to, const char *from) { strcpy(to, from); }
+        int main(int count, char **arguments) {
+            char local[12];
+            if (*arguments[1] == 'l') copy(local + 4, arguments[2]);
+            else memcpy(global + 4, arguments[2], strlen(arguments[2]) + 1);
+            return strlen(*arguments[1] == 'l' ? local + 4 : global + 4) != 7;
+        }",
+    )?;
+    project.cc("-O2 -D_FORTIFY_SOURCE=2 a.c").succeed()?;
+    for target in ["local", "global"] {
+        project.program("a.out").args([target, "1234567"]).succeed()?;
+        let run = project.program("a.out").args([target, "12345678"]).finish()?;
+        ensure!(run.stderr.contains("buffer overflow detected"), "an overflow was missed: {}", run.describe());
+    }
+
+    project.write(
+        "b.c",
+        "#include <string.h>
+        int get(char *p) { int x; memcpy(&x, p, 4); return x; }
+        void put(char *p, int x) { memcpy(p, &x, 4); memset(p + 4, x, 4); }",
+    )?;
+    let text = project.cc("-O2 -D_FORTIFY_SOURCE=2 -S b.c -o -").succeed()?.stdout;
+    ensure!(!text.contains("_chk"), "a check that cannot fail is left:\n{text}");
+    Ok(())
 }

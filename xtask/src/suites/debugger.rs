@@ -1,0 +1,43 @@
+//! GDB sees the functions of a program that runs in the JIT.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::harness::Case;
+use crate::process::Run;
+use crate::rivus::Rivus;
+use crate::tools::GDB;
+
+const PROGRAM: &str = "rivus cfg 1
+func @getpid() -> i32
+func @inner() -> i32 {
+    slot0 = slot 300, align 8
+b0:
+    v0: i32 = call @getpid()
+    store volatile slot0, v0
+    trap
+    unreachable
+}
+func @main() -> i32 {
+b0:
+    v0: i32 = call @inner()
+    return v0
+}
+";
+
+pub fn cases() -> Vec<Case> {
+    vec![Case::new("debugger/backtrace".to_owned(), backtrace)]
+}
+
+fn backtrace(rivus: &Rivus, scratch: &Path) -> Result<()> {
+    let program = scratch.join("a.riv");
+    fs::write(&program, PROGRAM)?;
+    let mut gdb = GDB.command();
+    gdb.args(["-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "run", "-ex", "backtrace", "--args"]);
+    let text = gdb.arg(rivus.executable()).args(["run", "-O0"]).arg(&program).succeed()?.stdout;
+    let has = |frame: &str, name: &str| text.lines().any(|line| line.starts_with(frame) && line.contains(name));
+    ensure!(has("#0 ", " in inner ()") && has("#1 ", " in main ()") && has("#2 ", "rivus"), "GDB printed:\n{text}");
+    Ok(())
+}
