@@ -4,6 +4,7 @@
 
 pub mod analysis;
 mod cfg;
+pub mod cloner;
 mod forms;
 pub mod profile;
 mod prune;
@@ -49,6 +50,13 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry
         .pass_fn("if-convert", "Turns short branches into selects.", cfg::if_convert::if_convert)
         .requires_analysis::<Flow>();
+    registry.pass(
+        "thread-jumps",
+        "Copies a block for the edges that decide its test.",
+        cfg::thread_jumps::ThreadJumps::default,
+    );
+    registry.pass("expand", "Gives jumps their own copies of short blocks.", cfg::expand::Expand::default);
+    cfg::loops::register(registry);
 
     registry
         .pass("inline", "Replaces calls by their callees where that pays.", rvsdg::inline::Inline::default)
@@ -79,7 +87,8 @@ pub fn pipeline(level: u8) -> &'static str {
         1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
             "thread,sroa,clean,rvsdg(propagate,callees-first(inline,infer,repeat{max=3,by-last}(cne,dne,sroa)),prune,\
-             dse,hoist,sink,to-cfg{thread}),settle-sizes,widen,ranges,if-convert,fold,clean"
+             dse,hoist,sink,to-cfg{thread}),settle-sizes,idioms,delete-loops,unroll-full,unswitch,version,peel,\
+             reduce,unroll{hot},widen,ranges,if-convert,fold,clean"
         }
     }
 }

@@ -9,7 +9,27 @@ use rivus_ir_cfg::interpret::run;
 use rivus_ir_cfg::text::print_module;
 use support::Optimizer;
 
-const CFG_PASSES: &[&str] = &["thread", "sroa", "fold", "clean", "widen", "ranges", "if-convert", "prune"];
+const CFG_PASSES: &[&str] = &[
+    "thread",
+    "sroa",
+    "fold",
+    "clean",
+    "widen",
+    "ranges",
+    "if-convert",
+    "thread-jumps",
+    "expand{size=9}",
+    "peel",
+    "unroll-full",
+    "unroll{size=400}",
+    "version",
+    "unswitch{size=200}",
+    "rotate",
+    "reduce",
+    "idioms",
+    "delete-loops",
+    "prune",
+];
 const RVSDG_PASSES: &[&str] = &[
     "inline",
     "inline{threshold=1000}",

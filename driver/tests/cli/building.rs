@@ -55,9 +55,7 @@ fn passes_replaces_the_mid_end() {
     assert!(!emit("sroa,hoist").contains("slot0") && emit("sroa,hoist").contains("call @scale"));
     assert!(!emit("rvsdg(inline)").contains("call @scale"));
     assert_eq!(emit("O2"), Sandbox::new().rivus(&["build", SUM, "--emit", "cfg"]).stdout);
-    assert!(
-        Sandbox::new().rivus(&["build", SUM, "--emit", "cfg", "--disable", "inline"]).stdout.contains(" @scale(v")
-    );
+    assert!(Sandbox::new().rivus(&["build", SUM, "--emit", "cfg", "--disable", "inline"]).stdout.contains(" @scale(v"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::{Block, Function};
 use cranelift_entity::EntityRef;
 
 /// Names one edge by where it starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EdgeRef {
     /// The block that it leaves.
     pub from: Block,
@@ -76,6 +76,18 @@ impl FlowGraph {
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.position(block) != UNREACHED
+    }
+
+    /// Whether a path leads from the entry to every block.
+    #[inline]
+    pub fn is_all_reachable(&self) -> bool {
+        self.order.len() == self.block_count()
+    }
+
+    /// Whether a [retreating](FlowGraph::is_retreating) edge leads to the block, as one does to each loop's header.
+    #[inline]
+    pub fn is_header(&self, block: Block) -> bool {
+        self.predecessors(block).last().is_some_and(|edge| self.is_retreating(edge.from, block))
     }
 
     /// Whether the edge goes against the order. Every cycle has such an edge.

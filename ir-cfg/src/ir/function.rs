@@ -63,6 +63,12 @@ impl Function {
         self.blocks[block].terminator.edges()
     }
 
+    /// The name and the target of each edge that leaves a block.
+    #[inline]
+    pub fn edge_refs(&self, from: Block) -> impl Iterator<Item = (EdgeRef, Block)> + '_ {
+        (0..).zip(self.edges(from)).map(move |(index, edge)| (EdgeRef { from, index }, edge.target))
+    }
+
     /// One edge.
     #[inline]
     pub fn edge(&self, edge: EdgeRef) -> &Edge {

@@ -2,12 +2,18 @@
 
 mod alias;
 mod control_flow;
+mod frontiers;
+mod induction;
 mod known_bits;
+mod natural_loop;
 mod range;
 mod references;
 
 pub use alias::*;
 pub use control_flow::*;
+pub(crate) use frontiers::Frontiers;
+pub use induction::*;
 pub use known_bits::*;
+pub use natural_loop::*;
 pub use range::*;
 pub use references::*;

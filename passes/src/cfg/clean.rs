@@ -26,6 +26,13 @@ impl Pass<Symbols> for Clean {
     type Form = Function;
 
     fn run(&mut self, function: &mut Function, _: &mut Context<'_, Symbols>) -> PassResult {
+        Ok(self.tidy(function).into())
+    }
+}
+
+impl Clean {
+    /// The whole pass, for others that leave decided tests behind. Returns whether anything changed.
+    pub fn tidy(&mut self, function: &mut Function) -> bool {
         let mut changed = redirect_edges(function);
         let graph = FlowGraph::of(function);
         self.substitution.clear();
@@ -36,11 +43,9 @@ impl Pass<Symbols> for Clean {
         }
         changed |= function.remove_dead_values(&graph);
         changed |= join_blocks(function, &graph);
-        Ok(changed.into())
+        changed
     }
-}
 
-impl Clean {
     /// Replaces each parameter that only one value ever reaches, also by way of other parameters.
     ///
     /// It starts from the hope that values coming round a loop bring nothing new, and sweeps until that is settled.
@@ -57,7 +62,7 @@ impl Clean {
             for block in joins() {
                 let edges = graph.predecessors(block);
                 // Past the limit, giving up on loops settles everything in one more sweep.
-                let is_header = edges.last().is_some_and(|edge| graph.is_retreating(edge.from, block));
+                let is_header = graph.is_header(block);
                 for (index, &param) in function.blocks[block].params.iter().enumerate() {
                     let known = self.origins[param.index()];
                     if known == param && is_header {

@@ -21,7 +21,7 @@ pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> Pa
     let mut simplifier = Simplifier::new(dfg, aliasing, cx.shared(), size);
     let mut scopes = Vec::new();
     let mut between = Between { visitors: vec![Block::ENTRY; blocks.len()], ..Between::default() };
-    let mut changed_edges = graph.order().len() < blocks.len();
+    let mut changed_edges = !graph.is_all_reachable();
     // Unreachable code could go on naming values that are removed.
     blocks.iter_mut().filter(|(block, _)| !graph.is_reachable(*block)).for_each(|(_, data)| *data = Default::default());
 

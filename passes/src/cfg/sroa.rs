@@ -5,7 +5,7 @@
 //! walk down the dominator tree that gives each read the latest write. Most variables are written before anything reads
 //! them, in a block that dominates all the reads, and these need no parameter outside that block's subtree.
 
-use crate::analysis::{Dominance, Flow, kept_control_flow};
+use crate::analysis::{Dominance, Flow, Frontiers, kept_control_flow};
 use crate::slots::{Access, SlotPlan};
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -23,8 +23,7 @@ pub(crate) struct Sroa {
     plan: SlotPlan,
     substitution: Substitution,
     usages: SecondaryMap<Slot, Usage>,
-    /// For each block, the joins where its dominance ends.
-    frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>>,
+    frontiers: Frontiers,
     /// For each block, the variables that its new parameters stand for.
     merged: SecondaryMap<Block, SmallVec<[Slot; 4]>>,
 }
@@ -56,7 +55,7 @@ impl Pass<Symbols> for Sroa {
             return Ok(Changed::Nothing);
         }
         let dominators = cx.analysis::<Dominance>(function);
-        if !self.find_frontiers(&graph, &dominators) {
+        if !self.frontiers.find(&graph, &dominators, FRONTIERS_PER_BLOCK * graph.block_count().max(1000)) {
             cx.remark(Remark::Missed, "the slots stay: loops nest too deeply");
             return Ok(kept_control_flow(self.plan.splits_any()));
         }
@@ -68,7 +67,7 @@ impl Pass<Symbols> for Sroa {
         self.add_params(function, &dominators);
         self.rename(function, &dominators);
         function.remove_dead_values(&graph);
-        Ok(if graph.order().len() == graph.block_count() { kept_control_flow(true) } else { Changed::Yes })
+        Ok(if graph.is_all_reachable() { kept_control_flow(true) } else { Changed::Yes })
     }
 }
 
@@ -110,7 +109,7 @@ impl Sroa {
         for (slot, usage) in self.usages.iter_mut() {
             let Some(scope) = usage.scope.expand() else { continue };
             while let Some(writer) = usage.writers.pop() {
-                for &join in &self.frontiers[writer] {
+                for &join in self.frontiers.of(writer) {
                     if join != scope && dominators.dominates(scope, join) && self.merged[join].last() != Some(&slot) {
                         self.merged[join].push(slot);
                         function.add_param(join, self.plan.type_of(slot));
@@ -119,29 +118,6 @@ impl Sroa {
                 }
             }
         }
-    }
-
-    /// Returns whether they fit the budget.
-    fn find_frontiers(&mut self, graph: &FlowGraph, dominators: &Dominators) -> bool {
-        let mut budget = FRONTIERS_PER_BLOCK * graph.block_count().max(1000);
-        self.frontiers.clear();
-        for &join in graph.order() {
-            for edge in graph.predecessors(join) {
-                let mut runner = Some(edge.from);
-                while let Some(block) = runner.filter(|_| runner != dominators.parent(join)) {
-                    if self.frontiers[block].last() == Some(&join) {
-                        break;
-                    }
-                    self.frontiers[block].push(join);
-                    runner = dominators.parent(block);
-                    budget -= 1;
-                    if budget == 0 {
-                        return false;
-                    }
-                }
-            }
-        }
-        true
     }
 
     fn rename(&mut self, function: &mut Function, dominators: &Dominators) {

@@ -4,22 +4,16 @@
 //! constants that do not wrap. Sign extension commutes with those, so each of these values gets a wide twin, which
 //! stands for its extension, and becomes a truncation of that twin, which costs nothing.
 
-use crate::analysis::{Flow, kept_control_flow};
+use crate::analysis::{Cycle, Flow, kept_control_flow};
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
 use rivus_ir_cfg::{Block, Builder, Emit, Flags, Function, Inst, Op, Substitution, Symbols, Type, Value};
 use rivus_pass_manager::{Context, PassResult};
-use smallvec::{SmallVec, smallvec};
-
-/// The most values that one counter may pass through.
-const LARGEST_CYCLE: usize = 16;
 
 /// The pass `widen`.
 pub(crate) fn widen(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
     let graph = cx.analysis::<Flow>(function);
-    let is_header =
-        |&block: &Block| graph.predecessors(block).last().is_some_and(|edge| graph.is_retreating(edge.from, block));
-    let headers: Vec<Block> = graph.order().iter().copied().filter(is_header).collect();
+    let headers: Vec<Block> = graph.order().iter().copied().filter(|&block| graph.is_header(block)).collect();
     if headers.is_empty() {
         return Ok(kept_control_flow(false));
     }
@@ -29,7 +23,7 @@ pub(crate) fn widen(function: &mut Function, cx: &mut Context<'_, Symbols>) -> P
     for header in headers {
         for index in 0..function.blocks[header].params.len() {
             if let Some(cycle) = counters.cycle(function, header, function.blocks[header].params[index]) {
-                counters.add_twins(function, header, &cycle);
+                counters.add_twins(function, header, &cycle.values);
                 widened += 1;
             }
         }
@@ -38,10 +32,8 @@ pub(crate) fn widen(function: &mut Function, cx: &mut Context<'_, Symbols>) -> P
         counters.use_twins(function);
         cx.count("counters", widened);
     }
-    Ok(if graph.order().len() == graph.block_count() { kept_control_flow(widened > 0) } else { (widened > 0).into() })
+    Ok(if graph.is_all_reachable() { kept_control_flow(widened > 0) } else { (widened > 0).into() })
 }
-
-type Cycle = SmallVec<[Value; LARGEST_CYCLE]>;
 
 struct Counters<'g> {
     graph: &'g FlowGraph,
@@ -70,31 +62,17 @@ impl<'g> Counters<'g> {
 
     /// The values that a parameter passes through on its way round the loop, if it is a counter that is extended.
     fn cycle(&self, function: &Function, header: Block, param: Value) -> Option<Cycle> {
-        let dfg = &function.dfg;
-        let mut cycle: Cycle = smallvec![param];
-        let mut next = 0;
-        while let Some(&value) = cycle.get(next) {
-            next += 1;
-            let inst = &dfg[value];
-            let sources: SmallVec<[Value; 4]> = match self.places[value] {
-                _ if inst.ty != Type::I32 || self.twins[value].is_some() => return None,
-                Some((block, index)) => {
-                    let inside =
-                        self.graph.predecessors(block).iter().filter(|&&edge| !self.enters(edge, block, header));
-                    inside.map(|&edge| function.edge(edge).args[index as usize]).collect()
-                }
-                None if inst.op == Op::Add && inst.flags.contains(Flags::NSW) && dfg[inst.args[1]].op == Op::Const => {
-                    smallvec![inst.args[0]]
-                }
-                None => return None,
-            };
-            for source in sources {
-                if !cycle.contains(&source) {
-                    (cycle.len() < LARGEST_CYCLE).then(|| cycle.push(source))?;
-                }
-            }
+        if function.dfg.ty(param) != Type::I32 {
+            return None;
         }
-        cycle.iter().any(|&value| self.extended[value]).then_some(cycle)
+        let cycle = Cycle::trace(&function.dfg, param, |join| {
+            let (block, index) = self.places[join]?;
+            let inside = self.graph.predecessors(block).iter().filter(move |&&edge| !self.enters(edge, block, header));
+            Some(inside.map(move |&edge| function.edge(edge).args[index as usize]))
+        })?;
+        let is_new = cycle.values.iter().all(|&value| self.twins[value].is_none());
+        let is_extended = cycle.values.iter().any(|&value| self.extended[value]);
+        (cycle.promises.contains(Flags::NSW) && is_new && is_extended).then_some(cycle)
     }
 
     /// Whether an edge to `block` comes into the loop from outside.
@@ -103,7 +81,7 @@ impl<'g> Counters<'g> {
     }
 
     /// Makes the wide values of a cycle. [`Counters::use_twins`] places the additions among them.
-    fn add_twins(&mut self, function: &mut Function, header: Block, cycle: &Cycle) {
+    fn add_twins(&mut self, function: &mut Function, header: Block, cycle: &[Value]) {
         for &value in cycle {
             self.twins[value] = Some(match self.places[value] {
                 Some((block, _)) => function.add_param(block, Type::I64),

@@ -112,7 +112,7 @@ fn rivus_compile(bench: &Bench, program: &Prepared, scratch: &Path) -> Command {
 }
 
 /// Prints pairs of Rivus's figure and LLVM's, and returns their ratios.
-fn compare(report: &mut Report, title: &str, pairs: &Measured<[f64; 2]>, decimals: usize) -> Measured<f64> {
+pub fn compare(report: &mut Report, title: &str, pairs: &Measured<[f64; 2]>, decimals: usize) -> Measured<f64> {
     let ratios = pairs.map(|[rivus, llvm]| rivus / llvm);
     let [rivus, llvm] = sides(pairs, decimals);
     report.table(title, &[rivus, llvm, Column::ratios("ratio", &ratios)]);

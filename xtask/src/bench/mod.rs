@@ -3,6 +3,7 @@
 mod checks;
 mod costs;
 mod hardening;
+mod kernels;
 mod manager;
 mod passes;
 mod profile;
@@ -79,6 +80,8 @@ enum Row {
     Size,
     /// Run time at -O2 with a profile from another workload.
     Profile,
+    /// Run time at -O2 on a file of loop kernels.
+    Kernels,
     /// What each program prints at each level, as an object and in the JIT.
     Output,
     /// The cost of going through the RVSDG with no passes.
@@ -144,6 +147,7 @@ pub fn run(options: &Options) -> Result<bool> {
             Row::Run => costs::run_time(&bench, &mut report),
             Row::Size => costs::code_size(&bench, &mut report),
             Row::Profile => profile::measure(&bench, &mut report),
+            Row::Kernels => kernels::measure(&bench, &mut report),
             Row::Output => checks::output(&bench, &mut report),
             Row::RoundTrip => round_trip::measure(&bench, &mut report),
             Row::Coverage => checks::coverage(&bench, &mut report),
