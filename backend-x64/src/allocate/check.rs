@@ -12,6 +12,7 @@
 use super::{AllocatedFunction, Origin};
 use crate::mir::{Block, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Size};
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
@@ -82,13 +83,14 @@ impl State {
         // The first instruction of an input block only marks its start.
         let mut expected = allocated.input.blocks.get(block).map_or(0..0, |data| data.insts.start + 1..data.insts.end);
         let range = function.code.blocks[block].insts.range();
+        let mut named: FxHashSet<Reg> = self.0.iter().flatten().copied().collect();
         for (inst, &origin) in function.code.insts[range.clone()].iter().zip(&allocated.origins[range]) {
             match origin {
                 Origin::Input(at) if expected.next() == Some(at) => {
-                    self.execute(function, &allocated.input.insts[at as usize], inst)
+                    self.execute(function, &allocated.input.insts[at as usize], inst, &mut named)
                 }
                 Origin::Input(_) => Err("it is out of order".into()),
-                Origin::Constant(value) => self.make_constant(function, value, inst),
+                Origin::Constant(value) => self.make_constant(function, value, inst).map(|()| _ = named.insert(value)),
                 Origin::Copy | Origin::Eviction(_) | Origin::Arrival(_) => self.copy(function, inst),
             }
             .map_err(|cause| fault(block, inst, cause))?;
@@ -99,7 +101,14 @@ impl State {
         }
     }
 
-    fn execute(&mut self, function: &MachineFunction, input: &Inst, output: &Inst) -> Result<(), String> {
+    /// `named` has every name that some place may have, which spares most results a search of them all.
+    fn execute(
+        &mut self,
+        function: &MachineFunction,
+        input: &Inst,
+        output: &Inst,
+        named: &mut FxHashSet<Reg>,
+    ) -> Result<(), String> {
         let read = self.read_operands(function, input, output);
         if input.commuted().is_none_or(|commuted| self.read_operands(function, &commuted, output).is_err()) {
             read?;
@@ -128,10 +137,8 @@ impl State {
             if !(function.class(value).bank() - unusable).contains(reg) {
                 return Err(format!("{reg:?} cannot hold {value:?}"));
             }
-            for names in &mut self.0 {
-                if let Some(at) = find(names, value) {
-                    names.remove(at);
-                }
+            if !named.insert(value) {
+                self.0.iter_mut().for_each(|names| names.retain(|name| *name != value));
             }
             self.0[reg.index()] = Names::from_slice(&[value]);
         }

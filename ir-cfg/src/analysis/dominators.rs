@@ -1,8 +1,9 @@
 //! The dominator tree.
 //!
-//! This is the iteration of Cooper, Harvey and Kennedy ("A Simple, Fast Dominance Algorithm", 2001), on positions in
-//! reverse postorder. Each node also has a skew-binary jump pointer (Myers, 1983), so that finding a common dominator
-//! takes logarithmic time even in a ladder of thousands of blocks.
+//! A reducible graph takes one sweep of the iteration of Cooper, Harvey and Kennedy ("A Simple, Fast Dominance
+//! Algorithm", 2001), on positions in reverse postorder. Any other could take a sweep for each block, and so goes by
+//! semidominators (Lengauer and Tarjan, 1979; Georgiadis, 2005). Each node also has a skew-binary jump pointer (Myers,
+//! 1983), so that finding a common dominator takes logarithmic time even in a ladder of thousands of blocks.
 
 use super::FlowGraph;
 use crate::Block;
@@ -29,7 +30,7 @@ impl Dominators {
     /// Computes the tree.
     pub fn new(graph: &FlowGraph) -> Dominators {
         let order = graph.order();
-        let links = link_by_position(graph);
+        let links = link_in_one_sweep(graph).unwrap_or_else(|| link_by_semidominators(graph));
         let mut sizes = vec![1u32; order.len()];
         for position in (1..order.len()).rev() {
             sizes[links[position].parent as usize] += sizes[position];
@@ -95,27 +96,61 @@ struct Link {
     depth: u32,
 }
 
-fn link_by_position(graph: &FlowGraph) -> Vec<Link> {
-    let link_of = |links: &[Link], block: Block| {
-        let sources = graph.predecessors(block).iter().map(|edge| graph.position(edge.from));
-        let linked = sources.filter(|&source| (source as usize) < links.len());
-        link_below(links, linked.reduce(|a, b| common_ancestor(links, a, b)).expect("a predecessor comes earlier"))
-    };
-
+/// Succeeds if the target of each retreating edge dominates its source.
+fn link_in_one_sweep(graph: &FlowGraph) -> Option<Vec<Link>> {
     let mut links = Vec::with_capacity(graph.order().len());
     links.push(Link::default());
-    // One sweep is enough if the target of each retreating edge dominates its source.
-    let mut unsettled = false;
     for (position, &block) in (1..).zip(&graph.order()[1..]) {
-        links.push(link_of(&links, block));
+        let sources = graph.predecessors(block).iter().map(|edge| graph.position(edge.from));
+        let parent = sources.take_while(|&source| source < position).reduce(|a, b| common_ancestor(&links, a, b));
+        links.push(link_below(&links, parent.expect("a predecessor comes earlier")));
         let mut targets = graph.successors(block).iter().map(|&to| graph.position(to));
-        unsettled |= targets.any(|target| target < position && common_ancestor(&links, target, position) != target);
-    }
-    while std::mem::take(&mut unsettled) {
-        for (position, &block) in graph.order().iter().enumerate().skip(1) {
-            let link = link_of(&links, block);
-            unsettled |= std::mem::replace(&mut links[position], link) != link;
+        if targets.any(|target| target < position && common_ancestor(&links, target, position) != target) {
+            return None;
         }
+    }
+    Some(links)
+}
+
+/// A block's immediate dominator is the common one of its parent in a depth-first walk and its semidominator.
+fn link_by_semidominators(graph: &FlowGraph) -> Vec<Link> {
+    // The blocks in the walk's preorder, each with its parent's number in that order.
+    let mut visits: Vec<(Block, u32)> = Vec::with_capacity(graph.order().len());
+    let mut numbers = vec![u32::MAX; graph.block_count()];
+    let mut stack = vec![(Block::ENTRY, 0)];
+    while let Some((block, parent)) = stack.pop() {
+        if numbers[block.index()] == u32::MAX {
+            numbers[block.index()] = visits.len() as u32;
+            stack.extend(graph.successors(block).iter().map(|&to| (to, visits.len() as u32)));
+            visits.push((block, parent));
+        }
+    }
+
+    // For each finished block, an ancestor and the least semidominator on the way up to it.
+    let mut forest: Vec<(u32, u32)> = visits.iter().map(|&(_, parent)| (parent, parent)).collect();
+    let (mut semidominators, mut path) = (vec![0; visits.len()], Vec::new());
+    for number in (1..visits.len()).rev() {
+        for edge in graph.predecessors(visits[number].0) {
+            let source = numbers[edge.from.index()] as usize;
+            let mut top = source;
+            while top > number && forest[top].0 as usize > number {
+                path.push(top);
+                top = forest[top].0 as usize;
+            }
+            while let Some(below) = path.pop() {
+                forest[below] = (forest[top].0, forest[top].1.min(forest[below].1));
+                top = below;
+            }
+            forest[number].1 = forest[number].1.min(if source > number { forest[source].1 } else { source as u32 });
+        }
+        semidominators[number] = forest[number].1;
+    }
+
+    let position = |number: u32| graph.position(visits[number as usize].0);
+    let mut links = vec![Link::default(); visits.len()];
+    for (&(block, parent), semidominator) in visits.iter().zip(semidominators).skip(1) {
+        let dominator = common_ancestor(&links, position(parent), position(semidominator));
+        links[graph.position(block) as usize] = link_below(&links, dominator);
     }
     links
 }

@@ -45,29 +45,50 @@ impl Function {
         true
     }
 
+    /// One sweep backwards, in the order of memory, finds all but what only a later iteration of a loop needs.
     fn live_values(&self, graph: &FlowGraph) -> Vec<bool> {
         let mut live = vec![false; self.dfg.len()];
         let mut places = vec![(Block::ENTRY, 0u32); self.dfg.len()];
         let mut work: Vec<Value> = Vec::new();
-        let mut mark = |value: Value, work: &mut Vec<Value>| {
+        for &block in graph.order().iter().rev() {
+            let data = &self.blocks[block];
+            data.terminator.operands().iter().for_each(|operand| live[operand.index()] = true);
+            for edge in data.terminator.edges().iter().filter(|edge| !edge.args.is_empty()) {
+                for (param, arg) in self.blocks[edge.target].params.iter().zip(&edge.args) {
+                    live[arg.index()] |= live[param.index()];
+                }
+            }
+            for &inst in data.insts.iter().rev() {
+                if live[inst.index()] || self.dfg[inst].effects().is_ordered() {
+                    live[inst.index()] = true;
+                    self.dfg.args(inst).iter().for_each(|arg| live[arg.index()] = true);
+                }
+            }
+            (0..).zip(&data.params).for_each(|(index, param)| places[param.index()] = (block, index));
+        }
+
+        let mark = |value: Value, live: &mut [bool], work: &mut Vec<Value>| {
             if !std::mem::replace(&mut live[value.index()], true) {
                 work.push(value);
             }
         };
         for &block in graph.order() {
-            let data = &self.blocks[block];
-            (0..).zip(&data.params).for_each(|(index, param)| places[param.index()] = (block, index));
-            let effects = data.insts.iter().filter(|&&inst| self.dfg[inst].effects().is_ordered());
-            effects.chain(data.terminator.operands()).for_each(|&root| mark(root, &mut work));
+            for edge in self.edges(block).iter().filter(|edge| graph.is_retreating(block, edge.target)) {
+                for (param, &arg) in self.blocks[edge.target].params.iter().zip(&edge.args) {
+                    if live[param.index()] {
+                        mark(arg, &mut live, &mut work);
+                    }
+                }
+            }
         }
         while let Some(value) = work.pop() {
             if self.dfg[value].op == Op::Param {
                 let (block, index) = places[value.index()];
                 for &edge in graph.predecessors(block) {
-                    mark(self.edge(edge).args[index as usize], &mut work);
+                    mark(self.edge(edge).args[index as usize], &mut live, &mut work);
                 }
             } else {
-                self.dfg.args(value).iter().for_each(|&arg| mark(arg, &mut work));
+                self.dfg.args(value).iter().for_each(|&arg| mark(arg, &mut live, &mut work));
             }
         }
         live
