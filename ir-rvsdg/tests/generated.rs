@@ -131,3 +131,32 @@ impl Unit {
             || self.nodes.iter().any(|node| other.nodes.iter().any(|other| by_state(node, other)))
     }
 }
+
+/// A function of `count` states, each of which goes to one of two others, or returns.
+fn automaton(count: usize, successors: impl Fn(usize) -> [usize; 2]) -> cfg::Module {
+    let mut text =
+        "rivus cfg 1\nfunc @f(i32) -> i32 {\nb(x: i32):\nc = icmp slt x, 0\nbranch c, s0(x, 0), s1(x, 0)\n".to_owned();
+    for at in 0..count {
+        let [near, far] = successors(at).map(|to| format!("s{}(y{at}, m{at})", to.min(count - 1)));
+        text += &format!(
+            "s{at}(x{at}: i32, n{at}: i32):\nw{at} = mul x{at}, 31\ny{at} = xor w{at}, {at}\nm{at} = add n{at}, 1\n\
+             e{at} = icmp ugt m{at}, 500\nbranch e{at}, end(y{at}), t{at}\nt{at}:\nc{at} = icmp slt y{at}, 0\n\
+             branch c{at}, {near}, {far}\n"
+        );
+    }
+    cfg::text::parse_module(&(text + "end(r: i32):\nreturn r\n}")).unwrap()
+}
+
+#[test]
+fn irreducible_loops_nest_to_any_depth_within_the_budget() {
+    let module = automaton(2500, |at| [at.saturating_sub(1), at + 2]);
+    assert!(Lambda::try_from_cfg(module.functions().next().unwrap()).is_some());
+    let back = convert(&module).into_cfg();
+    assert_eq!(run(&back, "f", &[12345]).unwrap(), run(&module, "f", &[12345]).unwrap());
+}
+
+#[test]
+fn thousands_of_edges_out_of_thousands_of_loops_are_declined() {
+    let module = automaton(5000, |at| [(at / 2).max(1), at + 1]);
+    assert!(Lambda::try_from_cfg(module.functions().next().unwrap()).is_none());
+}

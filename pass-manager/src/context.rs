@@ -118,7 +118,8 @@ impl<'a, M: 'static> Context<'a, M> {
     /// Unless a pass of the batch [requires it of callees](crate::Declare::requires_of_callees).
     pub fn callee_analysis<A: Analysis<M>>(&self, index: usize) -> Option<&'a A::Output> {
         let callees = self.callees?;
-        let output = callees.below(index).or_else(|| callees.in_cycle(index))?.cache.peek(TypeId::of::<A>());
+        let callee = callees.below(index).or_else(|| callees.in_cycle(index)).filter(|it| it.body.is::<A::Form>())?;
+        let output = callee.cache.peek(TypeId::of::<A>());
         Some(output.unwrap_or_else(|| panic!("the analysis `{}` was not declared as required of callees", A::NAME)))
     }
 

@@ -13,6 +13,10 @@ pub(crate) trait UnitInstance<M>: Send {
     fn configure(&mut self, options: &mut PassOptions<'_>) -> Result<(), PassError>;
     fn run(&mut self, body: &mut Box<Body>, cx: &mut Context<'_, M>) -> PassResult;
 
+    fn accepts(&mut self, _body: &Body, _cx: &mut Context<'_, M>) -> bool {
+        true
+    }
+
     fn initialize(&mut self, _shared: &M) -> Result<(), PassError> {
         Ok(())
     }
@@ -61,6 +65,10 @@ impl<M, C: Conversion<M>> UnitInstance<M> for OfConversion<C> {
         let from = std::mem::replace(body, Box::new(())).downcast().map_err(|_| "the unit is in another form")?;
         *body = Box::new(self.0.run(*from, cx)?);
         Ok(Changed::Yes)
+    }
+
+    fn accepts(&mut self, body: &Body, cx: &mut Context<'_, M>) -> bool {
+        self.0.accepts(typed(body), cx)
     }
 }
 

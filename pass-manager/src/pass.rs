@@ -44,6 +44,13 @@ pub trait Conversion<M>: Send + 'static {
     /// Converts one function. The analyses of the old form are there until it returns.
     fn run(&mut self, unit: Self::From, cx: &mut Context<'_, M>) -> Result<Self::To, PassError>;
 
+    /// Whether to convert a function that could do without: the schedule converts back, and has only optional passes
+    /// in between. One that is declined skips those, and module passes that need the form are left out. One that is
+    /// accepted goes to `run` next.
+    fn accepts(&mut self, _unit: &Self::From, _cx: &mut Context<'_, M>) -> bool {
+        true
+    }
+
     /// Reads the options that the pipeline gives where it names the conversion.
     fn configure(&mut self, _options: &mut PassOptions<'_>) -> Result<(), PassError> {
         Ok(())

@@ -118,7 +118,11 @@ impl<M> Program<M> {
 
     /// Whether all units are in the form `F`.
     pub fn is_in<F: Form>(&self) -> bool {
-        TypeId::of::<F>() == TypeId::of::<AnyForm>() || self.units.iter().flatten().all(|unit| unit.body.is::<F>())
+        TypeId::of::<F>() == TypeId::of::<AnyForm>() || self.has_form(TypeId::of::<F>())
+    }
+
+    pub(crate) fn has_form(&self, form: TypeId) -> bool {
+        self.units.iter().flatten().all(|unit| (*unit.body).type_id() == form)
     }
 
     pub(crate) fn unit(&self, index: usize) -> Option<&Unit<M>> {

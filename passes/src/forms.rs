@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Function, Symbols};
 use rivus_ir_rvsdg::{Lambda, NodeKind, Region, Threading};
-use rivus_pass_manager::{Context, Conversion, PassError, PassOptions, Registry};
+use rivus_pass_manager::{Context, Conversion, PassError, PassOptions, Registry, Remark};
 
 pub(crate) fn register(registry: &mut Registry<Symbols>) {
     registry
@@ -31,12 +31,32 @@ pub(crate) fn register(registry: &mut Registry<Symbols>) {
             }
         });
 
-    registry.conversion_fn("to-rvsdg", "Structures a CFG into regions.", |function: Function, _| {
-        Ok(Lambda::from_cfg(&function))
-    });
+    registry.conversion("to-rvsdg", "Structures a CFG into regions.", || ToRvsdg { accepted: None });
     registry.conversion("to-cfg", "Flattens regions into a CFG; with `thread`, threads jumps on the way.", || {
         ToCfg(Threading::Off)
     });
+}
+
+struct ToRvsdg {
+    /// The only sure way to learn what a conversion costs is to make it.
+    accepted: Option<Lambda>,
+}
+
+impl Conversion<Symbols> for ToRvsdg {
+    type From = Function;
+    type To = Lambda;
+
+    fn accepts(&mut self, function: &Function, cx: &mut Context<'_, Symbols>) -> bool {
+        self.accepted = Lambda::try_from_cfg(function);
+        if self.accepted.is_none() {
+            cx.remark(Remark::Missed, "the function skips the RVSDG: too many edges and values leave too many regions");
+        }
+        self.accepted.is_some()
+    }
+
+    fn run(&mut self, function: Function, _: &mut Context<'_, Symbols>) -> Result<Lambda, PassError> {
+        Ok(self.accepted.take().unwrap_or_else(|| Lambda::from_cfg(&function)))
+    }
 }
 
 struct ToCfg(Threading);

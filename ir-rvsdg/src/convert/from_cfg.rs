@@ -4,6 +4,7 @@
 //! there are several, a selector is pending, whose value is the number of the block. A value that is used after the
 //! region that defines it has closed, which only leaving a loop can cause, gets its exit variables on demand.
 
+use super::Budget;
 use super::shape::Shape;
 use crate::{
     Arm, Binding, GammaData, Lambda, LoopVar, NodeKind, Region, Repeat, Selector, State, Test, ThetaData, descend,
@@ -15,35 +16,44 @@ use smallvec::{SmallVec, smallvec};
 impl Lambda {
     /// Converts a function. Its unreachable blocks are left out.
     pub fn from_cfg(function: &Function) -> Lambda {
-        let mut lambda = Lambda::new(function.symbol, function.signature.clone());
-        let size = function.size();
-        lambda.dfg.reserve(size + size / 2);
-        lambda.regions.reserve(function.blocks.len() * 3 / 2);
-        lambda.gammas.reserve(function.blocks.len() * 3 / 4);
-        let args = lambda.params.clone();
-        let mut homes = SecondaryMap::with_default(Region::BODY);
-        homes.resize(size + size / 2);
-        let mut structurer = Structurer {
-            function,
-            shape: &Shape::of(function),
-            importer: Importer::new(&function.dfg),
-            scopes: [Scope { open: true, parent: Region::BODY, owner: None }].into_iter().collect(),
-            homes,
-            inside: SecondaryMap::new(),
-            returns: 0,
-            lambda,
-        };
-        let mut flow = structurer.block(Block::ENTRY, args, Region::BODY);
-
-        let Structurer { mut lambda, returns, .. } = structurer;
-        match flow.pop() {
-            Some(exit) => lambda.results = exit.args,
-            None => lambda.regions[Region::BODY].diverges = true,
-        }
-        lambda.separate_returns = returns > 1;
-        lambda.thread_states();
-        lambda
+        structure(function, Budget::ENDLESS).expect("the budget has no end").0
     }
+}
+
+/// Also gives what is left of the budget.
+pub(super) fn structure(function: &Function, budget: Budget) -> Option<(Lambda, Budget)> {
+    let mut lambda = Lambda::new(function.symbol, function.signature.clone());
+    let size = function.size();
+    lambda.dfg.reserve(size + size / 2);
+    lambda.regions.reserve(function.blocks.len() * 3 / 2);
+    lambda.gammas.reserve(function.blocks.len() * 3 / 4);
+    let args = lambda.params.clone();
+    let mut homes = SecondaryMap::with_default(Region::BODY);
+    homes.resize(size + size / 2);
+    let mut structurer = Structurer {
+        function,
+        shape: &Shape::of(function),
+        importer: Importer::new(&function.dfg),
+        scopes: [Scope { open: true, parent: Region::BODY, owner: None }].into_iter().collect(),
+        homes,
+        inside: SecondaryMap::new(),
+        returns: 0,
+        budget,
+        lambda,
+    };
+    let mut flow = structurer.block(Block::ENTRY, args, Region::BODY);
+
+    let Structurer { mut lambda, returns, budget, .. } = structurer;
+    if budget.is_spent() {
+        return None;
+    }
+    match flow.pop() {
+        Some(exit) => lambda.results = exit.args,
+        None => lambda.regions[Region::BODY].diverges = true,
+    }
+    lambda.separate_returns = returns > 1;
+    lambda.thread_states();
+    Some((lambda, budget))
 }
 
 /// Stands for the end of the function, since no edge leads to the entry.
@@ -52,6 +62,9 @@ const EXIT: Block = Block::ENTRY;
 /// The most followers that are tested for one after the other. A longer list is halved first, so that a path passes
 /// only logarithmically many tests.
 const LONGEST_CHAIN: usize = 4;
+
+/// What a new exit variable costs, which is mostly memory.
+const STEPS_PER_VARIABLE: usize = 10;
 
 /// A node of the tree that control may be bound for.
 struct Target {
@@ -83,6 +96,7 @@ struct Structurer<'f> {
     /// Whether the body of the loop that each node heads is being built, so that an edge to it closes the loop.
     inside: SecondaryMap<Block, bool>,
     returns: usize,
+    budget: Budget,
 }
 
 /// Control flow.
@@ -157,6 +171,9 @@ impl Structurer<'_> {
             return flow;
         }
         for group in nodes.chunks(if nodes.len() > LONGEST_CHAIN { nodes.len().div_ceil(2) } else { 1 }) {
+            if !self.budget.spend(flow.len()) {
+                return Flow::new();
+            }
             let mut arrivals = take_targets(&mut flow, group);
             let append = |this: &mut Self, arrivals: &mut Flow, region: Region| match group {
                 [_] => this.enter(arrivals.pop().expect("an earlier block leads to each follower"), region),
@@ -218,6 +235,9 @@ impl Structurer<'_> {
         self.inside[header] = true;
         let mut flow = self.loop_body(header, &params, body);
         self.inside[header] = false;
+        if self.budget.is_spent() {
+            return Flow::new();
+        }
         self.end_region(body, &flow, true);
         let repeat = take_targets(&mut flow, &[header]).pop().expect("a loop has an edge back to its header");
         let vars = params.into_iter().zip(arrival.args).zip(repeat.args);
@@ -257,6 +277,9 @@ impl Structurer<'_> {
     fn join(&mut self, regions: &[(Region, Flow)], owner: NodeKind, parent: Region) -> Flow {
         let mut sources: SmallVec<[(Region, &Target); 8]> =
             regions.iter().flat_map(|(region, flow)| flow.iter().map(|target| (*region, target))).collect();
+        if !self.budget.spend(sources.iter().map(|(_, target)| 1 + target.args.len()).sum()) {
+            return Flow::new();
+        }
         sources.sort_by_key(|(_, target)| target.node);
         let same_node = sources.chunk_by(|(_, a), (_, b)| a.node == b.node);
         let merged = same_node.map(|sources| {
@@ -281,7 +304,7 @@ impl Structurer<'_> {
     #[inline]
     fn value(&mut self, original: Value) -> Value {
         let mut value = self.importer.value(original, &mut self.lambda.dfg);
-        while !self.is_in_scope(value) {
+        while !self.is_in_scope(value) && !self.budget.is_spent() {
             let home = self.homes[value];
             let Scope { owner, parent, .. } = self.scopes[home];
             let output = self.output(self.lambda.dfg.ty(value), owner.expect("the body never closes"), parent);
@@ -309,6 +332,7 @@ impl Structurer<'_> {
     }
 
     fn variable(&mut self, ty: Type, home: Region) -> Value {
+        self.budget.spend(STEPS_PER_VARIABLE);
         let variable = self.lambda.dfg.param(ty);
         self.homes[variable] = home;
         variable

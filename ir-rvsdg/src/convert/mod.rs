@@ -13,6 +13,26 @@ pub use to_cfg::Threading;
 use crate::{Lambda, Module};
 use rivus_ir_cfg as cfg;
 
+/// The steps that each way may take, and those for each instruction. A step moves one edge or variable past one
+/// region's end.
+const FREE_STEPS: usize = 1_000_000;
+const STEPS_PER_INSTRUCTION: usize = 100;
+
+/// With fewer blocks and fewer steps on the way there, even the worst way back is short.
+const FEW_BLOCKS: usize = 4000;
+const FEW_STEPS: usize = 100_000;
+
+impl Lambda {
+    /// Converts a function, unless the way there or back would take far more than linear time. That needs very many
+    /// edges or values that each leave very many regions, or are pending beside very many others.
+    pub fn try_from_cfg(function: &cfg::Function) -> Option<Lambda> {
+        let budget = Budget(FREE_STEPS + STEPS_PER_INSTRUCTION * function.size());
+        let (lambda, left) = from_cfg::structure(function, budget)?;
+        let is_small = function.blocks.len() < FEW_BLOCKS && budget.0 - left.0 < FEW_STEPS;
+        (is_small || to_cfg::flatten(&lambda, Threading::Off, budget).is_some()).then_some(lambda)
+    }
+}
+
 impl Module {
     /// Converts every function of a module.
     pub fn from_cfg(module: cfg::Module) -> Module {
@@ -26,5 +46,25 @@ impl Module {
         let mut converted = cfg::Module::default();
         self.lambdas().for_each(|lambda| converted.functions[lambda.symbol] = Some(lambda.to_cfg(Threading::Off)));
         cfg::Module { symbols: self.symbols, ..converted }
+    }
+}
+
+/// The steps that a conversion has left. Once they are spent, it winds up as if the remaining code were unreachable.
+#[derive(Clone, Copy)]
+struct Budget(usize);
+
+impl Budget {
+    const ENDLESS: Budget = Budget(usize::MAX);
+
+    /// Returns whether any are left afterwards.
+    #[inline]
+    fn spend(&mut self, steps: usize) -> bool {
+        self.0 = self.0.saturating_sub(steps);
+        !self.is_spent()
+    }
+
+    #[inline]
+    fn is_spent(self) -> bool {
+        self.0 == 0
     }
 }

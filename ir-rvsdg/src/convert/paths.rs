@@ -4,6 +4,7 @@
 //! of region ends, until real code starts. Only then is a block made, with a parameter for each variable on which the
 //! arriving paths differ, and the variables are *settled*: they have one value for all that the block dominates.
 
+use super::Budget;
 use crate::{Binding, Lambda};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::analysis::EdgeRef;
@@ -45,6 +46,7 @@ pub(super) struct Output<'l> {
     pub last_uses: Vec<Position>,
     /// For each block that has just one incoming edge, that edge.
     pub sole_entries: SecondaryMap<Block, Option<EdgeRef>>,
+    pub budget: Budget,
     lambda: &'l Lambda,
     /// The settled variables, oldest first.
     settled: Vec<Value>,
@@ -55,7 +57,7 @@ pub(super) struct Output<'l> {
 }
 
 impl<'l> Output<'l> {
-    pub fn new(lambda: &'l Lambda, last_uses: Vec<Position>) -> Output<'l> {
+    pub fn new(lambda: &'l Lambda, last_uses: Vec<Position>, budget: Budget) -> Output<'l> {
         let mut function = Function::new(lambda.symbol, lambda.signature.clone());
         function.dfg.reserve(last_uses.iter().filter(|&&position| position > 0).count() * 5 / 4);
         let mut importer = Importer::new(&lambda.dfg);
@@ -66,6 +68,7 @@ impl<'l> Output<'l> {
             importer,
             last_uses,
             sole_entries: SecondaryMap::new(),
+            budget,
             lambda,
             settled: Vec::new(),
             spread,
@@ -163,7 +166,7 @@ impl<'l> Output<'l> {
         }
         while self.settled.len() > mark {
             let variable = self.settled.pop().expect("the list is longer than the mark");
-            if self.last_uses[variable.index()] >= from {
+            if self.last_uses[variable.index()] >= from && self.budget.spend(paths.len()) {
                 let value = self.value(variable);
                 paths.iter_mut().for_each(|path| path.carried.push((variable, value)));
             }
@@ -193,6 +196,9 @@ impl<'l> Output<'l> {
 
     /// Ends a path at a block, with the values that it has for `originals` as arguments.
     pub fn connect(&mut self, path: &Path, target: Block, originals: &[Value]) {
+        if !self.budget.spend(originals.len()) {
+            return;
+        }
         let args = self.values_on(path, originals);
         match path.origin {
             Origin::Open(block) => self.function.blocks[block].terminator = Terminator::jump(target, &args),

@@ -4,7 +4,7 @@
 //! end of a gamma only joins its arms' lists. The state edges are not needed, since the nodes are in a valid order.
 
 use super::paths::{Origin, Output, Path, Paths, Position};
-use super::threading;
+use super::{Budget, threading};
 use crate::{Gamma, Lambda, Node, NodeKind, Region, Repeat, Selector, Test, Theta, descend};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
@@ -27,27 +27,30 @@ pub enum Threading {
 impl Lambda {
     /// Converts to a function. Values that nothing needs are left out.
     pub fn to_cfg(&self, threading: Threading) -> Function {
-        let mut survey = Survey { lambda: self, last_uses: vec![0; self.dfg.len()], spans: Spans::default(), now: 1 };
-        survey.region(Region::BODY);
-        self.results.iter().for_each(|&result| survey.note_use(result));
-
-        let Survey { last_uses, spans, .. } = survey;
-        let mut flattener = Flattener {
-            lambda: self,
-            output: Output::new(self, last_uses),
-            spans,
-            threading,
-            call_blocks: FxHashMap::default(),
-        };
-        flattener.output.function.blocks.reserve(self.gammas.len() * 2);
-        let paths = flattener.region(Region::BODY, smallvec![Path::new(Origin::Open(Block::ENTRY))]);
-        flattener.finish(paths);
-
         // Paths carry a variable wherever it might be used, so some parameters turn out to be dead.
-        let mut function = flattener.output.function;
+        let mut function = flatten(self, threading, Budget::ENDLESS).expect("the budget has no end");
         function.remove_dead_values(&FlowGraph::of(&function));
         function
     }
+}
+
+pub(super) fn flatten(lambda: &Lambda, threading: Threading, budget: Budget) -> Option<Function> {
+    let mut survey = Survey { lambda, last_uses: vec![0; lambda.dfg.len()], spans: Spans::default(), now: 1 };
+    survey.region(Region::BODY);
+    lambda.results.iter().for_each(|&result| survey.note_use(result));
+
+    let Survey { last_uses, spans, .. } = survey;
+    let mut flattener = Flattener {
+        lambda,
+        output: Output::new(lambda, last_uses, budget),
+        spans,
+        threading,
+        call_blocks: FxHashMap::default(),
+    };
+    flattener.output.function.blocks.reserve(lambda.gammas.len() * 2);
+    let paths = flattener.region(Region::BODY, smallvec![Path::new(Origin::Open(Block::ENTRY))]);
+    flattener.finish(paths);
+    (!flattener.output.budget.is_spent()).then_some(flattener.output.function)
 }
 
 /// The positions of a structural node: its test and initial values are used at `start`, and all else before `end`.
@@ -140,6 +143,9 @@ impl Flattener<'_> {
                 None if data.diverges => _ = self.output.meet(&mut std::mem::take(&mut paths)),
                 None => break,
             }
+        }
+        if !self.output.budget.spend(paths.iter().map(|path| 1 + path.carried.len() + data.results.len()).sum()) {
+            return Paths::new();
         }
         set_selector(data.selector, &mut paths);
         self.output.bind_results(&data.results, &mut paths);
@@ -264,6 +270,9 @@ impl Flattener<'_> {
             (Repeat::On(selectors), Some(_)) => &selectors[..],
             _ => &[0],
         };
+        if !self.output.budget.spend(entries.len() * variables.len()) {
+            return Paths::new();
+        }
         let headers: SmallVec<[Block; 2]> = entries.iter().map(|_| self.output.add_block(&variables)).collect();
         let header_for = |path: &Path| headers[entries.binary_search(&path.selector).unwrap_or(0)];
         paths.iter().for_each(|path| self.output.connect(path, header_for(path), &inits));

@@ -18,7 +18,7 @@ use crate::error::Fault;
 use crate::instance::ModuleInstance;
 use crate::registry::{Entry, Kind};
 use crate::schedule::{Action, Group, Rounds, Run, Step, Trigger};
-use crate::{Activity, Changed, Failure, PassOptions, Program, RunError, Schedule, Task, targets};
+use crate::{Activity, Changed, Failure, PassOptions, Program, Remark, RunError, Schedule, Task, targets};
 
 /// How to run a schedule. Nothing here but `bisect` affects the result.
 #[derive(Clone, Debug, Default)]
@@ -159,6 +159,11 @@ impl<M: Sync + 'static> Runner<'_, M> {
         let entry = &self.schedule.registry.entries[run.entry];
         let Kind::ModulePass(make) = &entry.kind else { return self.module_analysis(run.entry).map(|()| false) };
         if self.only.is_some() || (run.optional && !self.probe.allows(entry.name, None)) {
+            return Some(false);
+        }
+        if entry.form.is_some_and(|form| !self.program.has_form(form)) {
+            let why = "it is left out, since a function has stayed in another form";
+            targets::remark(Remark::Missed, entry.name, None, targets::Details::default(), &why);
             return Some(false);
         }
         self.on_module(entry.name, Some(step.number), |it| it.module_pass(step, run, entry, &mut *make()))

@@ -60,6 +60,11 @@ struct Target<'t, M> {
 }
 
 impl<M> Target<'_, M> {
+    /// It is in the form that the schedule expects, unless a conversion has declined it.
+    fn is_in(&self, form: Option<TypeId>) -> bool {
+        form.is_none_or(|form| (*self.unit.body).type_id() == form)
+    }
+
     fn open<'c>(
         &'c mut self,
         environment: &'c Environment<'c, M>,
@@ -148,6 +153,9 @@ impl<M: 'static> Passes<'_, M> {
     fn parts(&mut self, level: usize, steps: &[Step], outer: &mut Target<'_, M>) -> Result<bool, Fault> {
         let environment = &self.batch.environment;
         let level = &environment.registry.levels[level];
+        if !outer.is_in(Some(level.form)) {
+            return Ok(false);
+        }
         self.current = (level.name, None);
         let (body, mut cx) = outer.open(environment, level.name);
         let parts = (level.parts)(&**body, &mut cx);
@@ -161,7 +169,9 @@ impl<M: 'static> Passes<'_, M> {
     }
 
     fn compute(&mut self, entry: &Entry<M>, target: &mut Target<'_, M>) {
-        if let Kind::Analysis(_, compute) = entry.kind {
+        if let Kind::Analysis(_, compute) = entry.kind
+            && target.is_in(entry.form)
+        {
             self.current = (entry.name, None);
             let (body, mut cx) = target.open(&self.batch.environment, entry.name);
             compute(&**body, &mut cx);
@@ -179,6 +189,9 @@ impl<M: 'static> Passes<'_, M> {
                 return Ok(false);
             }
         };
+        if !target.is_in(entry.form) {
+            return Ok(false);
+        }
         if run.optional && !(target.unit.optimize && probe.allows(entry.name, Some(&target.unit.name))) {
             return Ok(false);
         }
@@ -198,6 +211,10 @@ impl<M: 'static> Passes<'_, M> {
         let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step, function = cx.name);
         let span = span.entered();
         targets::started(|| environment.registry.size_of(&**body));
+        if run.may_decline && !cx.activity(Task::Pass).during(|| instance.accepts(&**body, &mut cx)) {
+            targets::finished(Changed::Nothing, || environment.registry.size_of(&**body));
+            return Ok(false);
+        }
         let changed = cx.activity(Task::Pass).during(|| instance.run(body, &mut cx))?;
         targets::finished(changed, || environment.registry.size_of(&**body));
 

@@ -4,6 +4,7 @@
 //! `lifetimes` finds where each analysis is last used.
 
 mod cache;
+mod detours;
 mod explain;
 mod lifetimes;
 mod nesting;
@@ -153,6 +154,8 @@ pub(crate) struct Run {
     pub reason: Reason,
     /// Whether bisecting may skip it.
     pub optional: bool,
+    /// Whether it is a conversion that may [decline](crate::Conversion::accepts) a function.
+    pub may_decline: bool,
     /// The function analyses that may have to be computed for it.
     pub computes: Vec<usize>,
     /// The analyses that it requires, and those that they do.

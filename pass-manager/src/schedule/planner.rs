@@ -7,7 +7,7 @@ use std::any::TypeId;
 use std::collections::VecDeque;
 
 use super::relations::Relations;
-use super::{Action, Group, Reason, Run, Schedule, Step, lifetimes, nesting};
+use super::{Action, Group, Reason, Run, Schedule, Step, detours, lifetimes, nesting};
 use crate::registry::{Entry, Kind};
 use crate::{Changed, PassOptions, Registry, ScheduleError};
 
@@ -98,6 +98,7 @@ impl<'r, M: 'static> Planner<'r, M> {
         lifetimes::place_frees(registry, &mut steps);
         let mut step_count = 0;
         number(&mut steps, &planner.relied_on, &mut step_count);
+        detours::mark(registry, &mut steps, &mut None);
         Ok(Schedule { registry: registry.clone(), from, steps, step_count })
     }
 
@@ -135,7 +136,16 @@ impl<'r, M: 'static> Planner<'r, M> {
             let optional = matches!(kind, Kind::Pass(_) | Kind::ModulePass(_)) && !declaration.mandatory;
             let (options, computes) = (options.to_vec(), std::mem::take(&mut self.computes));
             let (uses, spoils) = (self.analyses_used_by(entry), self.analyses_spoiled_by(entry));
-            self.steps.push(Step::new(Action::Run(Run { entry, options, reason, optional, computes, uses, spoils })));
+            self.steps.push(Step::new(Action::Run(Run {
+                entry,
+                options,
+                reason,
+                optional,
+                may_decline: false,
+                computes,
+                uses,
+                spoils,
+            })));
         }
         self.apply_effects(entry);
         Ok(())

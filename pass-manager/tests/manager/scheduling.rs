@@ -1,5 +1,7 @@
 //! What each declaration does to a schedule.
 
+use rivus_pass_manager::{Conversion, PassError};
+
 use crate::support::*;
 
 fn derive(registry: &Registry, passes: &[&str]) -> String {
@@ -132,6 +134,33 @@ fn conversions_are_inserted() {
 
     registry.form::<String>("island");
     assert_eq!(run(&registry, "island()"), "no conversion leads from the form `low` to the form `island`");
+}
+
+#[test]
+fn a_declined_function_skips_the_other_form_unless_that_is_needed() {
+    struct Reluctant;
+    impl Conversion<Log> for Reluctant {
+        type From = Low;
+        type To = High;
+
+        fn accepts(&mut self, _: &Low, _: &mut Context<'_>) -> bool {
+            false
+        }
+
+        fn run(&mut self, low: Low, _: &mut Context<'_>) -> Result<High, PassError> {
+            Ok(High(low))
+        }
+    }
+    let mut registry = registry();
+    registry.conversion("try", "", || Reluctant);
+    pass(&mut registry, "a");
+    high_pass(&mut registry, "x");
+    high_pass(&mut registry, "must").mandatory();
+    registry.module_pass_fn::<High>("whole", "", |_| Err("it has run".into()));
+    assert_eq!(run(&registry, "try,x,callees-first(repeat(x)),a"), "a");
+    assert_eq!(run(&registry, "try,x,must,a"), "x must down a");
+    assert_eq!(run(&registry, "try,x,whole,a"), "a");
+    assert_eq!(run(&registry, "up,repeat{max=2}(must,a,try)"), "up must down a must down a down");
 }
 
 #[test]

@@ -42,7 +42,7 @@ impl Shape {
         let mut loops = Loops::new(&graph, &dominators);
         let mut dispatchers = Dispatchers::default();
         if !loops.is_reducible() {
-            dispatchers = Dispatchers::find(function, &graph);
+            dispatchers = Dispatchers::find(function, &graph, &dominators);
             graph = dispatchers.reroute(&graph);
             dominators = Dominators::new(&graph);
             loops = Loops::new(&graph, &dominators);

@@ -28,11 +28,16 @@ pub(super) struct Tree {
 impl Tree {
     pub fn along_dominators(graph: &FlowGraph, dominators: &Dominators, loops: &Loops) -> Tree {
         let mut links = vec![(Block::ENTRY, Role::Nested); graph.block_count()];
+        let mut by_parent: Vec<(Option<Loop>, Loop)> = loops.iter().map(|it| (loops.parent(it), it)).collect();
+        by_parent.sort_unstable();
         for &block in &graph.order()[1..] {
             let dominator = dominators.parent(block).expect("only the entry has no dominator");
-            let around = std::iter::successors(loops.innermost(dominator), |&inner| loops.parent(inner));
+            // Loops are numbered in postorder, so the first at or after an inner one is around it.
+            let level = level_of(loops, block);
+            let left = loops.innermost(dominator).filter(|&inner| Some(inner) != level);
+            let left = left.map(|inner| by_parent[by_parent.partition_point(|&entry| entry < (level, inner))].1);
             let is_join = graph.predecessors(block).get(1).is_some_and(|edge| !graph.is_retreating(edge.from, block));
-            links[block.index()] = match around.take_while(|&outer| !loops.contains(outer, block)).last() {
+            links[block.index()] = match left {
                 Some(left) => (loops.header(left), Role::Exit),
                 None => (dominator, if is_join { Role::Join } else { Role::Nested }),
             };
@@ -74,7 +79,7 @@ impl Tree {
         // The position of the last node that was lifted, in each loop and outside all.
         let (mut lifted_in, mut lifted_outside): (SecondaryMap<Loop, u32>, u32) = Default::default();
         for &node in &graph.order()[1..] {
-            let level = loops.headed_by(node).map_or(loops.innermost(node), |own| loops.parent(own));
+            let level = level_of(loops, node);
             let (root, parent) = (level.map_or(Block::ENTRY, |level| loops.header(level)), self.parent(node));
             if parent == root {
                 continue;
@@ -89,4 +94,9 @@ impl Tree {
             }
         }
     }
+}
+
+/// The innermost loop around a node, not counting one that it heads.
+fn level_of(loops: &Loops, node: Block) -> Option<Loop> {
+    loops.headed_by(node).map_or(loops.innermost(node), |own| loops.parent(own))
 }

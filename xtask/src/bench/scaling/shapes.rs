@@ -17,6 +17,8 @@ pub const SHAPES: &[Shape] = &[
     Shape { name: "nested-loops", largest: 100_000, write: nested_loops },
     Shape { name: "fall-through", largest: 200_000, write: fall_through },
     Shape { name: "state-machine", largest: 100_000, write: state_machine },
+    Shape { name: "loop-exits", largest: 100_000, write: loop_exits },
+    Shape { name: "state-chain", largest: 100_000, write: state_chain },
     Shape { name: "live-values", largest: 20_000, write: live_values },
     Shape { name: "loops", largest: 100_000, write: loops },
     Shape { name: "call-chain", largest: 50_000, write: call_chain },
@@ -44,6 +46,21 @@ fn straight(w: &mut Writer, size: usize) {
 fn ladder(w: &mut Writer, size: usize) {
     w.function("work", []);
     steps(w, size, |step| format!("undo{step}"));
+    clean_up(w, size);
+}
+
+/// The same with the steps in a loop, so that all the clean-up labels are pending at its end.
+fn loop_exits(w: &mut Writer, size: usize) {
+    w.function("work", []);
+    w.jump("again");
+    w.label("again");
+    steps(w, size, |step| format!("undo{step}"));
+    w.jump("again");
+    w.label("never");
+    clean_up(w, size);
+}
+
+fn clean_up(w: &mut Writer, size: usize) {
     for step in (0..size).rev() {
         w.jump(format_args!("undo{step}"));
         w.label(format_args!("undo{step}"));
@@ -118,6 +135,17 @@ fn fall_through(w: &mut Writer, size: usize) {
 fn state_machine(w: &mut Writer, size: usize) {
     w.function("work", ["steps".into()]);
     w.switch("state", size, "done");
+    states(w, size, |state| [(state + 1) % size, (state * 7 + 3) % size]);
+}
+
+/// Each state leads one back or two on. Without the two entries of its loop, what is left is such a loop again.
+fn state_chain(w: &mut Writer, size: usize) {
+    w.function("work", ["steps".into()]);
+    w.switch("state", 2, "done");
+    states(w, size, |state| [state.saturating_sub(1), (state + 2).min(size - 1)]);
+}
+
+fn states(w: &mut Writer, size: usize, successors: impl Fn(usize) -> [usize; 2]) {
     for state in 0..size {
         w.label(format_args!("state{state}"));
         w.mix("sum", state);
@@ -127,7 +155,7 @@ fn state_machine(w: &mut Writer, size: usize) {
         w.branch((&steps, "ugt", 1000), "done", format_args!("move{state}"));
         w.label(format_args!("move{state}"));
         let sum = w.get("sum");
-        let (near, far) = ((state + 1) % size, (state * 7 + 3) % size);
+        let [near, far] = successors(state);
         w.branch((&sum, "slt", 0), format_args!("state{near}"), format_args!("state{far}"));
     }
     w.label("done");
