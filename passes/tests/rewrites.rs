@@ -1,6 +1,7 @@
 //! The algebraic rewrites give results that are at least as defined: on every input at 8 bits, on edge values at the
 //! other widths, and on poison.
 
+mod exhaustive;
 mod support;
 
 use fastrand::Rng;
@@ -24,7 +25,7 @@ const INTEGERS: [Type; 5] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::I1
 fn each_rule_fires_and_is_right() {
     let optimizer = Optimizer::new("fold");
     let mut rng = Rng::with_seed(0);
-    for pattern in PATTERNS.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    for pattern in patterns() {
         let mut fired = false;
         for ty in INTEGERS.into_iter().filter(|&ty| ty != Type::I128 || !pattern.contains("WIDE")) {
             // Trying all pairs of bytes takes long, so few of the instances that change get that.
@@ -92,11 +93,20 @@ fn random_expressions_are_rewritten_rightly() {
     });
 }
 
-/// Makes the choices of a pattern.
+fn patterns() -> impl Iterator<Item = &'static str> {
+    PATTERNS.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// Makes the choices of a pattern at random.
 fn instantiate(pattern: &str, ty: Type, rng: &mut Rng) -> String {
-    let [c, d] = [(); 2].map(|()| interesting_bits(rng, ty));
-    let (count, power) = (rng.u32(1..ty.bits()), 1u128 << rng.u32(0..ty.bits()));
-    let wide = rng.choice(INTEGERS.into_iter().filter(|wide| wide.bits() > ty.bits()).collect::<Vec<_>>());
+    fill(pattern, ty, [(); 2].map(|()| interesting_bits(rng, ty)), &mut |count| rng.usize(..count))
+}
+
+/// Fills in a pattern. `pick` chooses one of so many ways.
+fn fill(pattern: &str, ty: Type, [c, d]: [u128; 2], pick: &mut dyn FnMut(usize) -> usize) -> String {
+    let (count, power) = (1 + pick(ty.bits() as usize - 1) as u32, 1u128 << pick(ty.bits() as usize));
+    let wider = &INTEGERS[INTEGERS.partition_point(|other| other.bits() <= ty.bits())..];
+    let wide = wider.get(pick(wider.len().max(1)));
     let mut choose = |word: &str| match word {
         "T" => ty.to_string(),
         "WIDE" => wide.unwrap().to_string(),
@@ -108,16 +118,17 @@ fn instantiate(pattern: &str, ty: Type, rng: &mut Rng) -> String {
         "D" => d.to_string(),
         "POWER" => power.to_string(),
         "ONES" => ty.mask().to_string(),
-        "LANES" => rng.choice(["i8x16", "i16x8", "i32x4", "i64x2"]).unwrap().into(),
+        "LANES" => ["i8x16", "i16x8", "i32x4", "i64x2"][pick(4)].into(),
         "BYTES" => {
-            let lanes = Lanes::I32x4.build(|_| 0x0302_0100 + 0x0404_0404 * rng.u128(..9));
-            format!("{:#x}", if rng.bool() { lanes } else { Lanes::I8x16.build(|_| rng.u128(..36)) })
+            let lanes = Lanes::I32x4.build(|_| 0x0302_0100 + 0x0404_0404 * pick(9) as u128);
+            format!("{:#x}", if pick(2) == 0 { lanes } else { Lanes::I8x16.build(|_| pick(36) as u128) })
         }
-        "COND" => rng.choice(IntCond::ALL).unwrap().name().into(),
-        "FCOND" => rng.choice(FloatCond::ALL).unwrap().name().into(),
-        _ if let Some(flag) = word.strip_suffix('?') => if rng.u32(0..3) > 0 { flag } else { "" }.into(),
+        "COND" => IntCond::ALL[pick(IntCond::ALL.len())].name().into(),
+        "FCOND" => FloatCond::ALL[pick(FloatCond::ALL.len())].name().into(),
+        _ if let Some(flag) = word.strip_suffix('?') => if pick(3) > 0 { flag } else { "" }.into(),
         _ if word.starts_with('(') => {
-            rng.choice(word[1..word.len() - 1].split('|').collect::<Vec<_>>()).unwrap().into()
+            let ways: Vec<_> = word[1..word.len() - 1].split('|').collect();
+            ways[pick(ways.len())].into()
         }
         _ => word.to_owned(),
     };
@@ -139,6 +150,13 @@ struct Rewrite {
 impl Rewrite {
     /// Gives nothing if the optimiser leaves the instance as it is.
     fn of(instance: &str, ty: Type, optimizer: &Optimizer) -> Option<Rewrite> {
+        let (before, params) = Rewrite::parse(instance, ty);
+        let after = optimizer.run(&before).unwrap_or_else(|error| panic!("{error} from\n{instance}"));
+        (print_module(&before) != print_module(&after)).then_some(Rewrite { modules: [before, after], params })
+    }
+
+    /// A module whose one function computes the instance, and the types of its parameters.
+    fn parse(instance: &str, ty: Type) -> (Module, Vec<Type>) {
         let (result, body) = instance.split_once(": ").unwrap();
         let known = [
             ("x", ty),
@@ -158,10 +176,8 @@ impl Rewrite {
         let body = body.replace(';', "\n");
         let text = format!("rivus cfg 1\nfunc @f({types}) -> {result} {{\nb0({params}):\n{body}\nreturn r\n}}");
 
-        let before = parse_module(&text).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-        let after = optimizer.run(&before).unwrap_or_else(|error| panic!("{error} from\n{text}"));
-        let params = used.into_iter().map(|(_, ty)| ty).collect();
-        (print_module(&before) != print_module(&after)).then_some(Rewrite { modules: [before, after], params })
+        let module = parse_module(&text).unwrap_or_else(|error| panic!("{error} in\n{text}"));
+        (module, used.into_iter().map(|(_, ty)| ty).collect())
     }
 
     fn combinations(&self) -> u64 {

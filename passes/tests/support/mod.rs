@@ -6,7 +6,7 @@ use rivus_ir_cfg::{Function, Module, Symbols};
 use rivus_pass_manager::{Program, Registry, RunOptions, Schedule};
 
 /// A pipeline from CFG to CFG that verifies after each pass.
-pub struct Optimizer(Schedule<Symbols>);
+pub struct Optimizer(pub Schedule<Symbols>);
 
 impl Optimizer {
     pub fn new(pipeline: &str) -> Optimizer {

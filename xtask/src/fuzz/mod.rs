@@ -19,6 +19,8 @@ pub enum Target {
     Parsers(parsers::Options),
     /// Compare Rivus with wasmi on the modules of wasm-smith.
     Wasm(wasm::Options),
+    /// Check each rewrite rule at 8 bits, for every constant and input.
+    Rewrites,
 }
 
 /// Runs one target, and returns whether it found nothing.
@@ -28,5 +30,9 @@ pub fn run(target: &Target) -> Result<bool> {
         Target::Signatures(options) => signatures::run(options),
         Target::Parsers(options) => parsers::run(options),
         Target::Wasm(options) => wasm::run(options),
+        Target::Rewrites => {
+            let test = ["test", "--package=rivus-passes", "--test=rewrites", "--", "--ignored", "--nocapture"];
+            Ok(crate::workspace::cargo().args(test).status()?.success())
+        }
     }
 }
