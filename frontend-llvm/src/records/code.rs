@@ -45,6 +45,13 @@ impl Body {
         self.assemblies.clear();
     }
 
+    /// Makes room at once, since growing would touch twice the memory.
+    pub fn reserve(&mut self, instructions: usize) {
+        self.locals.reserve(instructions);
+        self.instructions.reserve(instructions);
+        self.operands.reserve(2 * instructions);
+    }
+
     /// The bits of a constant number, extended with zeros.
     #[inline]
     pub fn number(&self, operand: &Operand) -> Option<u128> {

@@ -1,7 +1,7 @@
 //! The headers of functions, variables and aliases.
 
 use super::TypeId;
-use rivus_ir_cfg::{Linkage, Passing, Promises, Protection, Visibility};
+use rivus_ir_cfg::{Attributes, Linkage, Passing, Promises, Protection, Visibility};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -50,31 +50,34 @@ bitflags::bitflags! {
     /// The attributes of a function or a call that Rivus acts on.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Traits: u32 {
-        const ALWAYS_INLINE = 1;
-        const INLINE_HINT = 1 << 1;
-        const NO_INLINE = 1 << 2;
-        const COLD = 1 << 3;
-        const NO_RETURN = 1 << 4;
-        const MUST_PROGRESS = 1 << 5;
-        const RETURNS_TWICE = 1 << 6;
-        const WILL_RETURN = 1 << 7;
-        const NO_UNWIND = 1 << 8;
-        const NO_WRITES = 1 << 9;
-        const NO_READS = 1 << 10;
-        const VARIADIC = 1 << 11;
-        const MUST_TAIL = 1 << 12;
+        /// Those that a function keeps in the CFG.
+        const ATTRIBUTES = 0xffff;
+        const RETURNS_TWICE = 1 << 16;
+        const WILL_RETURN = 1 << 17;
+        const NO_UNWIND = 1 << 18;
+        const NO_WRITES = 1 << 19;
+        const NO_READS = 1 << 20;
+        const VARIADIC = 1 << 21;
+        const MUST_TAIL = 1 << 22;
         /// Its calling convention differs from C's only in the registers that it saves.
-        const OWN_CONVENTION = 1 << 13;
+        const OWN_CONVENTION = 1 << 23;
         /// It passes 256-bit vectors in one register.
-        const AVX = 1 << 14;
-        /// Its target has all of x86-64-v3.
-        const X86_64_V3 = 1 << 15;
-        const NO_OPTIMIZE = 1 << 16;
-        const STACK_PROTECT = 1 << 24;
-        const STACK_PROTECT_STRONG = 1 << 25;
-        const STACK_PROTECT_ALL = 1 << 26;
+        const AVX = 1 << 24;
+        /// Its target has fused multiply-add.
+        const FMA = 1 << 25;
         /// `ssp` covers buffers of less than the usual 8 bytes too.
-        const SMALL_BUFFERS = 1 << 27;
-        const NO_CF_CHECK = 1 << 28;
+        const SMALL_BUFFERS = 1 << 26;
+    }
+}
+
+impl From<Attributes> for Traits {
+    fn from(attributes: Attributes) -> Traits {
+        Traits::from_bits_retain(attributes.bits().into())
+    }
+}
+
+impl Traits {
+    pub fn attributes(self) -> Attributes {
+        Attributes::from_bits_retain((self & Traits::ATTRIBUTES).bits() as u16)
     }
 }

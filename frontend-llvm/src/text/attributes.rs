@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::{Parser, expect_end};
 use crate::error::{Result, refuse};
 use crate::records::{ParamTraits, Traits, TypeId};
-use rivus_ir_cfg::{Passing, Promises};
+use rivus_ir_cfg::{Attributes, Passing, Promises};
 
 /// Reads what follows `attributes #N`.
 pub fn attribute_group(mut at: Cursor) -> Result<Traits> {
@@ -27,18 +27,18 @@ fn function_attribute(at: &mut Cursor) -> Result<Option<Traits>> {
     let word = at.peek_word();
     let traits = match word {
         _ if at.peek_at(word.len()) == b':' => return Ok(None),
-        b"alwaysinline" => Traits::ALWAYS_INLINE,
-        b"inlinehint" => Traits::INLINE_HINT,
-        b"noinline" | b"noipa" => Traits::NO_INLINE,
-        b"optnone" => Traits::NO_INLINE | Traits::NO_OPTIMIZE,
-        b"cold" => Traits::COLD,
-        b"noreturn" => Traits::NO_RETURN,
-        b"mustprogress" => Traits::MUST_PROGRESS,
+        b"alwaysinline" => Attributes::ALWAYS_INLINE.into(),
+        b"inlinehint" => Attributes::INLINE_HINT.into(),
+        b"noinline" | b"noipa" => Attributes::NO_INLINE.into(),
+        b"optnone" => (Attributes::NO_INLINE | Attributes::NO_OPTIMIZE).into(),
+        b"cold" => Attributes::COLD.into(),
+        b"noreturn" => Attributes::NO_RETURN.into(),
+        b"mustprogress" => Attributes::MUST_PROGRESS.into(),
         b"returns_twice" => Traits::RETURNS_TWICE,
-        b"ssp" => Traits::STACK_PROTECT,
-        b"sspstrong" => Traits::STACK_PROTECT_STRONG,
-        b"sspreq" => Traits::STACK_PROTECT_ALL,
-        b"nocf_check" => Traits::NO_CF_CHECK,
+        b"ssp" => Attributes::STACK_PROTECT.into(),
+        b"sspstrong" => Attributes::STACK_PROTECT_STRONG.into(),
+        b"sspreq" => Attributes::STACK_PROTECT_ALL.into(),
+        b"nocf_check" => Attributes::NO_LANDING_PAD.into(),
         b"willreturn" => Traits::WILL_RETURN,
         b"nounwind" => Traits::NO_UNWIND,
         b"readonly" => Traits::NO_WRITES,
@@ -103,8 +103,9 @@ fn string_attribute(at: &mut Cursor) -> Result<Traits> {
             }
             let mut traits = Traits::empty();
             traits.set(Traits::AVX, has(b"+avx"));
+            traits.set(Traits::FMA, has(b"+fma"));
             let v3 = ["+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"];
-            traits.set(Traits::X86_64_V3, v3.iter().all(|feature| has(feature.as_bytes())));
+            traits.set(Attributes::X86_64_V3.into(), v3.iter().all(|feature| has(feature.as_bytes())));
             Ok(traits)
         }
         b"stack-protector-buffer-size" if matches!(value, [b'0'..=b'7']) => Ok(Traits::SMALL_BUFFERS),

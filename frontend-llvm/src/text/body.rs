@@ -1,12 +1,16 @@
 //! The blocks of a function, and its local names.
 
 use super::cursor::Name;
+use super::name_table::NameTable;
 use super::{Parser, expect_end};
 use crate::error::{Fault, Result, refuse};
 use crate::records::{Local, NONE, Operand, Span, TypeId, Val};
 use rivus_ir_cfg::{Label, Symbol};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
+
+/// Few functions have fewer bytes of text for each instruction.
+const SHORT_LINE: usize = 24;
 
 /// Which local each name stands for.
 #[derive(Default)]
@@ -15,7 +19,7 @@ pub struct LocalNames<'t> {
     numbered: Vec<u32>,
     /// Numbers from here on are too large for this function to have used them all, and count as text.
     dense_limit: u32,
-    named: FxHashMap<Cow<'t, [u8]>, u32>,
+    named: NameTable<'t>,
     next_number: u32,
     /// Each local that was used before its definition, and where.
     forward_uses: Vec<(u32, u32)>,
@@ -29,9 +33,7 @@ impl<'t> LocalNames<'t> {
     fn reset(&mut self, function_size: usize) {
         self.numbered.clear();
         self.dense_limit = function_size as u32;
-        // Clearing takes time in proportion to capacity, which one huge function must not cost all the others.
-        self.named.clear();
-        self.named.shrink_to(function_size);
+        self.named.reset(function_size);
         self.next_number = 0;
         self.forward_uses.clear();
         self.labels = FxHashMap::default();
@@ -53,8 +55,8 @@ impl<'t> LocalNames<'t> {
                 &mut self.numbered[number as usize]
             }
             // No name can hold a zero byte, so these keys are distinct.
-            Name::Number(number) => self.named.entry(format!("\0{number}").into_bytes().into()).or_insert(NONE),
-            Name::Text(text) => self.named.entry(text).or_insert(NONE),
+            Name::Number(number) => self.named.entry(format!("\0{number}").into_bytes().into()),
+            Name::Text(text) => self.named.entry(text),
         }
     }
 }
@@ -64,6 +66,7 @@ impl<'t> Parser<'t> {
     pub(super) fn function(&mut self, symbol: Symbol) -> Result<TypeId> {
         self.function = Some(symbol);
         self.names.reset(self.at.rest().len());
+        self.body.reserve(self.at.rest().len() / SHORT_LINE);
         let (_, prototype) = self.function_header()?;
         self.body.param_count = self.body.locals.len();
 

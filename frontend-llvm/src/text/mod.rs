@@ -9,6 +9,7 @@ mod globals;
 mod instructions;
 mod metadata;
 mod module_flags;
+mod name_table;
 mod numbers;
 mod outline;
 mod scope;

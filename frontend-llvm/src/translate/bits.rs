@@ -7,6 +7,7 @@ use crate::records::{LIMB_BITS, Operand, TypeId};
 use rivus_ir_cfg::{Emit, Op, Value, Values};
 
 /// Integers of one width, lowest first. The last may be narrower. Outside them, all bits are zero.
+#[derive(Clone)]
 pub struct Bits {
     pub pieces: Values,
     pub stride: u32,

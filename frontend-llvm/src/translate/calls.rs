@@ -6,7 +6,7 @@ use super::{Translator, require_same};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, Operand, ParamTraits, Traits, TypeId, Val};
 use rivus_ir_cfg::{
-    AbiParam, Emit, Flags, Linkage, Op, Passing, Protection, Signature, SymbolKind, Type, Value, Values,
+    AbiParam, Attributes, Emit, Flags, Linkage, Op, Passing, Protection, Signature, SymbolKind, Type, Value, Values,
 };
 use std::sync::Arc;
 
@@ -44,11 +44,11 @@ impl Translator<'_> {
             refuse!("unsupported calling convention for a function that is not internal");
         }
         let is_tracked = globals.symbols.protection.contains(Protection::BRANCHES);
-        if traits.contains(Traits::NO_CF_CHECK) && symbol.is_none() && is_tracked {
+        if traits.attributes().contains(Attributes::NO_LANDING_PAD) && symbol.is_none() && is_tracked {
             refuse!("unsupported indirect call with `nocf_check`");
         }
         // The inliner reads a callee's `noinline` from its symbol, and the caller chooses the vector registers.
-        let inherited = Traits::all() - Traits::VARIADIC - Traits::NO_INLINE - Traits::AVX;
+        let inherited = Traits::all() - Traits::VARIADIC - Attributes::NO_INLINE.into() - Traits::AVX;
         traits |=
             symbol.map_or(Traits::empty(), |symbol| globals.traits[symbol] & inherited) | self.traits & Traits::AVX;
 
@@ -125,9 +125,9 @@ fn call_flags(traits: Traits, signature: &Signature) -> Flags {
     let mut flags = Flags::empty();
     flags.set(Flags::RETURNS_TWICE, traits.contains(Traits::RETURNS_TWICE));
     flags.set(Flags::MUST_TAIL, traits.contains(Traits::MUST_TAIL));
-    flags.set(Flags::NO_INLINE, traits.contains(Traits::NO_INLINE));
-    flags.set(Flags::COLD, traits.contains(Traits::COLD));
-    let is_special = traits.intersects(Traits::RETURNS_TWICE | Traits::MUST_TAIL | Traits::NO_RETURN);
+    flags.set(Flags::NO_INLINE, traits.attributes().contains(Attributes::NO_INLINE));
+    flags.set(Flags::COLD, traits.attributes().contains(Attributes::COLD));
+    let is_special = traits.intersects(Traits::RETURNS_TWICE | Traits::MUST_TAIL | Attributes::NO_RETURN.into());
     if traits.contains(Traits::NO_WRITES | Traits::WILL_RETURN | Traits::NO_UNWIND) && !is_special {
         // The call itself reads a struct that it copies.
         let copies = signature.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));

@@ -2,6 +2,7 @@
 
 use super::Translator;
 use super::integers::container;
+use super::values::one;
 use crate::error::{Result, refuse};
 use crate::records::{Cast, Operand, Shape, TypeId, Types};
 use rivus_ir_cfg::{Emit, Flags, Op, SlotData, Type, Value, Values};
@@ -47,8 +48,12 @@ impl Translator<'_> {
                 Shape::WideInt { bits: len } => self.limbs(&bits, 0, len, cast == Cast::SExt).pieces,
                 _ => self.parts_from(&bits, 0, to),
             })
+        } else if matches!(cast, Cast::UiToFp | Cast::SiToFp) {
+            self.wide_to_float(operand, cast == Cast::SiToFp, to).map(one)
+        } else if let (Cast::FpToUi | Cast::FpToSi, Shape::WideInt { bits }) = (cast, self.types[to].shape) {
+            self.float_to_wide(operand, bits)
         } else {
-            refuse!("unsupported conversion of an integer wider than 128 bits");
+            refuse!("unsupported conversion between a pointer and an integer wider than 128 bits");
         }
     }
 

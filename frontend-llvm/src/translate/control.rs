@@ -59,7 +59,7 @@ impl Translator<'_> {
     pub fn switch(&mut self, operands: &[Operand], weights: Span) -> Result<()> {
         let (tested, cases) = (&operands[0], operands[2..].as_chunks().0);
         if self.types.is_wide_int(tested.ty) {
-            refuse!("unsupported `switch` on an integer wider than 128 bits");
+            return self.wide_switch(tested, &operands[1], cases);
         }
         require_type(self.types, tested.ty.is_int(), "an integer", tested.ty)?;
         let weights = Some(weights.of(&self.body.weights)).filter(|weights| weights.len() == cases.len() + 1);
@@ -80,6 +80,18 @@ impl Translator<'_> {
             value = self.number_arms(value, &mut arms)?;
         }
         self.end_in_switch(value, default, &arms)
+    }
+
+    fn wide_switch(&mut self, tested: &Operand, default: &Operand, cases: &[[Operand; 2]]) -> Result<()> {
+        let (value, mut chosen, mut blocks) = (self.bits(tested)?, self.int(Type::I32, 0), vec![*default]);
+        for [case, block] in cases {
+            require_same(self.types, tested.ty, case.ty)?;
+            let (case, number) = (self.bits(case)?, self.int(Type::I32, blocks.len() as i64));
+            let matches = self.wide_compare(IntCond::Eq, &value, &case);
+            chosen = self.select(matches, number, chosen);
+            blocks.push(*block);
+        }
+        self.switch_on_index(chosen, &blocks)
     }
 
     /// Turns a 128-bit value into the number of the arm that it chooses, counting from 1.

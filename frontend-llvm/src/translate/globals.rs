@@ -55,21 +55,6 @@ impl Globals {
         defined: bool,
         types: &Types,
     ) -> Result<()> {
-        const ATTRIBUTES: &[(Traits, Attributes)] = &[
-            (Traits::ALWAYS_INLINE, Attributes::ALWAYS_INLINE),
-            (Traits::INLINE_HINT, Attributes::INLINE_HINT),
-            (Traits::NO_INLINE, Attributes::NO_INLINE),
-            (Traits::NO_OPTIMIZE, Attributes::NO_OPTIMIZE),
-            (Traits::X86_64_V3, Attributes::X86_64_V3),
-            (Traits::STACK_PROTECT, Attributes::STACK_PROTECT),
-            (Traits::STACK_PROTECT.union(Traits::SMALL_BUFFERS), Attributes::STACK_PROTECT_STRONG),
-            (Traits::STACK_PROTECT_STRONG, Attributes::STACK_PROTECT_STRONG),
-            (Traits::STACK_PROTECT_ALL, Attributes::STACK_PROTECT_ALL),
-            (Traits::NO_CF_CHECK, Attributes::NO_LANDING_PAD),
-            (Traits::COLD, Attributes::COLD),
-            (Traits::NO_RETURN, Attributes::NO_RETURN),
-            (Traits::MUST_PROGRESS, Attributes::MUST_PROGRESS),
-        ];
         let traits = prototype.traits;
         if traits.contains(Traits::OWN_CONVENTION) && header.linkage != Linkage::Internal {
             refuse!("unsupported calling convention for a function that is not internal");
@@ -78,7 +63,10 @@ impl Globals {
         }
         let mut signature = Signature::default();
         abi::lower_signature(types, prototype.result, prototype.params.iter().copied(), traits, &mut signature)?;
-        let attributes = ATTRIBUTES.iter().filter(|pair| traits.contains(pair.0)).map(|pair| pair.1).collect();
+        let mut attributes = traits.attributes();
+        if attributes.contains(Attributes::STACK_PROTECT) && traits.contains(Traits::SMALL_BUFFERS) {
+            attributes |= Attributes::STACK_PROTECT_STRONG;
+        }
         let symbol =
             self.declare(name, header, SymbolKind::Function { signature: signature.into(), attributes }, defined)?;
         self.traits[symbol] = traits;

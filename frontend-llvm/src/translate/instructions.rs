@@ -30,6 +30,11 @@ impl Translator<'_> {
                 self.flush();
                 return Ok(());
             }
+            Opcode::IntBinary(op @ (Op::SDiv | Op::UDiv | Op::SRem | Op::URem))
+                if self.types.is_wide_int(instruction.ty) =>
+            {
+                self.wide_division(op, exactly(operands))?
+            }
             Opcode::Phi => refuse!("a phi must come before the other instructions of its block"),
             Opcode::Fence => self.fence(instruction.flags),
             Opcode::Cmpxchg => self.cmpxchg(instruction.flags, exactly(operands))?,

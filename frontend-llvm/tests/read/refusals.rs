@@ -9,10 +9,7 @@ fn check(text: &str, expected: &str) {
 /// The body starts on line 2.
 #[track_caller]
 fn check_body(body: &str, expected: &str) {
-    check(
-        &format!("define i32 @f(i32 %x, i1 %c, ptr %p) {{\n{body}\n}}\ndeclare void @llvm.x86.sse.ldmxcsr()"),
-        expected,
-    );
+    check(&format!("define i32 @f(i32 %x, i1 %c, ptr %p) {{\n{body}\n}}\ndeclare void @llvm.x86.mmx.emms()"), expected);
 }
 
 #[test]
@@ -89,7 +86,7 @@ fn unsupported_constructs() {
     check("@a = global ptr addrspace(256) null", "1:17: unsupported address space 256");
     check("@f = ifunc void (), ptr @f", "1:1: an `ifunc` must name a function that is defined here");
     check("define void @f() personality ptr @f { ret void }", "1:18: unsupported exception handling");
-    check_body("call void @llvm.x86.sse.ldmxcsr()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.sse.ldmxcsr`");
+    check_body("call void @llvm.x86.mmx.emms()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.mmx.emms`");
     check_body("%y = load [5000 x i8], ptr %p\nret i32 0", "2:11: unsupported value of type `[5000 x i8]`");
 }
 

@@ -17,7 +17,7 @@ use self::template::{Dialect, Template};
 use super::Translator;
 use super::bits::Bits;
 use crate::error::{Result, refuse};
-use crate::records::{Assembly, Instruction, Operand, Shape, Traits, TypeId, Val};
+use crate::records::{Assembly, Instruction, Operand, Shape, Span, Traits, TypeId, Val};
 use rivus_ir_cfg::{
     Emit, Flags, Function, Inst, Op, Signature, SlotData, Symbol, SymbolData, Symbols, Type, Value, Values, Visibility,
 };
@@ -67,12 +67,26 @@ impl Translator<'_> {
         result: TypeId,
         args: &[Operand],
     ) -> Result<Values> {
-        let operands = self.bind_constraints(assembly, result, args, 0)?;
+        let operands = self.bind_constraints(assembly.constraints.of(&self.body.bytes), result, args, 0)?;
         if template::is_empty(assembly.template.of(&self.body.bytes)) {
             return self.empty_assembly(&operands);
         }
         let is_pure = !assembly.has_effects && traits.contains(Traits::NO_READS | Traits::NO_WRITES);
-        self.call_stub(assembly, &operands, is_pure).map(|(outputs, _)| outputs)
+        self.call_stub(assembly, &self.body.bytes, &operands, is_pure).map(|(outputs, _)| outputs)
+    }
+
+    /// A statement that is not from the input.
+    pub fn own_assembly(
+        &mut self,
+        template: &str,
+        constraints: &'static str,
+        result: TypeId,
+        args: &[Operand],
+    ) -> Result<Values> {
+        let (bytes, operands) = (template.as_bytes(), self.bind_constraints(constraints.as_bytes(), result, args, 0)?);
+        let template = Span::since(0, bytes);
+        let assembly = Assembly { template, constraints: Span::default(), has_effects: true, is_intel: false, id: 0 };
+        self.call_stub(&assembly, bytes, &operands, false).map(|(outputs, _)| outputs)
     }
 
     /// `asm goto`. The stub says which way the template left it.
@@ -83,8 +97,9 @@ impl Translator<'_> {
         args: &[Operand],
         blocks: &[Operand],
     ) -> Result<()> {
-        let operands = self.bind_constraints(assembly, call.ty, args, blocks.len() - 1)?;
-        let (outputs, exit) = self.call_stub(assembly, &operands, false)?;
+        let operands =
+            self.bind_constraints(assembly.constraints.of(&self.body.bytes), call.ty, args, blocks.len() - 1)?;
+        let (outputs, exit) = self.call_stub(assembly, &self.body.bytes, &operands, false)?;
         self.bind(call.result, call.ty, &outputs);
         let exit = exit.unwrap_or_else(|| self.int(Type::I64, 0));
         self.switch_on_index(exit, blocks)
@@ -94,12 +109,12 @@ impl Translator<'_> {
 impl<'a> Translator<'a> {
     fn bind_constraints(
         &mut self,
-        assembly: &Assembly,
+        constraints: &'a [u8],
         result: TypeId,
         mut args: &[Operand],
         labels: usize,
     ) -> Result<Vec<Bound<'a>>> {
-        let mut constraints = constraints::parse(assembly.constraints.of(&self.body.bytes))?;
+        let mut constraints = constraints::parse(constraints)?;
         // LLVM 14 has no constraint for a label. It passes their addresses as the last inputs.
         if constraints.iter().all(|it| it.role != Role::Label)
             && let Some((inputs, addresses)) = args.split_at_checked(args.len().wrapping_sub(labels))
@@ -141,9 +156,15 @@ impl<'a> Translator<'a> {
         Ok(bound)
     }
 
-    /// Gives the parts of the result and, if there are labels, the number of the exit.
-    fn call_stub(&mut self, assembly: &Assembly, operands: &[Bound], is_pure: bool) -> Result<(Values, Option<Value>)> {
-        let Ok(template) = str::from_utf8(assembly.template.of(&self.body.bytes)) else {
+    /// Gives the parts of the result and, if there are labels, the number of the exit. The template is in `bytes`.
+    fn call_stub(
+        &mut self,
+        assembly: &Assembly,
+        bytes: &[u8],
+        operands: &[Bound],
+        is_pure: bool,
+    ) -> Result<(Values, Option<Value>)> {
+        let Ok(template) = str::from_utf8(assembly.template.of(bytes)) else {
             refuse!("unsupported assembly that is not UTF-8");
         };
         let dialect = if assembly.is_intel { Dialect::Intel } else { Dialect::Att };

@@ -106,6 +106,10 @@ impl Writer<'_> {
                 _ => put!(self, "fstp{} {offset}({scratch})", x87_suffix(operand)),
             }
         }
+        if self.plan.operands.iter().any(|operand| matches!(operand.place, Place::Vector(_)) && operand.bits > 128) {
+            // The caller's SSE code is slow while upper halves are in use.
+            put!(self, "vzeroupper");
+        }
         if self.plan.uses_x87 {
             // This empties the x87 stack, however many inputs the template has left there.
             put!(self, "emms");

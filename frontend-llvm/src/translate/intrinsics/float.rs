@@ -47,6 +47,11 @@ impl Translator<'_> {
                 let product = t.binary(Op::FMul, a, b);
                 t.binary(Op::FAdd, product, addend)
             }),
+            // Only a signalling NaN is not canonical, and arithmetic quiets it.
+            Action::Canonicalize => self.lanewise(result, first, |t, [value]| {
+                let (is_nan, quiet) = (t.fcmp(FloatCond::Uno, value, value), t.binary(Op::FAdd, value, value));
+                t.select(is_nan, quiet, value)
+            }),
             Action::IsFpClass => {
                 let classes = self.immediate(&args[1])?;
                 self.lanewise(result, first, |t, [value]| {

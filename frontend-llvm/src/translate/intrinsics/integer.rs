@@ -106,7 +106,7 @@ impl Translator<'_> {
         self.int_compare(IntCond::Slt, bits, value, zero)
     }
 
-    fn extreme(&mut self, cond: IntCond, bits: u32, left: Value, right: Value) -> Value {
+    pub fn extreme(&mut self, cond: IntCond, bits: u32, left: Value, right: Value) -> Value {
         let keeps_left = self.int_compare(cond, bits, left, right);
         self.select(keeps_left, left, right)
     }
@@ -126,7 +126,7 @@ impl Translator<'_> {
     }
 
     /// Reverses the bytes, and perhaps the bits in each.
-    fn reverse(&mut self, bits: u32, within_bytes: bool, value: Value) -> Value {
+    pub fn reverse(&mut self, bits: u32, within_bytes: bool, value: Value) -> Value {
         let ty = container(bits);
         let mut value = self.widen(value, bits, false);
         if ty.bits() > 8 {

@@ -1,11 +1,11 @@
-//! Intrinsics that depend on the layout of frames and tables, or on the state of the processor.
+//! Intrinsics that depend on the layout of frames and tables, or on the processor.
 
 use super::Action;
 use crate::error::{Result, refuse};
 use crate::records::{Operand, TypeId, Val};
 use crate::translate::Translator;
 use crate::translate::values::one;
-use rivus_ir_cfg::{Emit, Flags, Inst, Op, Symbol, Type, Value, Values};
+use rivus_ir_cfg::{Emit, Flags, Inst, IntCond, Op, Symbol, Type, Value, Values};
 
 impl Translator<'_> {
     /// Follows the chain of frame pointers. Each is next to its frame's return address.
@@ -17,7 +17,11 @@ impl Translator<'_> {
         }
         let own = self.emit(Inst::new(Op::FrameAddr, Type::Ptr, &[]));
         let frame = (0..depth).fold(own, |frame, _| self.load(Type::Ptr, frame, 0, Flags::VOLATILE));
-        Ok(if action == Action::ReturnAddress { self.load(Type::Ptr, frame, 8, Flags::VOLATILE) } else { frame })
+        Ok(match action {
+            Action::ReturnAddress => self.load(Type::Ptr, frame, 8, Flags::VOLATILE),
+            Action::CallerStack => self.ptr_offset(frame, 16),
+            _ => frame,
+        })
     }
 
     /// `__builtin_setjmp`, which has a result, or `__builtin_longjmp`. Their buffer is too small for the C library's
@@ -52,6 +56,39 @@ impl Translator<'_> {
         let (start, distance) = (self.as_integer(table), self.cast(Op::SExt, Type::I64, distance));
         let address = self.binary(Op::Add, start, distance);
         Ok(self.bitcast(Type::Ptr, address))
+    }
+
+    /// `bzhi` and `bextr`, whose positions are bytes and may lie beyond the value.
+    pub(super) fn extract_bits(&mut self, action: Action, [value, control]: &[Operand; 2]) -> Result<Value> {
+        let (mut value, mut control) = (self.scalar(value)?, self.scalar(control)?);
+        let ty = self.dfg().ty(value);
+        let shift = |t: &mut Self, op, value, control| {
+            let count = t.binary_imm(Op::And, control, 0xff);
+            let (fits, shifted) = (t.icmp_imm(IntCond::Ult, count, ty.bits().into()), t.binary(op, value, count));
+            let zero = t.int(ty, 0);
+            t.select(fits, shifted, zero)
+        };
+        if action == Action::BitField {
+            value = shift(self, Op::LShr, value, control);
+            control = self.binary_imm(Op::LShr, control, 8);
+        }
+        let unit = self.int(ty, 1);
+        let bound = shift(self, Op::Shl, unit, control);
+        let mask = self.binary_imm(Op::Sub, bound, 1);
+        Ok(self.binary(Op::And, value, mask))
+    }
+
+    /// Gives the carry out, then the sum or difference.
+    pub(super) fn carrying(&mut self, op: Op, [carry, a, b]: &[Operand; 3]) -> Result<Values> {
+        let (carry, a, b) = (self.scalar(carry)?, self.scalar(a)?, self.scalar(b)?);
+        let carry = self.icmp_imm(IntCond::Ne, carry, 0);
+        let carry = self.cast(Op::ZExt, self.dfg().ty(a), carry);
+        let partial = self.binary(op, a, b);
+        let whole = self.binary(op, partial, carry);
+        let wrapped = if op == Op::Add { IntCond::Ult } else { IntCond::Ugt };
+        let (first, second) = (self.icmp(wrapped, partial, a), self.icmp(wrapped, whole, partial));
+        let either = self.binary(Op::Or, first, second);
+        Ok(Values::from_slice(&[self.cast(Op::ZExt, Type::I8, either), whole]))
     }
 
     /// `FLT_ROUNDS`, from `fegetround`, which gives the x87's number for the mode in bits 10 and 11.

@@ -1,6 +1,7 @@
 //! Intrinsics. Each is looked up and checked once, at its declaration; a fault in it counts only if it is called.
 
 mod float;
+mod instructions;
 mod integer;
 mod machine;
 mod table;
@@ -89,12 +90,14 @@ fn matches_pattern(table: &Types, types: &[TypeId], pattern: &[u8]) -> bool {
         b'e' => ty == table.lane(main),
         b'o' => pair(ty).is_some_and(|flag| table.lane(flag) == TypeId::I1 && same_lanes(flag)),
         b'2' => main.is_scalar() && pair(ty).is_some_and(|second| second == main || second == TypeId::I32),
+        b'R' => ty == main && matches!(ty, TypeId::I32 | TypeId::I64),
+        b'c' => table.members(ty).map(|member| member.ty).eq([TypeId::I8, main]),
         b'n' => ty.is_int(),
         b'p' => ty == TypeId::PTR,
         b'v' => ty == TypeId::VOID,
         letter => {
             let lanes = b"bhwqsd".iter().position(|known| known == letter).map(|index| Lanes::ALL[index]);
-            table.bits(ty) == Some(128) && table.lane(ty) != TypeId::I1 && lanes_of(table, ty) == lanes
+            matches!(table.bits(ty), Some(128 | 256)) && table.lane(ty) != TypeId::I1 && lanes_of(table, ty) == lanes
         }
     })
 }
@@ -116,6 +119,13 @@ impl Translator<'_> {
             Action::Unknown => refuse!("unsupported intrinsic `@{}`", name()),
             Action::Mistyped => refuse!("unsupported types for the intrinsic `@{}`", name()),
             Action::X86(action) => self.x86_intrinsic(action, result, args),
+            Action::Instruction => match instructions::look_up(&intrinsic.name["llvm.".len()..]) {
+                Some(form) => self.machine_instruction(form, result, args),
+                None => refuse!("unsupported intrinsic `@{}`", name()),
+            },
+            Action::Library("fma") if let Some(form) = self.fused_form(result) => {
+                self.machine_instruction(form, result, args)
+            }
             action
                 if self.types.has_vectors()
                     && let Some(parts) = self.vector_intrinsic(action, result, args)? =>
@@ -166,9 +176,6 @@ impl Translator<'_> {
                 let (buffer, library) = (self.scalar(&args[0])?, intrinsic.library.expect("its name is known"));
                 Ok(self.nonlocal_jump(library, buffer, result))
             }
-            Action::Overflowing { op, signed } if self.types.is_wide_int(args[0].ty) => {
-                self.wide_overflowing(op, signed, exactly(args))
-            }
             Action::PtrMask => {
                 // As an offset from the pointer, so that the result points into the same object.
                 let (pointer, mask) = (self.scalar(&args[0])?, self.int64(&args[1], false)?);
@@ -177,16 +184,22 @@ impl Translator<'_> {
                 let change = self.binary(Op::Sub, masked, address);
                 Ok(one(self.binary(Op::PtrAdd, pointer, change)))
             }
+            Action::LowBits | Action::BitField => self.extract_bits(intrinsic.action, exactly(args)).map(one),
+            Action::Carrying(op) => self.carrying(op, exactly(args)),
             Action::LoadRelative => self.load_relative(exactly(args)).map(one),
-            Action::FrameAddress | Action::ReturnAddress => self.walk_frames(intrinsic.action, &args[0]).map(one),
+            Action::FrameAddress | Action::ReturnAddress | Action::CallerStack => {
+                self.walk_frames(intrinsic.action, &args[0]).map(one)
+            }
             Action::Rounding => Ok(one(self.rounding_mode(intrinsic.library.expect("its name is known"), result))),
             Action::Reduce(op) if result.is_int() => self.reduce(args, |t, a, b| t.wrapping(op, result.bits(), a, b)),
             Action::Reduce(op) => self.reduce(args, |t, a, b| t.binary(op, a, b)),
             Action::ReduceFloatExtreme(cond) => self.reduce(args, |t, a, b| t.float_extreme(cond, a, b)),
+            Action::ReduceStrictExtreme(cond) => self.reduce(args, |t, a, b| t.strict_extreme(cond, a, b)),
             Action::FirstSetLane => self.first_set_lane(result, &args[0]),
             Action::MaskedLoad if args.last().is_some_and(|fallback| fallback.ty == result) => self.masked_load(args),
             Action::MaskedLoad => refuse!("a masked load must end with a value of its own type"),
             Action::MaskedStore => self.masked_store(args),
+            action if self.types.is_wide_int(args[0].ty) => self.wide_intrinsic(action, result, args),
             action if self.types.lane(args[0].ty).is_int() => self.integer_intrinsic(action, result, args),
             action => self.float_intrinsic(action, intrinsic.library, result, args),
         }

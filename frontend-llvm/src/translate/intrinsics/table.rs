@@ -27,6 +27,7 @@ pub enum Action {
     LibraryPair(&'static str),
     SinCos,
     MulAdd,
+    Canonicalize,
     IsFpClass,
     SaturatingConvert {
         signed: bool,
@@ -40,6 +41,8 @@ pub enum Action {
     LoadRelative,
     FrameAddress,
     ReturnAddress,
+    /// The stack pointer before the call of a frame.
+    CallerStack,
     Rounding,
 
     /// The first operand if it compares so with the second, else the second.
@@ -66,10 +69,20 @@ pub enum Action {
     ReduceExtreme(IntCond),
     /// The next lane wins if the one so far compares so with it.
     ReduceFloatExtreme(FloatCond),
+    /// The same, except that a NaN always wins and that zeros are ordered.
+    ReduceStrictExtreme(FloatCond),
     FirstSetLane,
     MaskedLoad,
     MaskedStore,
     X86(X86),
+    /// `bzhi`.
+    LowBits,
+    /// `bextr`.
+    BitField,
+    /// An addition or a subtraction with a carry in and out.
+    Carrying(Op),
+    /// An [instruction](super::instructions) for the system's assembler.
+    Instruction,
 }
 
 /// Looks up a name without `llvm.` and without its type suffixes.
@@ -82,6 +95,7 @@ pub enum Action {
 /// | `W`, `T` | as `I`, or a wider integer; any type |
 /// | `i`, `e` | any integer with as many lanes as that type; one of its lanes |
 /// | `o`, `2` | that type paired with `i1`; paired with itself or with `i32` |
+/// | `R`, `c` | `i32` or `i64`; `i8` paired with that type |
 /// | `n`, `p`, `v` | a scalar integer; a pointer; void |
 /// | `b`, `h`, `w`, `q`, `s`, `d` | the vectors of [`look_up_x86`] |
 /// | `*` | anything, from there on |
@@ -103,7 +117,7 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         | "var.annotation" => (Drop, "v*"),
         // The instruction cache of x86 follows stores by itself.
         "clear_cache" => (Drop, "v*"),
-        "x86.sse2.pause" => (Drop, "v"),
+        "x86.sse2.pause" | "x86.avx.vzeroupper" | "x86.avx.vzeroall" => (Drop, "v"),
         "invariant.start" => (Constant(0), "p*"),
         "allow.runtime.check" | "allow.ubsan.check" => (Constant(1), "n*"),
         "annotation"
@@ -129,23 +143,24 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "memmove" => (Memory(Op::MemMove), "vppnn"),
         "memset" => (Memory(Op::MemSet), "vpnnn"),
         "frameaddress" => (FrameAddress, "pn"),
+        "eh.dwarf.cfa" => (CallerStack, "pn"),
         "returnaddress" => (ReturnAddress, "pn"),
         "get.rounding" | "flt.rounds" => (Rounding, "n"),
         "ptrmask" => (PtrMask, "ppn"),
         "load.relative" => (LoadRelative, "ppn"),
 
-        "smin" => (Extreme(IntCond::Slt), "III"),
-        "smax" => (Extreme(IntCond::Sgt), "III"),
-        "umin" => (Extreme(IntCond::Ult), "III"),
-        "umax" => (Extreme(IntCond::Ugt), "III"),
-        "scmp" | "ucmp" => (ThreeWayCompare { signed: name == "scmp" }, "iII"),
-        "abs" => (Abs, "IIn"),
-        "ctlz" => (Count(Op::Clz), "IIn"),
-        "cttz" => (Count(Op::Ctz), "IIn"),
-        "ctpop" => (Count(Op::Popcnt), "II"),
-        "bswap" => (Bswap, "II"),
-        "bitreverse" => (BitReverse, "II"),
-        "fshl" | "fshr" => (FunnelShift { left: name == "fshl" }, "IIII"),
+        "smin" => (Extreme(IntCond::Slt), "WWW"),
+        "smax" => (Extreme(IntCond::Sgt), "WWW"),
+        "umin" => (Extreme(IntCond::Ult), "WWW"),
+        "umax" => (Extreme(IntCond::Ugt), "WWW"),
+        "scmp" | "ucmp" => (ThreeWayCompare { signed: name == "scmp" }, "iWW"),
+        "abs" => (Abs, "WWn"),
+        "ctlz" => (Count(Op::Clz), "WWn"),
+        "cttz" => (Count(Op::Ctz), "WWn"),
+        "ctpop" => (Count(Op::Popcnt), "WW"),
+        "bswap" => (Bswap, "WW"),
+        "bitreverse" => (BitReverse, "WW"),
+        "fshl" | "fshr" => (FunnelShift { left: name == "fshl" }, "WWWW"),
         "sadd.with.overflow" | "uadd.with.overflow" => {
             (Overflowing { op: Op::Add, signed: name.starts_with('s') }, "oWW")
         }
@@ -155,8 +170,8 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "smul.with.overflow" | "umul.with.overflow" => {
             (Overflowing { op: Op::Mul, signed: name.starts_with('s') }, "oWW")
         }
-        "sadd.sat" | "uadd.sat" => (Saturating { op: Op::Add, signed: name.starts_with('s') }, "III"),
-        "ssub.sat" | "usub.sat" => (Saturating { op: Op::Sub, signed: name.starts_with('s') }, "III"),
+        "sadd.sat" | "uadd.sat" => (Saturating { op: Op::Add, signed: name.starts_with('s') }, "WWW"),
+        "ssub.sat" | "usub.sat" => (Saturating { op: Op::Sub, signed: name.starts_with('s') }, "WWW"),
 
         "vector.reduce.add" => (Reduce(Op::Add), "eI"),
         "vector.reduce.mul" => (Reduce(Op::Mul), "eI"),
@@ -167,6 +182,8 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "vector.reduce.fmul" => (Reduce(Op::FMul), "eeF"),
         "vector.reduce.fmin" => (ReduceFloatExtreme(FloatCond::Ogt), "eF"),
         "vector.reduce.fmax" => (ReduceFloatExtreme(FloatCond::Olt), "eF"),
+        "vector.reduce.fminimum" => (ReduceStrictExtreme(FloatCond::Ogt), "eF"),
+        "vector.reduce.fmaximum" => (ReduceStrictExtreme(FloatCond::Olt), "eF"),
         "vector.reduce.smin" => (ReduceExtreme(IntCond::Slt), "eI"),
         "vector.reduce.smax" => (ReduceExtreme(IntCond::Sgt), "eI"),
         "vector.reduce.umin" => (ReduceExtreme(IntCond::Ult), "eI"),
@@ -181,6 +198,7 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "ceil" => (Float(Op::FCeil), "FF"),
         "trunc" => (Float(Op::FTrunc), "FF"),
         "copysign" => (Float(Op::FCopysign), "FFF"),
+        "canonicalize" => (Canonicalize, "FF"),
         "fmuladd" => (MulAdd, "FFFF"),
         "is.fpclass" => (IsFpClass, "iFn"),
         "fptosi.sat" | "fptoui.sat" => (SaturatingConvert { signed: name == "fptosi.sat" }, "iF"),
@@ -196,6 +214,11 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "frexp" => (LibraryPair("frexp"), "2F"),
         "modf" => (LibraryPair("modf"), "2F"),
         "sincos" => (SinCos, "2F"),
+        "x86.bmi.bzhi" => (LowBits, "RRR"),
+        "x86.bmi.bextr" => (BitField, "RRR"),
+        "x86.addcarry" => (Carrying(Op::Add), "cnRR"),
+        "x86.subborrow" => (Carrying(Op::Sub), "cnRR"),
+        _ if super::instructions::look_up(name).is_some() => (Instruction, "*"),
         _ if let Some((action, pattern)) = name.strip_prefix("x86.").and_then(look_up_x86) => (X86(action), pattern),
         _ if let Some(action) = library("pow atan2") => (action, "FFF"),
         _ if let Some(action) = library("lround llround lrint llrint") => (action, "iF"),

@@ -4,7 +4,7 @@ use crate::error::{Result, refuse};
 use crate::records::{Operand, TypeId};
 use crate::translate::Translator;
 use crate::translate::values::one;
-use rivus_ir_cfg::{Emit, Flags, FloatCond, IntCond, Op, Value, Values};
+use rivus_ir_cfg::{Emit, Flags, FloatCond, IntCond, Op, Type, Value, Values};
 
 impl Translator<'_> {
     /// Combines all lanes of all arguments, from the first to the last.
@@ -23,6 +23,16 @@ impl Translator<'_> {
         let (loses, is_nan) = (self.fcmp(cond, left, right), self.fcmp(FloatCond::Uno, left, left));
         let is_replaced = self.binary(Op::Or, loses, is_nan);
         self.select(is_replaced, right, left)
+    }
+
+    pub(super) fn strict_extreme(&mut self, cond: FloatCond, left: Value, right: Value) -> Value {
+        let unit = self.int(Type::I32, 1);
+        let unit = self.cast(Op::SToF, self.dfg().ty(left), unit);
+        let signs = [left, right].map(|value| self.binary(Op::FCopysign, unit, value));
+        let (loses, loses_by_sign) = (self.fcmp(cond, left, right), self.fcmp(cond, signs[0], signs[1]));
+        let (loses, sum) = (self.binary(Op::Or, loses, loses_by_sign), self.binary(Op::FAdd, left, right));
+        let (winner, has_nan) = (self.select(loses, right, left), self.fcmp(FloatCond::Uno, left, right));
+        self.select(has_nan, sum, winner)
     }
 
     /// The number of the first lane that is not zero, or the number of lanes.

@@ -1,4 +1,4 @@
-//! The `llvm.x86.*` intrinsics of SSE up to 4.2, in terms of operations that any target could have.
+//! The `llvm.x86.*` intrinsics of SSE up to AVX2, in terms of operations that any target could have.
 
 use super::{Vector, lanes_of};
 use crate::error::{Result, refuse};
@@ -49,14 +49,16 @@ pub enum X86 {
     Fence,
 }
 
-/// Looks up a name without `llvm.x86.`. In a pattern, `b`, `h`, `w` and `q` stand for 128 bits of integers with 8, 16,
-/// 32 and 64 bits, and `s` and `d` for floats and doubles.
+/// Looks up a name without `llvm.x86.`. In a pattern, `b`, `h`, `w` and `q` stand for 128 or 256 bits of integers with
+/// 8, 16, 32 and 64 bits, and `s` and `d` for floats and doubles.
 pub fn look_up_x86(name: &str) -> Option<(X86, &'static str)> {
     use Op::*;
     use X86::*;
     let (level, name) = name.split_once('.')?;
-    let name = name.strip_suffix(".128").unwrap_or(name);
-    if !matches!(level, "sse" | "sse2" | "sse3" | "ssse3" | "sse41" | "sse42") {
+    let name = name.strip_suffix(".128").or(name.strip_suffix(".256")).unwrap_or(name);
+    let undotted = (name.starts_with("cvt") || name.starts_with("blendv")).then(|| name.replace('.', ""));
+    let name = undotted.as_deref().unwrap_or(name);
+    if !matches!(level, "sse" | "sse2" | "sse3" | "ssse3" | "sse41" | "sse42" | "avx" | "avx2") {
         return None;
     }
     let plain = |op| Plain { op, only_low: false };
@@ -152,25 +154,63 @@ fn look_up_family(name: &str) -> Option<(X86, &'static str)> {
 }
 
 impl Translator<'_> {
+    /// One of 256 bits does the same to each half.
     pub fn x86_intrinsic(&mut self, action: X86, result: TypeId, args: &[Operand]) -> Result<Values> {
-        let mut operands = [Value::NONE; 3];
+        let mut operands = [(); 3].map(|()| one(Value::NONE));
         for (operand, arg) in operands.iter_mut().zip(args) {
-            *operand = if arg.ty.is_scalar() { self.scalar(arg)? } else { self.vector(arg)?.registers[0] };
+            *operand = if arg.ty.is_scalar() { one(self.scalar(arg)?) } else { self.vector(arg)?.registers };
         }
-        let value = match (action, args.first().and_then(|first| lanes_of(self.types, first.ty))) {
-            (_, Some(lanes)) => self.x86_on_lanes(action, lanes, result, args, operands)?,
-            (X86::Load, _) => self.load(Type::V128, operands[0], 0, Flags::empty()),
+        let halves = (0..operands[0].len()).map(|half| operands.each_ref().map(|it| it[half.min(it.len() - 1)]));
+        let (first, lanes) = (operands[0][0], args.first().and_then(|first| lanes_of(self.types, first.ty)));
+        let result_halves = self.types[result].size.div_ceil(16) as usize;
+        let mut values: Values = match (action, lanes) {
+            (X86::Test(conds), _) => one(self.test_bits(conds, halves)),
+            (_, Some(lanes)) => {
+                halves.map(|half| self.x86_on_lanes(action, lanes, result, args, half)).collect::<Result<_>>()?
+            }
+            (X86::Load, _) => {
+                (0..result_halves).map(|half| self.load(Type::V128, first, 16 * half as i32, Flags::empty())).collect()
+            }
             (X86::Crc32, _) if matches!(args[1].ty.bits(), 8 | 16 | 32 | 64) => {
-                let state = self.int_resize(operands[0], args[0].ty.bits(), 32, false);
-                self.emit(Inst::new(Op::Crc32, Type::I32, &[operands[1], state]))
+                let state = self.int_resize(first, args[0].ty.bits(), 32, false);
+                one(self.emit(Inst::new(Op::Crc32, Type::I32, &[operands[1][0], state])))
             }
             (X86::Fence, _) => return Ok(self.fence(Flags::atomic(AtomicOrdering::SeqCst))),
             _ => refuse!("`crc32` cannot read `{}`", self.types.name(args[1].ty)),
         };
-        if result.is_scalar() {
-            return Ok(one(self.int_resize(value, self.dfg().ty(value).bits(), result.bits(), false)));
+        match (action, &values[..], lanes) {
+            _ if values.len() == result_halves => {}
+            (X86::Plain { op: Op::VSigns, .. }, &[low, high], Some(lanes)) => {
+                let high = self.binary_imm(Op::Shl, high, lanes.count() as i64);
+                values = one(self.binary(Op::Or, low, high));
+            }
+            // Each half has filled half a register.
+            (X86::Plain { op: Op::VFConvert, .. } | X86::ToIntegers { .. }, &[low, high], _) if !result.is_scalar() => {
+                values = one(self.shuffle_lanes(I64x2, low, high, |at| 2 * at));
+            }
+            _ => refuse!("the vectors of this intrinsic differ in width"),
         }
-        Ok(self.unpack_lanes(&Vector { registers: one(value), ..Vector::empty(self.types, result) }, result))
+        if result.is_scalar() {
+            return Ok(one(self.int_resize(values[0], self.dfg().ty(values[0]).bits(), result.bits(), false)));
+        }
+        Ok(self.unpack_lanes(&Vector { registers: values, ..Vector::empty(self.types, result) }, result))
+    }
+
+    fn test_bits(&mut self, conds: [Option<IntCond>; 2], halves: impl Iterator<Item = [Value; 3]> + Clone) -> Value {
+        let (mut holds, zero) = (self.dfg_mut().bool(true), self.vector_constant(0));
+        for (cond, inverts) in conds.into_iter().zip([false, true]) {
+            let Some(cond) = cond else { continue };
+            let tested = halves.clone().fold(zero, |so_far, [a, b, _]| {
+                let mask = if inverts { self.binary_imm(Op::Xor, a, -1) } else { a };
+                let tested = self.binary(Op::And, mask, b);
+                if so_far == zero { tested } else { self.binary(Op::Or, so_far, tested) }
+            });
+            let zero_bytes = self.vicmp(I8x16, IntCond::Eq, tested, zero);
+            let zero_bytes = self.vsigns(I8x16, zero_bytes);
+            let this = self.icmp_imm(cond, zero_bytes, 0xffff);
+            holds = self.binary(Op::And, holds, this);
+        }
+        holds
     }
 
     fn x86_on_lanes(
@@ -266,19 +306,7 @@ impl Translator<'_> {
                 let rounding = self.on_lanes(Op::VAverage, lanes, &[low, zero]);
                 (self.on_lanes(Op::VAdd, lanes, &[high, rounding]), false)
             }
-            X86::Test(conds) => {
-                let mut holds = self.dfg_mut().bool(true);
-                for (cond, mask) in conds.into_iter().zip([a, self.binary_imm(Op::Xor, a, -1)]) {
-                    let Some(cond) = cond else { continue };
-                    let tested = self.binary(Op::And, mask, b);
-                    let zero_bytes = self.vicmp(I8x16, IntCond::Eq, tested, zero);
-                    let zero_bytes = self.vsigns(I8x16, zero_bytes);
-                    let this = self.icmp_imm(cond, zero_bytes, 0xffff);
-                    holds = self.binary(Op::And, holds, this);
-                }
-                return Ok(holds);
-            }
-            X86::Load | X86::Crc32 | X86::Fence => unreachable!("their patterns do not start with a vector"),
+            X86::Test(_) | X86::Load | X86::Crc32 | X86::Fence => unreachable!("they do not work half by half"),
         };
         Ok(if only_low { self.shuffle_lanes(lanes, a, value, |at| if at == 0 { count } else { at }) } else { value })
     }

@@ -1,6 +1,8 @@
 //! Integers of more than 128 bits, as limbs. Clang makes them for long runs of bit-fields, for overflow checks on mixed
 //! 128-bit operands and for `_BitInt`.
 
+mod derived;
+
 use super::Translator;
 use super::bits::Bits;
 use crate::error::{Result, refuse};
@@ -82,7 +84,7 @@ impl Translator<'_> {
             }
             Op::Mul if right.len <= WIDEST_PRODUCT => return Ok(self.wide_product(&left, right)),
             Op::Mul => refuse!("unsupported product of more than {WIDEST_PRODUCT} bits"),
-            _ => refuse!("unsupported `{op}` of integers wider than 128 bits"),
+            _ => refuse!("unsupported constant expression `{op}` on integers wider than 128 bits"),
         }
         Ok(left)
     }
@@ -115,13 +117,15 @@ impl Translator<'_> {
         for distance in (0..=(value.len - 1).ilog2()).map(|bit| 1 << bit) {
             let (shifted, bit) = (by_constant(self, &value, distance), self.binary_imm(Op::And, count, distance));
             let is_set = self.icmp_imm(IntCond::Ne, bit, 0);
-            value
-                .pieces
-                .iter_mut()
-                .zip(shifted.pieces)
-                .for_each(|(limb, moved)| *limb = self.select(is_set, moved, *limb));
+            value = self.wide_select(is_set, &shifted, value);
         }
         value
+    }
+
+    fn wide_select(&mut self, cond: Value, if_true: &Bits, mut if_false: Bits) -> Bits {
+        let limbs = if_false.pieces.iter_mut().zip(&if_true.pieces);
+        limbs.for_each(|(limb, &other)| *limb = self.select(cond, other, *limb));
+        if_false
     }
 }
 
