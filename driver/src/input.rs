@@ -23,6 +23,8 @@ pub enum Language {
     Rivus,
     /// LLVM IR text.
     Llvm,
+    /// LLVM bitcode.
+    Bitcode,
     /// WebAssembly, in the binary or the text form.
     Wasm,
 }
@@ -52,7 +54,9 @@ impl Source {
         }
         let name = path.display().to_string();
         let metadata = path.metadata().map_err(Error::io(&name))?;
-        let language = match path.extension().and_then(|extension| extension.to_str()) {
+        // `.C` is C++.
+        let extension = path.extension().filter(|&extension| extension != "C").map(|it| it.to_ascii_lowercase());
+        let language = match extension.as_ref().and_then(|extension| extension.to_str()) {
             // What is named as a module must never run outside the sandbox, whatever it holds.
             Some("wasm" | "wat") => {
                 return Ok(Source::new(&name, Language::Wasm, std::fs::read(path).map_err(Error::io(&name))?));
@@ -62,6 +66,7 @@ impl Source {
             }
             Some("riv") => Language::Rivus,
             Some("ll") => Language::Llvm,
+            Some("bc") => Language::Bitcode,
             #[cfg(feature = "llvm")]
             Some("c") => {
                 let text = crate::clang::llvm_ir_of(path, options, clang_args)?;
@@ -70,7 +75,7 @@ impl Source {
             #[cfg(not(feature = "llvm"))]
             Some("c") => return Err(Error::Feature { file: name, feature: "llvm" }),
             _ => {
-                let cause = "unsupported kind of file; expected .riv, .ll, .wasm, .wat or .c".to_owned();
+                let cause = "unsupported kind of file; expected .riv, .ll, .bc, .wasm, .wat or .c".to_owned();
                 return Err(Error::Input { file: name, cause });
             }
         };
@@ -80,6 +85,9 @@ impl Source {
     fn from_pipe(name: &str, mut pipe: impl Read) -> Result<Source, Error> {
         let mut text = Vec::new();
         pipe.read_to_end(&mut text).map_err(Error::io(name))?;
+        if text.starts_with(b"BC\xc0\xde") {
+            return Ok(Source::new(name, Language::Bitcode, text));
+        }
         let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let first = lines.find(|line| !line.is_empty() && !line.starts_with(b";")).unwrap_or_default();
         let language = match first {
@@ -115,7 +123,7 @@ impl Source {
         let at = |line, column, cause| Error::Syntax { file: self.name.clone(), line, column, cause };
         match self.language {
             #[cfg(not(feature = "llvm"))]
-            Language::Llvm => Err(Error::Feature { file: self.name.clone(), feature: "llvm" }),
+            Language::Llvm | Language::Bitcode => Err(Error::Feature { file: self.name.clone(), feature: "llvm" }),
             #[cfg(feature = "llvm")]
             Language::Llvm => match rivus_frontend_llvm::parse(&text) {
                 Ok(module) => Ok(Module::Cfg(module)),
@@ -127,6 +135,10 @@ impl Source {
             Language::Wasm => rivus_frontend_wasm::translate(&text)
                 .map(Module::Cfg)
                 .map_err(|error| Error::of_wasm(&self.name, error)),
+            #[cfg(feature = "llvm")]
+            Language::Bitcode => rivus_frontend_llvm::parse_bitcode(&text)
+                .map(Module::Cfg)
+                .map_err(|error| Error::Input { file: self.name.clone(), cause: error.to_string() }),
             Language::Rivus => parse_rivus(&text).map_err(|error| at(error.line, error.column, error.message)),
         }
     }

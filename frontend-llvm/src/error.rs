@@ -14,6 +14,22 @@ pub struct Error {
     pub cause: String,
 }
 
+/// The same for bitcode. For a file that is not intact, the cause starts with "damaged".
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("byte {offset}: {cause}")]
+pub struct BitcodeError {
+    /// Where the record starts, or 0 for a fault of the whole module.
+    pub offset: u32,
+    /// What is wrong, and in which global.
+    pub cause: String,
+}
+
+impl From<Fault> for BitcodeError {
+    fn from(fault: Fault) -> BitcodeError {
+        BitcodeError { offset: fault.position(), cause: fault.0.1 }
+    }
+}
+
 pub(crate) type Result<T> = std::result::Result<T, Fault>;
 
 /// An error on its way out. It is one pointer wide, so that results stay in registers.
@@ -36,6 +52,12 @@ impl Fault {
     #[cold]
     pub fn at(mut self, position: u32) -> Fault {
         self.0.0.get_or_insert(position);
+        self
+    }
+
+    #[cold]
+    pub fn followed_by(mut self, more: impl Display) -> Fault {
+        self.0.1 += &more.to_string();
         self
     }
 

@@ -1,4 +1,4 @@
-//! The libFuzzer target for the text parsers. `RIVUS_FUZZ_LANGUAGE` is `llvm` or `riv`.
+//! The libFuzzer target for the parsers. `RIVUS_FUZZ_LANGUAGE` is `llvm`, `bitcode` or `riv`.
 #![no_main]
 
 mod mutate;
@@ -14,8 +14,9 @@ const CPU_SECONDS: libc::time_t = 5;
 
 static LANGUAGE: LazyLock<Language> = LazyLock::new(|| match std::env::var("RIVUS_FUZZ_LANGUAGE").as_deref() {
     Ok("llvm") => Language::Llvm,
+    Ok("bitcode") => Language::Bitcode,
     Ok("riv") => Language::Rivus,
-    _ => panic!("set RIVUS_FUZZ_LANGUAGE to `llvm` or `riv`"),
+    _ => panic!("set RIVUS_FUZZ_LANGUAGE to `llvm`, `bitcode` or `riv`"),
 });
 
 fuzz_target!(init: abort_when_the_timer_ends(), |text: &[u8]| {
@@ -24,7 +25,8 @@ fuzz_target!(init: abort_when_the_timer_ends(), |text: &[u8]| {
 });
 
 fuzz_mutator!(|buffer: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    match mutate::by_tokens(&buffer[..size], seed).filter(|text| text.len() <= max_size) {
+    let mutate = if *LANGUAGE == Language::Bitcode { mutate::by_bits } else { mutate::by_tokens };
+    match mutate(&buffer[..size], seed).filter(|text| text.len() <= max_size) {
         Some(text) => {
             buffer[..text.len()].copy_from_slice(&text);
             text.len()

@@ -1,4 +1,4 @@
-//! Changes to whole words and lines. Unlike changes to bytes, they often leave a text that still parses.
+//! Changes that, unlike those to bytes, often leave an input that still parses.
 
 use fastrand::Rng;
 
@@ -40,6 +40,14 @@ pub fn by_tokens(text: &[u8], seed: u32) -> Option<Vec<u8>> {
         _ => return None,
     }
     Some(words.concat())
+}
+
+/// The same for bitcode, where a change of length would only break the block around it.
+pub fn by_bits(bytes: &[u8], seed: u32) -> Option<Vec<u8>> {
+    let (mut rng, mut bytes) = (Rng::with_seed(seed.into()), bytes.to_vec());
+    let change = rng.u8(1..16) << rng.u8(..8);
+    *rng.choice(&mut bytes)? ^= change;
+    (rng.u8(..8) > 0).then_some(bytes)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -24,6 +24,7 @@ pub const GIT: Tool = Tool { path: "git", package: "git" };
 pub const CLANG: Tool = Tool { path: "clang-22", package: "clang-22" };
 pub const CLANG_14: Tool = Tool { path: "clang-14", package: "clang-14" };
 pub const CLANG_19: Tool = Tool { path: "clang-19", package: "clang-19" };
+pub const LLVM_AS: Tool = Tool { path: "llvm-as-22", package: "llvm-22" };
 pub const LLVM_LINK: Tool = Tool { path: "llvm-link-22", package: "llvm-22" };
 pub const SIZE: Tool = Tool { path: "size", package: "binutils" };
 pub const AR: Tool = Tool { path: "ar", package: "binutils" };

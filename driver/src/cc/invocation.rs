@@ -219,7 +219,7 @@ fn profiling(flag: &OsStr) -> Result<Option<Profiling>, Error> {
 
 impl Input {
     fn new(path: PathBuf, named_language: Option<&OsStr>) -> Input {
-        const FOREIGN: &str = "bc C c++ cc cl cp cpp CPP cppm cu cxx f F f90 F90 H hh hip hpp hxx ii m M mi mii mm";
+        const FOREIGN: &str = "C c++ cc cl cp cpp CPP cppm cu cxx f F f90 F90 H hh hip hpp hxx ii m M mi mii mm";
         let named_language = named_language.filter(|name| *name != "none");
         let language = match named_language.map(OsStr::as_bytes) {
             Some(b"c" | b"cpp-output") => Language::C,
@@ -233,7 +233,7 @@ impl Input {
                 "c" | "i" => Language::C,
                 "h" => Language::Header,
                 "s" | "S" | "sx" | "asm" => Language::Assembly,
-                "ll" | "riv" => Language::Ir,
+                "ll" | "bc" | "riv" => Language::Ir,
                 extension if is_among(extension, FOREIGN) => Language::Foreign,
                 _ => Language::ForLinker,
             },

@@ -158,7 +158,7 @@ pub struct Reduce {
 
 #[derive(Args)]
 pub struct Input {
-    /// A .riv, .ll, .wasm, .wat or .c file, or - for standard input
+    /// A .riv, .ll, .bc, .wasm, .wat or .c file, or - for standard input
     pub file: PathBuf,
     /// For C: look for headers here too
     #[arg(short = 'I', value_name = "DIR")]

@@ -1,7 +1,8 @@
 //! Instructions and constants.
 
 use super::{ParamTraits, Span, Traits, TypeId};
-use rivus_ir_cfg::{Flags, FloatCond, IntCond, Label, Op, RmwOp, Symbol};
+use crate::error::{Result, refuse};
+use rivus_ir_cfg::{AtomicOrdering, Flags, FloatCond, IntCond, Label, Op, RmwOp, Symbol};
 
 /// One function, or one initialiser, in flat arrays that are reused for the next.
 ///
@@ -50,6 +51,20 @@ impl Body {
         self.locals.reserve(instructions);
         self.instructions.reserve(instructions);
         self.operands.reserve(2 * instructions);
+    }
+
+    /// Adds a constant number of up to 128 bits.
+    pub fn wide(&mut self, bits: u128) -> Val {
+        self.wide_bits.push(bits);
+        Val::Wide(self.wide_bits.len() as u32 - 1)
+    }
+
+    /// The opcode of a `callbr` whose operands so far, from the one at `callee` on, are those of its call.
+    pub fn call_and_branch(&self, callee: usize) -> Result<Opcode> {
+        let Val::Assembly(assembly) = self.operands[callee].value else {
+            refuse!("unsupported `callbr` of something other than inline assembly");
+        };
+        Ok(Opcode::CallBr { assembly, args: (self.operands.len() - callee - 1) as u32 })
     }
 
     /// The bits of a constant number, extended with zeros.
@@ -150,8 +165,6 @@ pub struct Assembly {
     pub constraints: Span,
     pub has_effects: bool,
     pub is_intel: bool,
-    /// Unique in the module.
-    pub id: u32,
 }
 
 /// An instruction or a constant expression.
@@ -258,4 +271,13 @@ pub enum Update {
     Float(Op),
     /// `fmax` or `fmin`: takes the operand if the old value is a NaN or compares so with it.
     FloatExtreme(FloatCond),
+}
+
+/// One ordering that serves for both outcomes of a `cmpxchg`.
+pub fn strongest(success: Flags, failure: Flags) -> Flags {
+    match (success.ordering(), failure.ordering()) {
+        (Some(AtomicOrdering::Release), Some(AtomicOrdering::Acquire)) => Flags::atomic(AtomicOrdering::AcqRel),
+        (on_success, on_failure) if on_failure > on_success => failure,
+        _ => success,
+    }
 }

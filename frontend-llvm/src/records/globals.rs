@@ -1,9 +1,19 @@
 //! The headers of functions, variables and aliases.
 
 use super::TypeId;
-use rivus_ir_cfg::{Attributes, Linkage, Passing, Promises, Protection, Visibility};
+use crate::error::{Result, refuse};
+use rivus_ir_cfg::{Attributes, Linkage, Passing, Promises, Protection, Symbol, Visibility};
 use smallvec::SmallVec;
 use std::sync::Arc;
+
+/// What a name with an `@` stands for.
+#[derive(Clone, Copy, Debug)]
+pub enum Global {
+    Symbol(Symbol),
+    Intrinsic(u32),
+    /// A variable such as `llvm.used`, which speaks to the compiler.
+    Reserved,
+}
 
 /// What every kind of global has.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +33,16 @@ pub struct Header {
     pub position: u32,
 }
 
+impl Header {
+    pub fn set_section(&mut self, name: &[u8]) -> Result<()> {
+        match str::from_utf8(name) {
+            Ok(name) if !name.contains('\0') => self.section = (!name.is_empty()).then(|| name.into()),
+            _ => refuse!("unsupported section name, which is not text"),
+        }
+        Ok(())
+    }
+}
+
 /// The attributes of a parameter or a result that Rivus acts on.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ParamTraits {
@@ -33,9 +53,38 @@ pub struct ParamTraits {
 /// What the flags of a module ask of its code.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ModuleFlags {
-    /// Whether it is position independent, and not meant for an executable.
-    pub is_for_library: bool,
+    is_pic: bool,
+    is_pie: bool,
     pub protection: Protection,
+}
+
+pub enum FlagValue<'a> {
+    Number(u64),
+    Text(&'a [u8]),
+    Other,
+}
+
+impl ModuleFlags {
+    pub fn add(&mut self, key: &[u8], value: FlagValue) -> Result<()> {
+        let is_set = matches!(value, FlagValue::Number(number) if number != 0);
+        match (key, value) {
+            (b"PIC Level", _) => self.is_pic = is_set,
+            (b"PIE Level", _) => self.is_pie = is_set,
+            (b"cf-protection-branch", _) => self.protection.set(Protection::BRANCHES, is_set),
+            (b"cf-protection-return", _) => self.protection.set(Protection::RETURNS, is_set),
+            (b"stack-protector-guard", FlagValue::Text(b"tls")) => {}
+            _ if key.starts_with(b"stack-protector-guard") => {
+                refuse!("unsupported place for the stack protector's guard")
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether the module is position independent, and not meant for an executable.
+    pub fn is_for_library(self) -> bool {
+        self.is_pic && !self.is_pie
+    }
 }
 
 /// What a function takes and gives.

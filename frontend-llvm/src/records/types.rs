@@ -1,6 +1,6 @@
 //! LLVM's types, and their layout on x86-64.
 
-use super::{MAX_NESTING, MAX_PARTS, Span};
+use super::{MAX_NESTING, MAX_PARTS, Opcode, Operand, Span};
 use crate::error::{Result, excerpt, refuse};
 use rivus_ir_cfg::Type;
 use rustc_hash::FxHashMap;
@@ -239,6 +239,25 @@ impl Types {
     #[inline]
     pub fn with_lanes_of(&mut self, model: TypeId, lane: TypeId) -> Result<TypeId> {
         self.lanes(model).map_or(Ok(lane), |len| self.vector(lane, len.into()))
+    }
+
+    /// What `getelementptr` gives: a pointer, or a vector of them if any operand is a vector.
+    #[inline]
+    pub fn of_address(&mut self, operands: &[Operand]) -> Result<TypeId> {
+        let vector = operands.iter().find(|operand| !operand.ty.is_scalar());
+        vector.map_or(Ok(TypeId::PTR), |vector| self.with_lanes_of(vector.ty, TypeId::PTR))
+    }
+
+    /// What a constant expression other than a cast gives, if it can take these operands.
+    pub fn of_expression(&mut self, opcode: Opcode, operands: &[Operand]) -> Result<Option<TypeId>> {
+        Ok(Some(match (opcode, operands) {
+            (Opcode::GetElementPtr { .. }, [_, ..]) => self.of_address(operands)?,
+            (Opcode::IntBinary(_) | Opcode::FloatBinary(_), [a, b]) | (Opcode::Select, [_, a, b]) if a.ty == b.ty => {
+                a.ty
+            }
+            (Opcode::Icmp(_) | Opcode::Fcmp(_), [a, b]) if a.ty == b.ty => self.with_lanes_of(a.ty, TypeId::I1)?,
+            _ => return Ok(None),
+        }))
     }
 
     /// The width of a scalar, a wide integer or a vector.

@@ -1,9 +1,8 @@
 //! Calls.
 
 use super::Parser;
-use super::scope::Global;
 use crate::error::{Result, refuse};
-use crate::records::{Assembly, Opcode, Operand, ParamTraits, Traits, TypeId, Val};
+use crate::records::{Assembly, Global, Opcode, Operand, ParamTraits, Traits, TypeId, Val};
 
 impl Parser<'_> {
     /// Reads what follows `call`.
@@ -55,14 +54,11 @@ impl Parser<'_> {
     pub(super) fn call_and_branch(&mut self) -> Result<(Opcode, TypeId)> {
         let callee = self.body.operands.len();
         let (_, result) = self.call(Traits::empty())?;
-        let Val::Assembly(assembly) = self.body.operands[callee].value else {
-            refuse!("unsupported `callbr` of something other than inline assembly");
-        };
-        let args = (self.body.operands.len() - callee - 1) as u32;
+        let opcode = self.body.call_and_branch(callee)?;
         self.at.expect_word(b"to")?;
         self.push_label()?;
         self.push_label_list()?;
-        Ok((Opcode::CallBr { assembly, args }, result))
+        Ok((opcode, result))
     }
 
     fn callee(&mut self) -> Result<Val> {
@@ -84,7 +80,7 @@ impl Parser<'_> {
             let template = self.string_span()?;
             self.at.expect(b',')?;
             let constraints = self.string_span()?;
-            self.body.assemblies.push(Assembly { template, constraints, has_effects, is_intel, id: start.position() });
+            self.body.assemblies.push(Assembly { template, constraints, has_effects, is_intel });
             Ok(Val::Assembly(self.body.assemblies.len() as u32 - 1))
         } else {
             Ok(self.operand_of(TypeId::PTR)?.value)

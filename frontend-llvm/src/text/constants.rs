@@ -3,9 +3,8 @@
 use super::Parser;
 use super::cursor::unescape;
 use super::instructions::{binary_op, cast_kind};
-use super::scope::Global;
 use crate::error::{Fault, Result, refuse};
-use crate::records::{Instruction, NONE, Opcode, Operand, Shape, Span, TypeId, Val};
+use crate::records::{Global, Instruction, NONE, Opcode, Operand, Shape, Span, TypeId, Val};
 use rivus_ir_cfg::{Flags, Symbol};
 
 impl Parser<'_> {
@@ -192,13 +191,7 @@ impl Parser<'_> {
         let operands = self.close_members(first);
         let ty = match (opcode, operands.of(&self.body.members)) {
             (Opcode::Cast(_), [_]) => self.at.expect_word(b"to").and_then(|()| self.value_type())?,
-            (Opcode::GetElementPtr { .. }, operands) => Self::address_type(&mut self.types, operands)?,
-            (Opcode::IntBinary(_) | Opcode::FloatBinary(_), [a, b]) | (Opcode::Select, [_, a, b]) if a.ty == b.ty => {
-                a.ty
-            }
-            (Opcode::Icmp(_) | Opcode::Fcmp(_), [a, b]) if a.ty == b.ty => {
-                self.types.with_lanes_of(a.ty, TypeId::I1)?
-            }
+            (_, operands) if let Some(ty) = self.types.of_expression(opcode, operands)? => ty,
             _ => refuse!("`{}` cannot take these operands", start.token()),
         };
         self.at.expect(b')')?;

@@ -268,10 +268,7 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub fn alignment(&mut self) -> Result<u32> {
         let position = self.position();
-        match self.unsigned()? {
-            align if align.is_power_of_two() && align <= 1 << 30 => Ok(align as u32),
-            _ => Err(Fault::new("an alignment must be a power of two, at most 2^30").at(position)),
-        }
+        crate::attributes::alignment(self.unsigned()?).map_err(|fault| fault.at(position))
     }
 
     /// A name in a function, with no sigil.

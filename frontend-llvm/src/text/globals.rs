@@ -1,10 +1,9 @@
 //! Variables, aliases and the headers of functions.
 
 use super::outline::Kind;
-use super::scope::Global;
 use super::{Parser, expect_end};
 use crate::error::{Result, refuse};
-use crate::records::{Header, Operand, Prototype, Traits, TypeId};
+use crate::records::{Global, Header, Operand, Prototype, Traits, TypeId};
 use crate::translate::{Globals, Variable};
 use rivus_ir_cfg::{Linkage, Symbol, Visibility};
 use rustc_hash::FxHashMap;
@@ -176,11 +175,7 @@ impl Parser<'_> {
         if self.at.eat_word(b"align") {
             header.align = self.at.alignment()?;
         } else if self.at.eat_word(b"section") {
-            let name = self.at.string()?;
-            match str::from_utf8(&name) {
-                Ok(name) if !name.contains('\0') => header.section = (!name.is_empty()).then(|| name.into()),
-                _ => refuse!("unsupported section name, which is not text"),
-            }
+            header.set_section(&self.at.string()?)?;
         } else if self.at.eat_word(b"comdat") {
             header.comdat = true;
             if self.at.peek() == b'(' {

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::error::{Result, refuse};
-use crate::records::{Cast, Instruction, NONE, Opcode, Operand, Span, Traits, TypeId, Types, Update, Val};
+use crate::records::{Cast, Instruction, NONE, Opcode, Operand, Span, Traits, TypeId, Update, Val, strongest};
 use rivus_ir_cfg::{AtomicOrdering, Flags, FloatCond, IntCond, Op, RmwOp};
 
 impl Parser<'_> {
@@ -38,7 +38,7 @@ impl Parser<'_> {
                 while self.list_goes_on() {
                     self.push_operand()?;
                 }
-                (Opcode::GetElementPtr { source }, Self::address_type(&mut self.types, &self.body.operands[first..])?)
+                (Opcode::GetElementPtr { source }, self.types.of_address(&self.body.operands[first..])?)
             }
             b"br" => (self.branch()?, TypeId::VOID),
             b"call" => self.call(Traits::empty())?,
@@ -319,13 +319,6 @@ impl Parser<'_> {
         }
     }
 
-    /// What `getelementptr` gives: a pointer, or a vector of them if any operand is a vector.
-    #[inline]
-    pub(super) fn address_type(types: &mut Types, operands: &[Operand]) -> Result<TypeId> {
-        let vector = operands.iter().find(|operand| !operand.ty.is_scalar());
-        vector.map_or(Ok(TypeId::PTR), |vector| types.with_lanes_of(vector.ty, TypeId::PTR))
-    }
-
     /// Reads the promises of any instruction. Those that Rivus has no flag for are safe to forget.
     #[inline]
     pub(super) fn flags(&mut self) -> Flags {
@@ -373,15 +366,6 @@ impl Parser<'_> {
     pub(super) fn float_condition(&mut self) -> Result<FloatCond> {
         let find = |word: &[u8]| FloatCond::ALL.iter().copied().find(|cond| cond.name().as_bytes() == word);
         self.at.keyword(find).ok_or_else(|| self.at.expected("a floating-point comparison"))
-    }
-}
-
-/// One ordering that serves for both outcomes of a `cmpxchg`.
-fn strongest(success: Flags, failure: Flags) -> Flags {
-    match (success.ordering(), failure.ordering()) {
-        (Some(AtomicOrdering::Release), Some(AtomicOrdering::Acquire)) => Flags::atomic(AtomicOrdering::AcqRel),
-        (on_success, on_failure) if on_failure > on_success => failure,
-        _ => success,
     }
 }
 

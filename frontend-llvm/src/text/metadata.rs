@@ -34,9 +34,7 @@ impl Metadata {
                 self.dense[number as usize] = at.position();
             }
             Some(number) => _ = self.sparse.insert(number, at.position()),
-            None if matches!(&*name, b"llvm.linker.options" | b"llvm.dependent-libraries")
-                && !at.starts_with(b"!{}") =>
-            {
+            None if crate::target::asks_the_linker(&name) && !at.starts_with(b"!{}") => {
                 return Err(start.unsupported("request to the linker"));
             }
             None if &*name == b"llvm.module.flags" => self.module_flags = Some(at.position()),

@@ -16,27 +16,18 @@ mod scope;
 mod target;
 mod types;
 
-use crate::error::{Fault, FirstFault, Result, refuse};
-use crate::records::{Body, Operand, Types};
-use crate::translate::{Globals, Translation, Workspace};
+use crate::bodies;
+use crate::error::{FirstFault, Result};
+use crate::records::{Body, Global, Operand, Types};
+use crate::translate::Globals;
 use body::LocalNames;
 use cursor::Cursor;
 use globals::TakenLabels;
 use outline::{Item, Kind};
-use rayon::prelude::*;
 use rivus_ir_cfg::{Module, Symbol};
-use scope::{Global, Scope};
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
-
-/// Below this many bytes, waking other threads takes longer than the work.
-const PARALLEL_SIZE: usize = 256 << 10;
+use scope::Scope;
 
 pub fn read_module(text: &[u8]) -> Result<Module> {
-    if text.len() >= u32::MAX as usize {
-        refuse!("the input is larger than the limit of 4 GiB");
-    } else if text.starts_with(b"BC\xc0\xde") {
-        refuse!("unsupported input: this is LLVM bitcode, which `llvm-dis` turns into text");
-    }
     let items = outline::outline(text)?;
     let mut faults = FirstFault::default();
     let mut assembly = String::new();
@@ -59,54 +50,17 @@ pub fn read_module(text: &[u8]) -> Result<Module> {
     }
     faults.note(globals.finish_declarations());
 
-    let bodies = Bodies { definitions, globals: &globals, next: 0.into(), stop_at: faults.position().into() };
-    let threads = if text.len() < PARALLEL_SIZE { 1 } else { rayon::current_num_threads() };
-    let results = if threads == 1 {
-        vec![bodies.read_some(parser)]
-    } else {
-        let parsers: Vec<_> = (0..threads).map(|_| parser.fork()).collect();
-        parsers.into_par_iter().map(|parser| bodies.read_some(parser)).collect()
-    };
-    // Threads may find faults in later functions too, which one thread would not have reached.
-    let first_failed = bodies.stop_at.into_inner();
-    let counts = |result: &Outcome| result.as_ref().err().is_none_or(|(function, _)| *function == first_failed);
-    let results = results.into_iter().filter(counts).map(|result| result.map_err(|(_, fault)| fault));
-    let functions: Vec<_> = results.filter_map(|result| faults.note(result)).collect();
+    let starts: Vec<_> = definitions.iter().map(|(item, _)| item.start.position()).collect();
+    let functions =
+        bodies::translate_all(&starts, text.len(), parser, Parser::fork, &mut faults, |parser, workspace, index| {
+            let (item, symbol) = &definitions[index];
+            let result = parser.read(item, |parser| parser.function(*symbol))?;
+            workspace.translate(&globals, &parser.types, &parser.body, *symbol, result)
+        });
     faults.into_result()?;
-    let mut module = globals.into_module(functions.into_iter().flatten());
+    let mut module = globals.into_module(functions.into_iter());
     module.symbols.assembly = assembly;
     Ok(module)
-}
-
-/// The queue of functions that threads take their work from.
-struct Bodies<'a, 't> {
-    definitions: Vec<(Item<'t>, Symbol)>,
-    globals: &'a Globals,
-    next: AtomicUsize,
-    /// Where the first known fault, or the function that has it, starts.
-    stop_at: AtomicU32,
-}
-
-/// One thread's functions, or the start of the one that failed and its fault.
-type Outcome = std::result::Result<Vec<Translation>, (u32, Fault)>;
-
-impl<'t> Bodies<'_, 't> {
-    /// Parses and translates functions until none is left that starts before a known fault.
-    fn read_some(&self, mut parser: Parser<'t>) -> Outcome {
-        let mut workspace = Workspace::default();
-        let mut functions = Vec::new();
-        while let Some((item, symbol)) = self.definitions.get(self.next.fetch_add(1, Relaxed))
-            && item.start.position() < self.stop_at.load(Relaxed)
-        {
-            let function = parser
-                .read(item, |parser| parser.function(*symbol))
-                .and_then(|result| workspace.translate(self.globals, &parser.types, &parser.body, *symbol, result))
-                .map_err(|fault| (item.start.position(), fault))
-                .inspect_err(|(start, _)| _ = self.stop_at.fetch_min(*start, Relaxed))?;
-            functions.push(function);
-        }
-        Ok(functions)
-    }
 }
 
 /// One thread's parser, with the buffers that it reuses.

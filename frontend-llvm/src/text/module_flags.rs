@@ -3,13 +3,12 @@
 use super::cursor::Cursor;
 use super::scope::Scope;
 use crate::error::Result;
-use crate::records::ModuleFlags;
-use rivus_ir_cfg::Protection;
+use crate::records::{FlagValue, ModuleFlags};
 
 pub fn read(scope: &Scope) -> Result<ModuleFlags> {
     let Some(list) = scope.metadata.module_flags else { return Ok(ModuleFlags::default()) };
     let mut list = scope.text.revisit(list);
-    let (mut is_pic, mut is_pie, mut protection) = (false, false, Protection::empty());
+    let mut flags = ModuleFlags::default();
     list.expect(b'!')?;
     list.expect(b'{')?;
     let mut more = !list.eat(b'}');
@@ -17,21 +16,11 @@ pub fn read(scope: &Scope) -> Result<ModuleFlags> {
         let mention = list;
         let node = scope.metadata.position(list.sigil(b'!')?.unsigned()?).ok_or_else(|| mention.undefined())?;
         let start = scope.text.revisit(node);
-        let (key, mut value) = key_of(start)?;
-        match key {
-            b"PIC Level" => is_pic = is_set(value)?,
-            b"PIE Level" => is_pie = is_set(value)?,
-            b"cf-protection-branch" => protection.set(Protection::BRANCHES, is_set(value)?),
-            b"cf-protection-return" => protection.set(Protection::RETURNS, is_set(value)?),
-            b"stack-protector-guard" if value.eat(b'!') && value.raw_string()? == b"tls" => {}
-            _ if key.starts_with(b"stack-protector-guard") => {
-                return Err(start.fault("unsupported place for the stack protector's guard"));
-            }
-            _ => {}
-        }
+        let (key, value) = key_of(start)?;
+        flags.add(key, value_of(value)?).map_err(|fault| fault.at(node))?;
         more = list.list_continues(b'}')?;
     }
-    Ok(ModuleFlags { is_for_library: is_pic && !is_pie, protection })
+    Ok(flags)
 }
 
 /// Reads `!{i32 behaviour, !"key",`, and gives what follows too.
@@ -47,7 +36,10 @@ fn key_of<'t>(mut at: Cursor<'t>) -> Result<(&'t [u8], Cursor<'t>)> {
     at.expect(b',').map(|()| (key, at))
 }
 
-fn is_set(mut value: Cursor) -> Result<bool> {
-    value.expect_word(b"i32")?;
-    Ok(value.unsigned()? != 0)
+fn value_of(mut at: Cursor) -> Result<FlagValue> {
+    if at.starts_with(b"!\"") {
+        return at.sigil(b'!')?.raw_string().map(FlagValue::Text);
+    }
+    let is_integer = at.word().starts_with(b"i");
+    Ok(at.peek_digits(0).filter(|_| is_integer).map_or(FlagValue::Other, |(number, _)| FlagValue::Number(number)))
 }

@@ -23,8 +23,8 @@ impl Parser<'_> {
         let in_number = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
         let literal = &rest[..rest.iter().take_while(|byte| in_number(byte)).count()];
         let value = match str::from_utf8(literal) {
-            Ok(literal) if ty.is_float() => float_bits(literal, ty).map(|bits| self.wide(bits)),
-            Ok(literal) if ty.is_int() => limbs(literal, 2).map(|limbs| self.wide(join(limbs[1], limbs[0]))),
+            Ok(literal) if ty.is_float() => float_bits(literal, ty).map(|bits| self.body.wide(bits)),
+            Ok(literal) if ty.is_int() => limbs(literal, 2).map(|limbs| self.body.wide(join(limbs[1], limbs[0]))),
             Ok(literal) if self.types.is_wide_int(ty) => limbs(literal, self.types[ty].parts as usize).map(|limbs| {
                 let start = self.body.members.len();
                 let members = self.types.members(ty).zip(limbs);
@@ -38,11 +38,6 @@ impl Parser<'_> {
         let value = value.ok_or_else(|| self.expected_value(ty))?;
         self.at.advance(literal.len());
         Ok(value)
-    }
-
-    fn wide(&mut self, bits: u128) -> Val {
-        self.body.wide_bits.push(bits);
-        Val::Wide(self.body.wide_bits.len() as u32 - 1)
     }
 }
 

@@ -5,19 +5,10 @@ use super::cursor::Cursor;
 use super::metadata::Metadata;
 use super::outline::{Item, Kind, skip_to_name};
 use crate::error::{FirstFault, Result};
-use crate::records::{Traits, TypeId, Types};
+use crate::records::{Global, Traits, TypeId, Types};
 use rivus_ir_cfg::Symbol;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-
-/// What a name with an `@` stands for.
-#[derive(Clone, Copy, Debug)]
-pub enum Global {
-    Symbol(Symbol),
-    Intrinsic(u32),
-    /// A variable such as `llvm.used`, which speaks to the compiler.
-    Reserved,
-}
 
 pub struct Scope<'t> {
     pub text: Cursor<'t>,

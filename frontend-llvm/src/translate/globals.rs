@@ -42,7 +42,7 @@ const BAD_RESOLVER: &str = "an `ifunc` must name a function that is defined here
 
 impl Globals {
     pub fn new(flags: ModuleFlags) -> Globals {
-        let mut globals = Globals { is_for_library: flags.is_for_library, ..Globals::default() };
+        let mut globals = Globals { is_for_library: flags.is_for_library(), ..Globals::default() };
         globals.symbols.protection = flags.protection;
         globals
     }

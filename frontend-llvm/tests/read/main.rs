@@ -1,6 +1,7 @@
-//! Tests of the reader through its one function.
+//! Tests of the reader through its two functions.
 
 mod arithmetic;
+mod bitcode;
 mod damage;
 mod facts;
 mod refusals;

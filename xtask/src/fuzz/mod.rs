@@ -15,7 +15,7 @@ pub enum Target {
     Csmith(campaign::Options),
     /// Call generated signatures to and from gcc's and clang's code.
     Signatures(campaign::Options),
-    /// Run the text parsers under libFuzzer.
+    /// Run the parsers under libFuzzer.
     Parsers(parsers::Options),
     /// Compare Rivus with wasmi on the modules of wasm-smith.
     Wasm(wasm::Options),

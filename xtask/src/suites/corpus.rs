@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use super::harness::Case;
 use crate::corpus::round_trip::{self, RoundTrip};
 use crate::corpus::{self, PROGRAMS, Prepared, Size, checks};
+use crate::process::Run;
 use crate::rivus::{Level, Rivus, Route};
-use crate::tools::Flavour;
+use crate::tools::{Flavour, LLVM_AS};
 
 pub fn cases() -> Result<Vec<Case>> {
     let mut cases = Vec::new();
@@ -24,6 +25,7 @@ pub fn cases() -> Result<Vec<Case>> {
         cases.extend([
             case(&program, "verify-each", verify_each),
             case(&program, "threads", |rivus, program, scratch| checks::same_bytes(rivus, program, Level::O2, scratch)),
+            case(&program, "bitcode", bitcode),
             case(&program, "coverage", coverage),
             case(&program, "round-trip", round_trip),
         ]);
@@ -42,6 +44,12 @@ fn case(
 
 fn verify_each(rivus: &Rivus, program: &Prepared, scratch: &Path) -> Result<()> {
     rivus.compile(&program.module(Flavour::ForOptimiser), &["-O2", "--verify-each"], &scratch.join("verified.o"))
+}
+
+fn bitcode(rivus: &Rivus, program: &Prepared, scratch: &Path) -> Result<()> {
+    let (text, bitcode) = (program.module(Flavour::ForOptimiser), scratch.join("module.bc"));
+    LLVM_AS.command().arg(&text).arg("-o").arg(&bitcode).succeed()?;
+    super::bitcode::same_object(rivus, [&text, &bitcode], scratch)
 }
 
 fn coverage(rivus: &Rivus, program: &Prepared, scratch: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `cargo xtask test` and `cargo xtask bless`: the named suites.
 
+mod bitcode;
 mod cc;
 mod corpus;
 mod csmith;
@@ -72,6 +73,8 @@ enum Suite {
     Programs,
     /// The same programs in the text of LLVM 14 and 19.
     Older,
+    /// The same programs as bitcode, against their text.
+    Bitcode,
     /// SQLite, Lua, zstd, lz4, bzip2 and zlib.
     Corpus,
     /// `rivus cc`, alone and under make, CMake, ccache and distcc.
@@ -102,7 +105,7 @@ impl Suite {
         match self {
             Suite::Unit | Suite::Files | Suite::Examples => &[CC],
             Suite::Programs => &[CC, CLANG],
-            Suite::Older => older::TOOLS,
+            Suite::Older | Suite::Bitcode => older::TOOLS,
             Suite::Corpus => crate::corpus::TOOLS,
             Suite::Cc => cc::TOOLS,
             Suite::Debugger => &[tools::GDB],
@@ -137,6 +140,7 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Examples => harness::run(examples::cases()?, &rivus, selection),
             Suite::Programs => harness::run(programs::cases()?, &rivus, selection),
             Suite::Older => harness::run(older::cases()?, &rivus, selection),
+            Suite::Bitcode => harness::run(bitcode::cases()?, &rivus, selection),
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
             Suite::Cc => harness::run(cc::cases(), &rivus, selection),
             Suite::Debugger => harness::run(debugger::cases(), &rivus, selection),

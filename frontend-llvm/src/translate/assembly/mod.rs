@@ -85,7 +85,7 @@ impl Translator<'_> {
     ) -> Result<Values> {
         let (bytes, operands) = (template.as_bytes(), self.bind_constraints(constraints.as_bytes(), result, args, 0)?);
         let template = Span::since(0, bytes);
-        let assembly = Assembly { template, constraints: Span::default(), has_effects: true, is_intel: false, id: 0 };
+        let assembly = Assembly { template, constraints: Span::default(), has_effects: true, is_intel: false };
         self.call_stub(&assembly, bytes, &operands, false).map(|(outputs, _)| outputs)
     }
 
@@ -170,7 +170,7 @@ impl<'a> Translator<'a> {
         let dialect = if assembly.is_intel { Dialect::Intel } else { Dialect::Att };
         let requests: Vec<_> = operands.iter().map(|operand| self.request(operand)).collect();
         let plan = Plan::new(&requests)?;
-        let text = stub::write(Template { text: template, dialect, id: assembly.id }, &plan)?;
+        let text = stub::write(Template { text: template, dialect, id: self.next_statement_id() }, &plan)?;
 
         let buffer = (plan.buffer_size > 0).then(|| self.new_slot(plan.buffer_size, 16));
         let mut args = Values::from_iter([self.dfg_mut().undef(Type::Ptr)].into_iter().chain(buffer));
@@ -266,6 +266,14 @@ impl<'a> Translator<'a> {
                 }
             }
         }
+    }
+
+    /// Unique in the module, by Cantor's pairing. It can serve as a local label: small, and not one that people choose.
+    fn next_statement_id(&self) -> u64 {
+        const FIRST: u64 = 100_000;
+        let index = self.stubs.len() as u64;
+        let sum = u64::from(self.function.symbol.as_u32()) + index;
+        FIRST + sum * (sum + 1) / 2 + index
     }
 
     fn new_slot(&mut self, size: u32, align: u32) -> Value {

@@ -76,7 +76,7 @@ impl Writer<'_> {
     }
 
     /// Every way out of the template notes its number. `mov` leaves the flags as they are.
-    fn join_exits(&mut self, id: u32) {
+    fn join_exits(&mut self, id: u64) {
         let Some(register) = self.plan.exit else { return };
         let labels = self.plan.operands.iter().filter(|operand| matches!(operand.place, Place::Label(_))).count();
         let join = template::exit_label(id, 0);

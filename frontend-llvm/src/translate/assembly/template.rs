@@ -9,7 +9,7 @@ pub struct Template<'a> {
     pub text: &'a str,
     pub dialect: Dialect,
     /// Tells the statement from the others of its module.
-    pub id: u32,
+    pub id: u64,
 }
 
 /// In the order of the alternatives in `$(first$|second$)`.
@@ -59,7 +59,7 @@ pub fn check(template: Template, plan: &Plan) -> Result<()> {
 }
 
 /// The label that leads to an exit of the statement with this id.
-pub fn exit_label(id: u32, exit: usize) -> String {
+pub fn exit_label(id: u64, exit: usize) -> String {
     format!(".Lexit.{id}.{exit}")
 }
 
@@ -109,7 +109,7 @@ pub fn expand(Template { text: mut rest, dialect, id }: Template, plan: &Plan) -
 }
 
 /// As in LLVM, memory has no size: the template gives one where its other operands do not.
-fn spell_for_intel(operand: &Placed, modifier: &str, id: u32) -> Option<String> {
+fn spell_for_intel(operand: &Placed, modifier: &str, id: u64) -> Option<String> {
     Some(match (operand.place, modifier) {
         (Place::General(register), "a") | (Place::Memory(register), "" | "b" | "h" | "w" | "k" | "q" | "P") => {
             format!("[{}]", register.name(64))
@@ -124,7 +124,7 @@ fn spell_for_intel(operand: &Placed, modifier: &str, id: u32) -> Option<String> 
 }
 
 /// `continues_sum` is for templates such as `8+$0`, which need an address to have a displacement.
-fn spell(operand: &Placed, modifier: &str, id: u32, continues_sum: bool) -> Option<String> {
+fn spell(operand: &Placed, modifier: &str, id: u64, continues_sum: bool) -> Option<String> {
     let size = |modifiers: &str, sizes: &[u32]| match modifier {
         "" => Some(operand.bits),
         _ => modifiers.split(' ').position(|it| it == modifier).map(|index| sizes[index]),

@@ -1,4 +1,4 @@
-//! The text parsers under libFuzzer. The target itself is the package in `fuzz`.
+//! The parsers under libFuzzer. The target itself is the package in `fuzz`.
 
 mod seeds;
 
@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 
 use crate::process::Run;
-use crate::tools::{self, CLANG, CXX};
+use crate::tools::{self, CLANG, CXX, LLVM_AS};
 use crate::workspace;
 
 /// The fuzzer starts afresh after this much time on the clock, and its processor time is added up.
@@ -23,7 +23,7 @@ const MAX_FINDINGS: u32 = 10;
 #[derive(Args)]
 pub struct Options {
     /// The parsers to fuzz, one after the other.
-    #[arg(default_values = ["llvm", "riv"])]
+    #[arg(default_values = ["llvm", "bitcode", "riv"])]
     languages: Vec<Language>,
     /// Minutes of processor time for each.
     #[arg(long, default_value_t = 30)]
@@ -37,12 +37,14 @@ pub struct Options {
 enum Language {
     /// LLVM IR.
     Llvm,
+    /// LLVM bitcode.
+    Bitcode,
     /// The text forms of the CFG and the RVSDG.
     Riv,
 }
 
 pub fn run(options: &Options) -> Result<bool> {
-    tools::require([CLANG, CXX])?;
+    tools::require([CLANG, CXX, LLVM_AS])?;
     let target = match &options.target {
         Some(path) => path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?,
         None => build_target()?,
@@ -102,6 +104,7 @@ impl Language {
     fn name(self) -> &'static str {
         match self {
             Language::Llvm => "llvm",
+            Language::Bitcode => "bitcode",
             Language::Riv => "riv",
         }
     }

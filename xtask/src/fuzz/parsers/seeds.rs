@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::{Language, MAX_INPUT_BYTES};
 use crate::process::Run;
-use crate::tools::{CLANG, CPU};
+use crate::tools::{CLANG, CPU, LLVM_AS};
 use crate::workspace;
 
 const INPUT_FOLDERS: [&str; 5] =
@@ -17,11 +17,11 @@ const INPUT_FOLDERS: [&str; 5] =
 /// Fills `folder/seeds`, and writes the dictionary `folder/words`.
 pub fn write(language: Language, folder: &Path) -> Result<()> {
     let (extension, sources) = match language {
-        Language::Llvm => ("ll", &["frontend-llvm/src"][..]),
+        Language::Llvm | Language::Bitcode => ("ll", &["frontend-llvm/src"][..]),
         Language::Riv => ("riv", &["ir-cfg/src", "ir-rvsdg/src"][..]),
     };
     let mut texts = read_all(&INPUT_FOLDERS, extension)?;
-    if language == Language::Llvm {
+    if language != Language::Riv {
         for program in workspace::files(&workspace::root().join("tests/programs"), "c")? {
             let mut clang = CLANG.command();
             clang.args(["-O1", "-w", "-S", "-emit-llvm", "-o-"]).arg(format!("-march={CPU}"));
@@ -32,7 +32,13 @@ pub fn write(language: Language, folder: &Path) -> Result<()> {
     let seeds: BTreeSet<_> = modules.flat_map(slices).filter(|seed| seed.len() <= MAX_INPUT_BYTES).collect();
     fs::create_dir_all(folder.join("seeds"))?;
     for (index, seed) in seeds.iter().enumerate() {
-        fs::write(folder.join(format!("seeds/{index}")), seed)?;
+        let path = folder.join(format!("seeds/{index}"));
+        fs::write(&path, seed)?;
+        if language == Language::Bitcode {
+            // Some inputs are invalid on purpose, and make no seed.
+            LLVM_AS.command().arg(&path).arg("-o").arg(path.with_extension("bc")).finish()?;
+            fs::remove_file(path)?;
+        }
     }
 
     // A parser's keywords are among the string literals of its source.

@@ -1,0 +1,188 @@
+//! What attributes and calling conventions mean, by name. Each is acted on, known to be only a hint, or refused.
+
+use crate::error::{Result, excerpt, refuse};
+use crate::records::{ParamTraits, Traits, TypeId, Types};
+use rivus_ir_cfg::{Attributes, Passing, Promises};
+
+pub enum Meaning<T> {
+    Known(T),
+    Unsupported,
+    /// In text, the word may start whatever comes next.
+    Unknown,
+}
+
+/// Any but `memory`, whose meaning is in its argument.
+#[inline]
+pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
+    Meaning::Known(match name {
+        b"alwaysinline" => Attributes::ALWAYS_INLINE.into(),
+        b"inlinehint" => Attributes::INLINE_HINT.into(),
+        b"noinline" | b"noipa" => Attributes::NO_INLINE.into(),
+        b"optnone" => (Attributes::NO_INLINE | Attributes::NO_OPTIMIZE).into(),
+        b"cold" => Attributes::COLD.into(),
+        b"noreturn" => Attributes::NO_RETURN.into(),
+        b"mustprogress" => Attributes::MUST_PROGRESS.into(),
+        b"returns_twice" => Traits::RETURNS_TWICE,
+        b"ssp" => Attributes::STACK_PROTECT.into(),
+        b"sspstrong" => Attributes::STACK_PROTECT_STRONG.into(),
+        b"sspreq" => Attributes::STACK_PROTECT_ALL.into(),
+        b"nocf_check" => Attributes::NO_LANDING_PAD.into(),
+        b"willreturn" => Traits::WILL_RETURN,
+        b"nounwind" => Traits::NO_UNWIND,
+        b"readonly" => Traits::NO_WRITES,
+        b"readnone" => Traits::NO_READS | Traits::NO_WRITES,
+        b"allockind"
+        | b"allocsize"
+        | b"argmemonly"
+        | b"builtin"
+        | b"convergent"
+        | b"hot"
+        | b"jumptable"
+        | b"disable_sanitizer_instrumentation"
+        | b"inaccessiblemem_or_argmemonly"
+        | b"inaccessiblememonly"
+        | b"minsize"
+        | b"nobuiltin"
+        | b"nocallback"
+        | b"nocreateundeforpoison"
+        | b"nodivergencesource"
+        | b"noduplicate"
+        | b"nofree"
+        | b"nomerge"
+        | b"nonlazybind"
+        | b"nooutline"
+        | b"noprofile"
+        | b"norecurse"
+        | b"nosanitize_bounds"
+        | b"nosanitize_coverage"
+        | b"nosync"
+        | b"null_pointer_is_valid"
+        | b"optdebug"
+        | b"optforfuzzing"
+        | b"optsize"
+        | b"skipprofile"
+        | b"speculatable"
+        | b"uwtable"
+        | b"vscale_range"
+        | b"writeonly" => Traits::empty(),
+        b"alignstack" | b"naked" | b"noimplicitfloat" | b"noredzone" | b"safestack" | b"strictfp" => {
+            return Meaning::Unsupported;
+        }
+        _ => return Meaning::Unknown,
+    })
+}
+
+/// LLVM itself ignores the string attributes that it does not know, so only those that change the code are refused.
+pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
+    match key {
+        b"target-features" => {
+            let has = |wanted: &[u8]| value.split(|&byte| byte == b',').any(|feature| feature == wanted);
+            if has(b"-sse2") || has(b"-x87") || has(b"+soft-float") {
+                refuse!("unsupported target features: the calling convention needs SSE2 and x87");
+            }
+            let mut traits = Traits::empty();
+            traits.set(Traits::AVX, has(b"+avx"));
+            traits.set(Traits::FMA, has(b"+fma"));
+            let v3 = ["+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"];
+            traits.set(Attributes::X86_64_V3.into(), v3.iter().all(|feature| has(feature.as_bytes())));
+            Ok(traits)
+        }
+        b"stack-protector-buffer-size" if matches!(value, [b'0'..=b'7']) => Ok(Traits::SMALL_BUFFERS),
+        b"fentry-call"
+        | b"function-instrument"
+        | b"instrument-function-entry"
+        | b"instrument-function-exit"
+        | b"instrument-function-entry-inlined"
+        | b"instrument-function-exit-inlined"
+        | b"no_caller_saved_registers"
+        | b"patchable-function"
+        | b"patchable-function-entry"
+        | b"patchable-function-prefix"
+        | b"split-stack"
+        | b"stackrealign"
+        | b"use-soft-float"
+        | b"zero-call-used-regs"
+            if !matches!(value, b"false" | b"0" | b"skip" | b"xray-never") =>
+        {
+            refuse!("unsupported attribute `\"{}\"`", excerpt(key))
+        }
+        _ => Ok(Traits::empty()),
+    }
+}
+
+/// `fastcc` assigns registers as C does on x86-64.
+#[inline]
+pub fn calling_convention(name: &[u8]) -> Option<Traits> {
+    match name {
+        b"ccc" | b"fastcc" | b"x86_64_sysvcc" => Some(Traits::empty()),
+        b"coldcc" | b"preserve_mostcc" | b"preserve_allcc" | b"preserve_nonecc" => Some(Traits::OWN_CONVENTION),
+        _ => None,
+    }
+}
+
+#[inline]
+pub fn alignment(bytes: u64) -> Result<u32> {
+    if !bytes.is_power_of_two() || bytes > 1 << 30 {
+        refuse!("an alignment must be a power of two, at most 2^30");
+    }
+    Ok(bytes as u32)
+}
+
+/// Collects the attributes of a parameter or a result.
+#[derive(Default)]
+pub struct ParamAttributes {
+    traits: ParamTraits,
+    /// The argument of `byval`.
+    pub copied: Option<TypeId>,
+    pub align: Option<u32>,
+}
+
+impl ParamAttributes {
+    /// Adds one whose argument, if it has any, does not matter. `captures(none)` is `nocapture`.
+    #[inline]
+    pub fn add(&mut self, name: &[u8]) -> Meaning<()> {
+        let ParamTraits { passing, promises } = &mut self.traits;
+        match name {
+            b"zeroext" => *passing = Passing::ZeroExtend,
+            b"signext" => *passing = Passing::SignExtend,
+            b"sret" => *passing = Passing::StructReturn,
+            b"noalias" => *promises |= Promises::NO_ALIAS,
+            b"nocapture" => *promises |= Promises::NO_CAPTURE,
+            b"readnone" | b"readonly" => *promises |= Promises::READ_ONLY,
+            b"allocalign"
+            | b"allocptr"
+            | b"captures"
+            | b"dead_on_return"
+            | b"dead_on_unwind"
+            | b"dereferenceable"
+            | b"dereferenceable_or_null"
+            | b"elementtype"
+            | b"immarg"
+            | b"initializes"
+            | b"noext"
+            | b"nofpclass"
+            | b"nofree"
+            | b"nonnull"
+            | b"noundef"
+            | b"range"
+            | b"returned"
+            | b"writable"
+            | b"writeonly" => {}
+            b"alignstack" | b"byref" | b"inalloca" | b"inreg" | b"nest" | b"preallocated" | b"swiftasync"
+            | b"swifterror" | b"swiftself" => return Meaning::Unsupported,
+            _ => return Meaning::Unknown,
+        }
+        Meaning::Known(())
+    }
+
+    #[inline]
+    pub fn finish(self, types: &Types) -> Result<ParamTraits> {
+        let Some(copied) = self.copied else { return Ok(self.traits) };
+        let layout = types.check_sized(copied)?;
+        if layout.size > i32::MAX as u64 {
+            refuse!("unsupported `byval` argument of more than 2 GiB");
+        }
+        let passing = Passing::ByValue { size: layout.size as u32, align: self.align.unwrap_or(layout.align) };
+        Ok(ParamTraits { passing, ..self.traits })
+    }
+}
