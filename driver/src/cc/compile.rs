@@ -41,12 +41,14 @@ pub fn through_clang(invocation: &Invocation, input: &Input) -> Result<Vec<u8>, 
 
 fn read_c(invocation: &Invocation, input: &Input) -> Result<Module, Error> {
     let mut clang = invocation.clang_for(input)?;
-    // Debug metadata would swell the bitcode, only to be skipped.
+    // Debug metadata would triple the text, only to be skipped.
     clang.args(["-g0", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
-    let bitcode = clang::output(clang.args(["-emit-llvm", "-c", "-o", "-"]), &input.name())?;
-    // The user never sees the bitcode, so only the cause, which names the function, is of use.
-    let mut module = rivus_frontend_llvm::parse_bitcode(&bitcode)
-        .map_err(|error| Error::Input { file: input.name(), cause: error.cause })?;
+    // Not bitcode: to write that, clang parses any assembly outside functions itself, and only in AT&T syntax.
+    let text = clang::output(clang.args(["-emit-llvm", "-S", "-o", "-"]), &input.name())?;
+    let mut module = rivus_frontend_llvm::parse(&text).map_err(|error| {
+        let place = function_around(&text, error.line).map(|name| format!(", in function `{name}`"));
+        Error::Input { file: input.name(), cause: error.cause + &place.unwrap_or_default() }
+    })?;
     if invocation.is_intel_syntax && !module.symbols.assembly.is_empty() {
         module.symbols.assembly = format!(".intel_syntax noprefix; {}.att_syntax\n", module.symbols.assembly);
     }
@@ -54,6 +56,13 @@ fn read_c(invocation: &Invocation, input: &Input) -> Result<Module, Error> {
         keep_inline_definitions(&mut module);
     }
     Ok(module.into())
+}
+
+/// The user never sees clang's IR, so a line of it is best described by its function.
+fn function_around(text: &[u8], line: u32) -> Option<String> {
+    let before = text.split(|&byte| byte == b'\n').take(line as usize);
+    let header = before.filter(|line| line.starts_with(b"define ") || *line == b"}").last()?;
+    Some(String::from_utf8_lossy(header).split_once('@')?.1.split_once('(')?.0.to_owned())
 }
 
 /// Programs count on `always_inline` at every level, and often give such a function no external definition. Where no
