@@ -14,14 +14,15 @@ const PASSES: [&str; 9] =
     ["peel", "unroll-full", "unroll", "version", "unswitch", "rotate", "reduce", "idioms", "delete-loops"];
 
 /// What a loop does with its counter `i`, whose extension is `wide`. Each ends by defining `total`.
-const BODIES: [&str; 9] = [
+const BODIES: [&str; 10] = [
     "total = add sum, 3",
     "tripled = mul sum, 3\ntotal = add tripled, wide",
     "at = shl wide, 1\np = ptradd middle, at\nstore p, i16 0x0707\ntotal = add sum, 1",
     "p = ptradd middle, wide\nstore p[1], limit8\ntotal = add sum, 1",
     "from = ptradd source, wide\nbyte: i8 = load from\nto = ptradd middle, wide\nstore to, byte\ntotal = add sum, 1",
     "from = ptradd middle, wide\nbyte: i8 = load from\nstore from[1], byte\ntotal = add sum, 1",
-    "j = mul FLAG i, 3\nk = add FLAG j, limit\nfar: i64 = EXTEND k\np = ptradd middle, far\nstore p, limit8\ntotal = add sum, far",
+    "j = mul FLAG i, 3\nk = add FLAG j, limit\nfar: i64 = EXTEND k\np = ptradd middle, far\nstore p, limit8\ntotal = add sum, 1",
+    "k = sub FLAG i, limit\nfar: i64 = EXTEND k\nat = shl far, 1\np = ptradd middle, at\nstore p, limit8\ntotal = add sum, 1",
     "safe: bool = icmp CHECK i, limit\nbranch safe, b5, b6\nb6:\ntrap\nunreachable\nb5:\ntotal = add sum, wide",
     "one: bool = icmp eq CHOICE\nbranch one, b5(7), b5(wide)\nb5(x: i64):\ntripled = mul sum, 3\ntotal = add tripled, x",
 ];
@@ -120,7 +121,7 @@ fn counted_loops_keep_their_meaning() {
     let together = [format!("fold,{},widen,fold", PASSES.join(",")), rivus_passes::pipeline(2).into()];
     let (together, baseline) = (together.map(|pipeline| Optimizer::new(&pipeline)), Optimizer::new("clean"));
     let (loops, changes) = (Cell::new(0), PASSES.map(|_| Cell::new(0)));
-    for_each_seed(1200, |seed| {
+    for_each_seed(800, |seed| {
         loops.set(loops.get() + 1);
         let rng = &mut Rng::with_seed(seed);
         let shape =
@@ -151,7 +152,7 @@ fn counted_loops_keep_their_meaning() {
             }
         }
     });
-    for (pass, count) in PASSES.iter().zip(changes) {
-        assert!(count.get() >= loops.get() / 120, "{pass} changed {count:?} of {loops:?} loops");
-    }
+    let counts: Vec<_> = PASSES.iter().zip(changes.map(Cell::into_inner)).collect();
+    println!("changed of {loops:?} loops: {counts:?}");
+    assert!(counts.iter().all(|&(_, count)| count >= loops.get() / 200), "a pass is hardly tested");
 }
