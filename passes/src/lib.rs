@@ -47,6 +47,7 @@ pub fn register(registry: &mut Registry<Symbols>) {
         "Gives up on the sizes of objects that are not known yet.",
         cfg::settle_sizes::settle_sizes,
     );
+    registry.pass("promote", "Keeps memory that a loop updates in a register.", cfg::promote::Promote::default);
     registry
         .pass_fn("if-convert", "Turns short branches into selects.", cfg::if_convert::if_convert)
         .requires_analysis::<Flow>();
@@ -86,8 +87,9 @@ pub fn pipeline(level: u8) -> &'static str {
         0 => "",
         1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
-            "thread,sroa,clean,rvsdg(propagate,callees-first(inline,infer,repeat{max=3,by-last}(cne,dne,sroa)),prune,\
-             dse,hoist,sink,to-cfg{thread}),settle-sizes,idioms,delete-loops,unroll-full,unswitch,version,peel,\
+            "thread,sroa,clean,rotate,rvsdg(propagate,callees-first(inline,infer,\
+             repeat{max=4,by-last}(repeat{max=3,by-last}(cne,dne,sroa),inline{deferred})),prune,\
+             dse,hoist,sink,to-cfg{thread}),settle-sizes,promote,idioms,delete-loops,unroll-full,unswitch,version,peel,\
              reduce,unroll{hot},widen,ranges,if-convert,fold,clean"
         }
     }

@@ -16,6 +16,7 @@ const CFG_PASSES: &[&str] = &[
     "clean",
     "widen",
     "ranges",
+    "promote",
     "if-convert",
     "thread-jumps",
     "expand{size=9}",
@@ -25,6 +26,7 @@ const CFG_PASSES: &[&str] = &[
     "version",
     "unswitch{size=200}",
     "rotate",
+    "rotate{all}",
     "reduce",
     "idioms",
     "delete-loops",
@@ -33,6 +35,7 @@ const CFG_PASSES: &[&str] = &[
 const RVSDG_PASSES: &[&str] = &[
     "inline",
     "inline{threshold=1000}",
+    "inline{deferred}",
     "sroa",
     "cne",
     "dne",

@@ -11,7 +11,7 @@ use std::cell::Cell;
 use support::Optimizer;
 
 const PASSES: [&str; 9] =
-    ["peel", "unroll-full", "unroll", "version", "unswitch", "rotate", "reduce", "idioms", "delete-loops"];
+    ["peel", "unroll-full", "unroll", "version", "unswitch", "rotate{all}", "reduce", "idioms", "delete-loops"];
 
 /// What a loop does with its counter `i`, whose extension is `wide`. Each ends by defining `total`.
 const BODIES: [&str; 10] = [

@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const NO_INLINE = 1 << 9;
         /// Calls: it rarely runs.
         const COLD = 1 << 10;
+        /// Calls: the inliner has passed it over because its callee was not known.
+        const DEFERRED = 1 << 11;
         /// Calls: it writes only to objects that its arguments point into, and not through those that are `read_only`.
         const WRITES_ARGUMENTS = 1 << 12;
         // The top three bits hold the atomic ordering.
@@ -50,6 +52,7 @@ impl Flags {
         .union(Flags::MUST_TAIL)
         .union(Flags::NO_INLINE)
         .union(Flags::COLD)
+        .union(Flags::DEFERRED)
         .union(Flags::WRITES_ARGUMENTS);
 
     /// The flags of an atomic access or a fence with this ordering.

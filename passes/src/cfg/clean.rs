@@ -33,8 +33,11 @@ impl Pass<Symbols> for Clean {
 impl Clean {
     /// The whole pass, for others that leave decided tests behind. Returns whether anything changed.
     pub fn tidy(&mut self, function: &mut Function) -> bool {
-        let mut changed = redirect_edges(function);
-        let graph = FlowGraph::of(function);
+        let mut graph = FlowGraph::of(function);
+        let mut changed = redirect_edges(function, &graph);
+        if changed {
+            graph = FlowGraph::of(function);
+        }
         self.substitution.clear();
         self.remove_trivial_params(function, &graph);
         if !self.substitution.is_empty() {
@@ -89,9 +92,13 @@ impl Clean {
     }
 }
 
-fn redirect_edges(function: &mut Function) -> bool {
+fn redirect_edges(function: &mut Function, graph: &FlowGraph) -> bool {
     let uses = function.use_counts();
-    let idle: Vec<bool> = function.blocks.values().map(|data| is_idle(data, &uses)).collect();
+    // Without its header, a loop that starts with another would become one with it.
+    let holds_loop =
+        |block: Block, data: &BlockData| graph.is_header(block) && matches!(data.terminator, Terminator::Jump(_));
+    let idle: Vec<bool> =
+        function.blocks.iter().map(|(block, data)| is_idle(data, &uses) && !holds_loop(block, data)).collect();
 
     let mut changed = false;
     // Later blocks first, since an edge usually leads to a later one, whose own edges are then short already.

@@ -5,6 +5,7 @@ pub(crate) mod expand;
 pub(crate) mod fold;
 pub(crate) mod if_convert;
 pub(crate) mod loops;
+pub(crate) mod promote;
 pub(crate) mod ranges;
 pub(crate) mod settle_sizes;
 pub(crate) mod sroa;

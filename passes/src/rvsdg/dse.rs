@@ -4,6 +4,7 @@
 //! bytes before it may read them, or if it goes to a stack slot that no path reads before the function returns.
 
 use crate::analysis::{Aliasing, Footprint, Location, Object};
+use crate::slots::has_slots;
 use rivus_ir_cfg::{Effects, Flags, Symbols, Value};
 use rivus_ir_rvsdg::{Lambda, NodeKind, Region, descend};
 use rivus_pass_manager::{Changed, Context, PassResult};
@@ -22,7 +23,7 @@ pub(crate) fn dse(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassRes
         return Ok(Changed::Nothing);
     }
     let mut future = Future::default();
-    if lambda.dfg.slots.is_empty() {
+    if !has_slots(&lambda.dfg) {
         future.reads.add(Location::ANYWHERE);
     }
     let mut walk = Walk { aliasing: Aliasing::of_lambda(lambda, cx.shared()), lambda, removed: 0 };
@@ -64,7 +65,12 @@ impl Future {
 
     /// Makes this the future of a point from which either may follow.
     fn join(&mut self, other: &Future) {
-        self.overwritten.retain(|ours| other.overwritten.iter().any(|theirs| theirs.covers(ours)));
+        let common = |ours: &Location, theirs: &Location| {
+            if ours.covers(theirs) { Some(*theirs) } else { theirs.covers(ours).then_some(*ours) }
+        };
+        self.overwritten.retain_mut(|ours| {
+            other.overwritten.iter().find_map(|theirs| common(ours, theirs)).map(|both| *ours = both).is_some()
+        });
         if !self.reads.is_everything() {
             self.reads.extend(other.reads.locations().iter().copied());
         }

@@ -4,21 +4,27 @@
 use crate::analysis::{Aliasing, Location, Object};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{
-    Attributes, Dfg, Effects, Flags, Linkage, Passing, Promises, Signature, Symbols, Type, Value, Values,
+    Attributes, Dfg, Effects, Flags, Linkage, Passing, Promises, Signature, Symbols, Type, Value, Values, Weight,
 };
-use rivus_ir_rvsdg::{Lambda, NodeKind, Region};
+use rivus_ir_rvsdg::{Arm, GammaData, Lambda, Node, NodeKind, Region, RegionData, Test};
 use rivus_pass_manager::{Analysis, Context, PassResult};
+use rustc_hash::FxHashSet;
+use smallvec::smallvec;
 use std::sync::Arc;
 
 /// The pass `infer`.
 pub(crate) fn infer(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
-    let mut improved = 0;
+    let (mut improved, mut last_calls) = (0, FxHashSet::default());
     // Going through the rows is quicker than walking the regions, and telling a dead call does no harm.
     for call in lambda.dfg.values() {
-        let callee = lambda.dfg.direct_callee(call);
-        if let Some(behaviour) = callee.and_then(|symbol| cx.callee_analysis::<Behave>(symbol.index())) {
-            improved += usize::from(behaviour.as_ref().is_some_and(|behaviour| behaviour.tell(&mut lambda.dfg, call)));
+        let Some(callee) = lambda.dfg.direct_callee(call) else { continue };
+        if let Some(Some(behaviour)) = cx.callee_analysis::<Behave>(callee.index()) {
+            improved += usize::from(behaviour.tell(&mut lambda.dfg, call));
+            last_calls.extend(behaviour.never_returns.then_some(call));
         }
+    }
+    if !last_calls.is_empty() {
+        improved += mark_dead_ends(lambda, &last_calls);
     }
     if improved > 0 {
         lambda.thread_states();
@@ -27,11 +33,32 @@ pub(crate) fn infer(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassR
     Ok((improved > 0).into())
 }
 
+/// Puts a gamma whose one arm diverges after each of these calls. `cne` then drops all that follows.
+fn mark_dead_ends(lambda: &mut Lambda, calls: &FxHashSet<Value>) -> usize {
+    let (mut marked, mut work) = (0, vec![Region::BODY]);
+    while let Some(region) = work.pop() {
+        let data = &lambda.regions[region];
+        work.extend(data.nodes.iter().flat_map(|node| lambda.subregions(node.kind)));
+        let is_last = |node: &Node| matches!(node.kind, NodeKind::Simple(value) if calls.contains(&value));
+        let after = data.nodes.iter().position(is_last).map(|index| index + 1);
+        if let Some(after) = after.filter(|&after| !data.diverges || after < data.nodes.len()) {
+            let never = lambda.regions.push(RegionData { diverges: true, ..RegionData::default() });
+            let test = Test::Switch(lambda.dfg.int(Type::I8, 0), Box::default());
+            let arms = smallvec![Arm { region: never, weight: Weight::default() }];
+            let gamma = lambda.gammas.push(GammaData { test, arms, outputs: Values::new() });
+            lambda.regions[region].nodes.insert(after, NodeKind::Gamma(gamma).into());
+            marked += 1;
+        }
+    }
+    marked
+}
+
 /// What every call of a lambda may promise.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Behaviour {
     flags: Flags,
     signature: Arc<Signature>,
+    never_returns: bool,
 }
 
 impl Behaviour {
@@ -63,7 +90,7 @@ impl Analysis<Symbols> for Behave {
     fn compute(lambda: &Lambda, cx: &mut Context<'_, Symbols>) -> Option<Behaviour> {
         // Another object's copy of a mergeable function means the same, but may have been optimised less.
         let declaration = &cx.shared()[lambda.symbol];
-        if !matches!(declaration.linkage, Linkage::Internal | Linkage::External) || lambda.signature.variadic {
+        if !matches!(declaration.linkage, Linkage::Internal | Linkage::External) {
             return None;
         }
         let (dfg, aliasing) = (&lambda.dfg, Aliasing::for_callers(lambda, cx.shared()));
@@ -72,6 +99,7 @@ impl Analysis<Symbols> for Behave {
             match node {
                 NodeKind::Simple(value) => {
                     seen.may_not_return |= dfg[value].effects().contains(Effects::OBSERVABLE);
+                    seen.returns_by_call |= dfg[value].flags.contains(Flags::MUST_TAIL);
                     aliasing.writes(dfg, &dfg[value], |location| seen.write(location));
                     if !seen.reads {
                         aliasing.reads(dfg, &dfg[value], |location| seen.read(location));
@@ -96,8 +124,9 @@ impl Analysis<Symbols> for Behave {
             }
         }
         let flags = seen.flags(declaration.attributes());
-        (!flags.is_empty() || signature != *lambda.signature)
-            .then(|| Behaviour { flags, signature: Arc::new(signature) })
+        let never_returns = lambda.regions[Region::BODY].diverges && !seen.returns_by_call;
+        let is_news = !flags.is_empty() || signature != *lambda.signature || never_returns;
+        is_news.then(|| Behaviour { flags, signature: Arc::new(signature), never_returns })
     }
 }
 
@@ -111,6 +140,7 @@ struct Seen {
     /// Whether a write may be through any parameter.
     writes_untraced: bool,
     may_not_return: bool,
+    returns_by_call: bool,
     loops: bool,
 }
 

@@ -3,7 +3,7 @@
 //! [`SlotPlan`] says which slots can go. A gamma gets an exit variable for each that one of its arms writes, and a
 //! theta a loop variable and an exit variable. `dne` removes those that nothing reads.
 
-use crate::slots::{Access, SlotPlan};
+use crate::slots::{Access, SlotPlan, has_slots};
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::{Slot, Substitution, Symbols, Value};
 use rivus_ir_rvsdg::{Binding, Gamma, Lambda, LoopVar, Node, NodeKind, Region, Theta, descend};
@@ -30,7 +30,7 @@ impl Pass<Symbols> for Sroa {
     type Form = Lambda;
 
     fn run(&mut self, lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
-        if lambda.dfg.slots.is_empty() {
+        if !has_slots(&lambda.dfg) {
             return Ok(Changed::Nothing);
         }
         self.plan.clear();
@@ -58,6 +58,7 @@ impl Pass<Symbols> for Sroa {
         self.region(lambda, Region::BODY);
         lambda.map_uses(|value| self.substitution.resolve(value));
         lambda.thread_states();
+        self.plan.retire(&mut lambda.dfg);
         Ok(Changed::Yes)
     }
 }

@@ -12,6 +12,11 @@ use layout::{Field, Layout};
 use rivus_ir_cfg::{Dfg, Inst, Op, Slot, SlotData, Type, Value};
 use smallvec::SmallVec;
 
+/// Whether a function may still name a slot that holds anything.
+pub(crate) fn has_slots(dfg: &Dfg) -> bool {
+    dfg.slots.values().any(|slot| slot.size > 0)
+}
+
 /// What becomes of each slot of one function.
 #[derive(Default)]
 pub(crate) struct SlotPlan {
@@ -119,6 +124,13 @@ impl SlotPlan {
             replaced += 1;
         }
         replaced
+    }
+
+    /// Empties the slots that have been replaced, so that [`has_slots`] spares later passes a search for their uses.
+    pub fn retire(&self, dfg: &mut Dfg) {
+        let replaced =
+            dfg.slots.iter_mut().filter(|(slot, _)| self.variables[*slot].is_some() || !self.pieces[*slot].is_empty());
+        replaced.for_each(|(_, data)| data.size = 0);
     }
 
     /// Whether [`SlotPlan::split`] has anything to do.

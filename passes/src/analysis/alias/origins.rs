@@ -3,6 +3,7 @@
 //! Variables that pass pointers to one another form classes, as in union-find. A class into which only one object's
 //! addresses flow leads into that object. If several do, they all count as captured, and the class as foreign.
 
+use crate::slots::has_slots;
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{Dfg, Flags, Function, Op, Passing, Promises, Signature, Slot, Symbol, Type, Value};
@@ -84,7 +85,7 @@ impl Origins {
 
     /// Whether a walk is likely to find a private object. What a function allocates nearly always gets out.
     pub fn may_hide_any(&self, dfg: &Dfg) -> bool {
-        self.has_fresh_params || !dfg.slots.is_empty()
+        self.has_fresh_params || has_slots(dfg)
     }
 
     /// Asks that what a call does through its arguments be told apart from the rest, as if some object were private.

@@ -33,6 +33,7 @@ pub(crate) fn register(registry: &mut Registry<Symbols>) {
             transformation: PhantomData,
             size: None,
             only_hot: false,
+            all: false,
             clean: Clean::default(),
         });
     }
@@ -54,6 +55,8 @@ trait Transformation: Send + 'static {
     const DONE: &'static str;
     /// The default of the option `size`, for one that copies loops. Each says what that limits.
     const SIZE: Option<usize> = None;
+    /// Whether the option `all` makes it change loops that seem to have nothing to gain.
+    const HAS_OPTION_ALL: bool = false;
     /// How often it may go over a function, where one change makes way for the next.
     const ROUNDS: usize = 1;
 
@@ -96,6 +99,7 @@ struct Round<'s> {
     /// The pass's options.
     size: usize,
     only_hot: bool,
+    all: bool,
     aliasing: OnceCell<Aliasing<'s>>,
 }
 
@@ -122,6 +126,7 @@ struct LoopPass<T> {
     size: Option<usize>,
     /// The option `hot`: only loops that a profile calls hot are copied.
     only_hot: bool,
+    all: bool,
     clean: Clean,
 }
 
@@ -131,6 +136,7 @@ impl<T: Transformation> Pass<Symbols> for LoopPass<T> {
     fn configure(&mut self, options: &mut PassOptions<'_>) -> Result<(), PassError> {
         self.size = T::SIZE.map(|default| options.get("size", default)).transpose()?;
         self.only_hot = T::SIZE.is_some() && options.get("hot", false)?;
+        self.all = T::HAS_OPTION_ALL && options.get("all", false)?;
         Ok(())
     }
 
@@ -144,6 +150,7 @@ impl<T: Transformation> Pass<Symbols> for LoopPass<T> {
                 symbols: cx.shared(),
                 size: self.size.unwrap_or_default(),
                 only_hot: self.only_hot,
+                all: self.all,
                 aliasing: OnceCell::new(),
             };
             let candidates = Self::survey(function, round, cx, number == 0);

@@ -2,6 +2,7 @@
 //!
 //! It runs callees first, so a callee has been through the whole batch, its own calls included, before it is measured
 //! or copied. Calls in a copied body are therefore not looked at again, which also ends recursion.
+//! An indirect call is marked as deferred. `inline{deferred}` looks at just those of them that have become direct.
 
 mod copy;
 mod cost;
@@ -11,9 +12,9 @@ pub(crate) use cost::Summarize;
 use crate::analysis::SoleUses;
 use cost::{Site, Summary, Urgency};
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{Inst, Op, Substitution, Symbol, Symbols, Value, Values};
+use rivus_ir_cfg::{Flags, Inst, Op, Substitution, Symbol, Symbols, Value, Values};
 use rivus_ir_rvsdg::{Frequencies, Lambda, Node, NodeKind, Region};
-use rivus_pass_manager::{Context, Details, Pass, PassError, PassOptions, PassResult, Remark};
+use rivus_pass_manager::{Changed, Context, Details, Pass, PassError, PassOptions, PassResult, Remark};
 use rustc_hash::FxHashMap;
 
 /// A chain of functions that each have one caller is cut this often, since each link copies all those below it.
@@ -24,6 +25,7 @@ const LONGEST_MOVED_CHAIN: u32 = 12;
 pub(crate) struct Inline {
     /// The growth that an ordinary call may cause, in instructions.
     threshold: u32,
+    only_deferred: bool,
     substitution: Substitution,
     /// What each inlined call with several results gives.
     results: FxHashMap<Value, Values>,
@@ -38,14 +40,20 @@ impl Pass<Symbols> for Inline {
 
     fn configure(&mut self, options: &mut PassOptions<'_>) -> Result<(), PassError> {
         self.threshold = options.get("threshold", cost::DEFAULT_THRESHOLD)?;
+        self.only_deferred = options.get("deferred", false)?;
         Ok(())
     }
 
     fn run(&mut self, lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
+        let is_due =
+            |call: Value| lambda.dfg[call].flags.contains(Flags::DEFERRED) && lambda.dfg.direct_callee(call).is_some();
+        if self.only_deferred && !lambda.dfg.values().any(is_due) {
+            return Ok(Changed::Nothing);
+        }
         self.substitution.clear();
         self.results.clear();
         self.added_frame = 0;
-        let mut inlined = 0;
+        let (mut inlined, mut has_marked) = (0, false);
         let symbols = cx.shared();
         let measured = symbols[lambda.symbol].calls.map(|_| Frequencies::new(lambda, symbols));
         let mut work = vec![(Region::BODY, Urgency::Normal)];
@@ -57,7 +65,14 @@ impl Pass<Symbols> for Inline {
             for index in 0..lambda.regions[region].nodes.len() {
                 let node = lambda.regions[region].nodes[index];
                 if let NodeKind::Simple(value) = node.kind {
-                    if let Some(callee) = self.callee_to_inline(lambda, value, urgency, cx) {
+                    let was_deferred = lambda.dfg[value].flags.contains(Flags::DEFERRED);
+                    if lambda.dfg[value].op == Op::Call && was_deferred == lambda.dfg.direct_callee(value).is_some() {
+                        lambda.dfg[value].flags.toggle(Flags::DEFERRED);
+                        has_marked = true;
+                    }
+                    if (was_deferred || !self.only_deferred)
+                        && let Some(callee) = self.callee_to_inline(lambda, value, urgency, cx)
+                    {
                         let nodes = rebuilt.get_or_insert_with(|| lambda.regions[region].nodes[..index].to_vec());
                         self.replace_call(value, copy::copy_call(lambda, value, callee, nodes));
                         inlined += 1;
@@ -78,7 +93,7 @@ impl Pass<Symbols> for Inline {
             lambda.thread_states();
             cx.count("calls", inlined);
         }
-        Ok((inlined > 0).into())
+        Ok((inlined > 0 || has_marked).into())
     }
 }
 
@@ -95,7 +110,9 @@ impl Inline {
         let callee = cx.callee::<Lambda>(symbol.index()).or_else(|| cx.callee_in_cycle(symbol.index()))?;
         let summary: &Summary = cx.callee_analysis::<Summarize>(symbol.index())?;
         let declaration = &cx.shared()[symbol];
-        let is_last_use = !cx.module_analysis::<SoleUses>()[symbol].is_multiple_of(LONGEST_MOVED_CHAIN);
+        // The one use of a function that a pointer leads to may be in a table, or have been copied since.
+        let is_last_use =
+            !self.only_deferred && !cx.module_analysis::<SoleUses>()[symbol].is_multiple_of(LONGEST_MOVED_CHAIN);
         let (symbols, added_frame) = (cx.shared(), self.added_frame);
         let site = Site { symbols, caller, added_frame, call, urgency, callee, summary, is_last_use };
         let verdict = site.judge(self.threshold);
