@@ -52,6 +52,18 @@ fn each_rule_is_right_for_every_constant() {
     }
 }
 
+#[test]
+fn the_tables_tell_right_from_wrong() {
+    let agree = |before: &str, after: &str| {
+        let modules = [before, after].map(|body| Rewrite::parse(&format!("i8: {body}"), Type::I8).0);
+        Tables::default().agree(modules.each_ref().map(|module| module.functions().next().unwrap()))
+    };
+    assert!(agree("r = add nsw x, y", "r = add y, x"));
+    assert!(!agree("r = add x, y", "r = add nsw x, y"));
+    assert!(!agree("r = sdiv x, 2", "r = ashr x, 1"));
+    assert!(!agree("r = and x, 0", "a = udiv x, x; r = sub a, 1"));
+}
+
 /// Counts through the choices like an odometer.
 fn instances(pattern: &str) -> BTreeSet<String> {
     let (mut found, mut digits) = (BTreeSet::new(), Vec::<(usize, usize)>::new());

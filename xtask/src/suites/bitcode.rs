@@ -9,7 +9,7 @@ use super::harness::Case;
 use super::{older, programs};
 use crate::process::Run;
 use crate::rivus::Rivus;
-use crate::tools::{CLANG, CLANG_14, CLANG_19, Tool};
+use crate::tools::{CLANG, CLANG_14, CLANG_19, CPU, Tool};
 use crate::workspace;
 
 const WAYS: [(Tool, &[&str]); 4] = [
@@ -30,7 +30,9 @@ fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
     let (bitcode, text) = (scratch.join("module.bc"), scratch.join("module.ll"));
     let is_too_new = older::TOO_NEW_FOR_14.contains(&workspace::stem(source).as_str());
     for (clang, flags) in WAYS.into_iter().filter(|(clang, _)| !is_too_new || clang.path != CLANG_14.path) {
-        clang.command().args(flags).args(["-w", "-emit-llvm", "-c"]).arg(source).arg("-o").arg(&bitcode).succeed()?;
+        let mut front_end = clang.command();
+        front_end.args(flags).arg(format!("-march={CPU}")).args(["-w", "-emit-llvm", "-c"]);
+        front_end.arg(source).arg("-o").arg(&bitcode).succeed()?;
         let as_it_is = ["-w", "-emit-llvm", "-S", "-Xclang", "-disable-llvm-passes"];
         clang.command().args(as_it_is).arg(&bitcode).arg("-o").arg(&text).succeed()?;
         same_object(rivus, [&text, &bitcode], scratch)

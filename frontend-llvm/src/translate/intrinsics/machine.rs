@@ -2,7 +2,7 @@
 
 use super::Action;
 use crate::error::{Result, refuse};
-use crate::records::{Operand, TypeId, Val};
+use crate::records::{Cast, Opcode, Operand, TypeId, Val};
 use crate::translate::Translator;
 use crate::translate::values::one;
 use rivus_ir_cfg::{Emit, Flags, Inst, IntCond, Op, Symbol, Type, Value, Values};
@@ -42,7 +42,17 @@ impl Translator<'_> {
 
     pub(super) fn load_relative(&mut self, [table, offset]: &[Operand; 2]) -> Result<Value> {
         let offset = self.int64(offset, true)?;
-        if let Val::Global(symbol) = table.value
+        // With typed pointers, the table comes in a cast.
+        let uncast = match table.value {
+            Val::Expression(index)
+                if let cast = &self.body.expressions[index as usize]
+                    && cast.opcode == Opcode::Cast(Cast::Bitcast) =>
+            {
+                cast.operands.of(&self.body.members)[0].value
+            }
+            value => value,
+        };
+        if let Val::Global(symbol) = uncast
             && self.globals.absolute_tables.contains(symbol)
         {
             let (table, offset) = (self.symbol_address(symbol), self.binary_imm(Op::Shl, offset, 1));
