@@ -133,6 +133,21 @@ fn each_misuse_has_a_cause_and_a_line() {
 }
 
 #[test]
+fn without_the_verifier_variables_are_still_resolved_and_blocks_checked() {
+    let mut module = build(|b, x| b.ret(&[x])).unwrap();
+    let g = module.symbols.find("g").unwrap();
+    assert!(FunctionBuilder::new(&mut module, g).finish_unverified().unwrap_err().to_string().contains("no end"));
+    let mut b = FunctionBuilder::new(&mut module, g);
+    let (variable, next) = (b.variable(b.params()[0]), b.block());
+    b.jump(next, &[]);
+    b.switch_to(next);
+    let value = b.get(variable);
+    b.ret(&[value]);
+    b.finish_unverified().unwrap();
+    assert_eq!(interpret::run(&module, "g", &[5]), Ok(vec![5]));
+}
+
+#[test]
 fn only_a_function_can_be_given_code() {
     let mut module = Module::default();
     let text = module.symbols.c_string("text");

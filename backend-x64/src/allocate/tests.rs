@@ -88,7 +88,7 @@ fn the_checker_sees_a_value_kept_in_a_register_that_a_call_overwrites() {
 
 #[test]
 fn parallel_moves_act_at_once() {
-    let mut function = MachineFunction::new(Symbol::from_u32(0));
+    let mut function = MachineFunction::new(Symbol::from_u32(0), 0);
     let slots: Vec<Reg> = (0..4).map(|_| function.new_virtual(Class::Int64)).collect();
     let places = [&[Reg::RAX, Reg::RCX, Reg::RDX, Reg::RBX], &slots[..]].concat();
     let key = |operand: Operand| {

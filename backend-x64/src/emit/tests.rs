@@ -10,7 +10,7 @@ use rivus_ir_cfg::Symbol;
 
 /// Encodes and decodes blocks, each given with the targets of its terminator.
 fn decode_blocks(blocks: &[(Vec<Inst>, &[u32])]) -> Vec<Instruction> {
-    let mut function = MachineFunction::new(Symbol::from_u32(0));
+    let mut function = MachineFunction::new(Symbol::from_u32(0), 0);
     let code = &mut function.code;
     for (insts, targets) in blocks {
         let from = code.blocks.next_key();

@@ -200,12 +200,15 @@ pub struct MachineFunction {
 }
 
 impl MachineFunction {
-    pub(crate) fn new(symbol: Symbol) -> MachineFunction {
+    /// An empty function, with room for this many values.
+    pub(crate) fn new(symbol: Symbol, values: usize) -> MachineFunction {
+        let mut virtuals = Vec::with_capacity(Reg::REAL + values);
+        virtuals.resize(Reg::REAL, Virtual { class: Class::Int64, recipe: None, scope: None.into() });
         MachineFunction {
             symbol,
             code: Code::default(),
             loops: PrimaryMap::new(),
-            virtuals: vec![Virtual { class: Class::Int64, recipe: None, scope: None.into() }; Reg::REAL],
+            virtuals,
             recipes: Vec::new(),
             lists: Vec::new(),
             constraints: Vec::new(),

@@ -41,7 +41,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
     let attributes = symbols[function.symbol].attributes();
     let settings = &settings.for_function(attributes);
     prepare::prepare(function, settings.optimize);
-    let mut out = MachineFunction::new(function.symbol);
+    let mut out = MachineFunction::new(function.symbol, function.dfg.len());
     out.hardening = settings.hardening.for_function(symbols[function.symbol].name());
     let mut blinding = out.hardening.rng(Measures::BLIND);
     out.blinded = blinding.as_mut().map_or(0, |rng| blind_constants(function, rng));
@@ -52,7 +52,6 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         symbols.protection.contains(Protection::BRANCHES) || out.hardening.measures.contains(Measures::ENDBR);
     out.marks_entry = out.marks_targets && !attributes.contains(Attributes::NO_LANDING_PAD);
     out.slots.extend(function.dfg.slots.values());
-    out.virtuals.reserve(function.dfg.len());
     out.code.insts.reserve(function.size() + function.size() / 4 + graph.order().len());
     frequency::outline(function, symbols, &graph, &mut out);
     let mut selector = Selector {

@@ -2,6 +2,7 @@
 
 use crate::{Block, Function};
 use cranelift_entity::EntityRef;
+use smallvec::{SmallVec, smallvec};
 
 /// Names one edge by where it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,13 +16,16 @@ pub struct EdgeRef {
 /// The edges of a graph that starts at [`Block::ENTRY`]. Edges of unreachable blocks are nobody's predecessors.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FlowGraph {
-    successor_starts: Vec<u32>,
-    successors: Vec<Block>,
-    predecessor_starts: Vec<u32>,
-    predecessors: Vec<EdgeRef>,
-    order: Vec<Block>,
-    positions: Vec<u32>,
+    successor_starts: List<u32>,
+    successors: List<Block>,
+    predecessor_starts: List<u32>,
+    predecessors: List<EdgeRef>,
+    order: List<Block>,
+    positions: List<u32>,
 }
+
+/// Most passes make a graph. For a function of a few blocks, allocating it would cost more than the pass.
+type List<T> = SmallVec<[T; 8]>;
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -33,8 +37,8 @@ impl FlowGraph {
 
     /// The graph with this many blocks and these successors.
     pub fn new<I: IntoIterator<Item = Block>>(blocks: usize, mut successors_of: impl FnMut(Block) -> I) -> FlowGraph {
-        let mut successor_starts = Vec::with_capacity(blocks + 1);
-        let mut successors = Vec::with_capacity(blocks * 2);
+        let mut successor_starts = List::with_capacity(blocks + 1);
+        let mut successors = List::with_capacity(blocks * 2);
         for block in (0..blocks).map(Block::new) {
             successor_starts.push(successors.len() as u32);
             successors.extend(successors_of(block));
@@ -44,10 +48,10 @@ impl FlowGraph {
         let mut graph = FlowGraph {
             successor_starts,
             successors,
-            predecessor_starts: Vec::new(),
-            predecessors: Vec::new(),
-            order: Vec::new(),
-            positions: Vec::new(),
+            predecessor_starts: List::new(),
+            predecessors: List::new(),
+            order: List::new(),
+            positions: List::new(),
         };
         graph.number_blocks();
         graph.link_predecessors();
@@ -110,15 +114,18 @@ impl FlowGraph {
 
     fn number_blocks(&mut self) {
         let blocks = self.successor_starts.len() - 1;
-        let mut positions = vec![UNREACHED; blocks];
-        let mut order = Vec::with_capacity(blocks);
-        let mut stack = vec![(Block::ENTRY, self.successors(Block::ENTRY))];
+        self.positions = smallvec![UNREACHED; blocks];
+        let FlowGraph { successor_starts, successors, positions, order, .. } = self;
+        let (starts, successors, positions) = (&successor_starts[..], &successors[..], &mut positions[..]);
+        let successors_of = |block| &successors[span(starts, block)];
+        order.reserve_exact(blocks);
+        let mut stack: List<_> = smallvec![(Block::ENTRY, successors_of(Block::ENTRY))];
         positions[Block::ENTRY.index()] = 0;
         while let Some((block, unvisited)) = stack.last_mut() {
             match unvisited.split_off_last() {
                 Some(&next) if positions[next.index()] == UNREACHED => {
                     positions[next.index()] = 0;
-                    stack.push((next, self.successors(next)));
+                    stack.push((next, successors_of(next)));
                 }
                 Some(_) => {}
                 None => {
@@ -128,31 +135,32 @@ impl FlowGraph {
             }
         }
         order.reverse();
-        for (position, block) in (0..).zip(&order) {
+        for (position, block) in (0..).zip(&*order) {
             positions[block.index()] = position;
         }
-        (self.order, self.positions) = (order, positions);
     }
 
     fn link_predecessors(&mut self) {
         // Each entry first marks the end of its block's range, and moves to the start as the range is filled.
-        let mut starts = vec![0u32; self.block_count() + 1];
-        for &from in &self.order {
-            self.successors(from).iter().for_each(|to| starts[to.index()] += 1);
-        }
+        self.predecessor_starts = smallvec![0; self.block_count() + 1];
+        let FlowGraph { successor_starts, successors, predecessor_starts, predecessors, order, .. } = self;
+        let (successor_starts, successors, starts) =
+            (&successor_starts[..], &successors[..], &mut predecessor_starts[..]);
+        let successors_of = |block| &successors[span(successor_starts, block)];
+        order.iter().flat_map(|&from| successors_of(from)).for_each(|to| starts[to.index()] += 1);
         let mut total = 0;
-        for start in &mut starts {
+        for start in &mut *starts {
             total += *start;
             *start = total;
         }
-        let mut predecessors = vec![EdgeRef { from: Block::ENTRY, index: 0 }; total as usize];
-        for &from in self.order.iter().rev() {
-            for (index, to) in self.successors(from).iter().enumerate().rev() {
+        *predecessors = smallvec![EdgeRef { from: Block::ENTRY, index: 0 }; total as usize];
+        let predecessors = &mut predecessors[..];
+        for &from in order.iter().rev() {
+            for (index, to) in successors_of(from).iter().enumerate().rev() {
                 starts[to.index()] -= 1;
                 predecessors[starts[to.index()] as usize] = EdgeRef { from, index: index as u32 };
             }
         }
-        (self.predecessor_starts, self.predecessors) = (starts, predecessors);
     }
 }
 

@@ -10,6 +10,9 @@ use crate::{
 };
 use cranelift_entity::EntitySet;
 
+/// Room that spares a small function the first few doublings of its tables.
+const FIRST_ROWS: usize = 28;
+
 /// Builds one function of a module. [`Emit`] has the instructions.
 ///
 /// Blocks can be filled in any order, and none needs to be sealed. Variables become SSA values at the end. No method
@@ -60,26 +63,39 @@ impl<'m> FunctionBuilder<'m> {
     pub fn new(module: &'m mut Module, symbol: Symbol) -> FunctionBuilder<'m> {
         // The verifier refuses a symbol that is not a function.
         let signature = module.symbols.signature(symbol).cloned().unwrap_or_default();
+        let mut function = Function::new(symbol, signature);
+        function.dfg.reserve(FIRST_ROWS);
+        function.blocks[Block::ENTRY].insts.reserve(FIRST_ROWS / 2);
         FunctionBuilder {
             loc: SourceLoc::NONE,
             module,
-            function: Function::new(symbol, signature),
+            function,
             block: Block::ENTRY,
             ended: EntitySet::new(),
-            variables: Variables::default(),
+            variables: Variables::with_capacity(FIRST_ROWS / 2),
             mistake: None,
         }
     }
 
     /// Puts the function into SSA form, verifies it, and adds it to the module in place of any earlier code.
     /// After an error, the module's code is as it was.
-    pub fn finish(mut self) -> Result<(), BuildError> {
+    pub fn finish(self) -> Result<(), BuildError> {
+        self.finish_with(verify_function)
+    }
+
+    /// [`finish`](Self::finish) without the verifier, for a front end that is tested and must compile quickly. Mistakes
+    /// of type and of dominance then go unseen, and may make the compiler panic or give wrong code.
+    pub fn finish_unverified(self) -> Result<(), BuildError> {
+        self.finish_with(|_, _| Ok(()))
+    }
+
+    fn finish_with(mut self, verify: fn(&Function, &Symbols) -> Result<(), VerifyError>) -> Result<(), BuildError> {
         let open = self.open_block().map(|block| (Place::Terminator(block), "the block has no end".to_owned()));
         self.variables.finish(&mut self.function);
         let (function, symbols) = (self.function, &self.module.symbols);
         let error = match self.mistake.or(open) {
             Some((place, cause)) => Some(VerifyError::new(symbols, function.symbol, place, cause)),
-            None => verify_function(&function, symbols).err(),
+            None => verify(&function, symbols).err(),
         };
         if let Some(error) = error {
             return Err(BuildError::new(error, |place| print_function_marked(&function, symbols, place)));

@@ -70,6 +70,11 @@ struct Access {
 }
 
 impl Variables {
+    /// None yet, with room for this many.
+    pub fn with_capacity(variables: usize) -> Variables {
+        Variables { variables: PrimaryMap::with_capacity(variables), accesses: Vec::with_capacity(variables) }
+    }
+
     /// Adds a variable. Where it may be read before it is written, it is undefined.
     #[inline]
     pub fn declare(&mut self, ty: Type) -> Variable {
@@ -106,6 +111,15 @@ impl Variables {
     /// Once every block has its terminator: adds the block parameters that the variables need, replaces the
     /// placeholders, and forgets the variables.
     pub fn finish(&mut self, function: &mut Function) {
+        // Otherwise each read has found a write in its own block.
+        if self.accesses.iter().any(|access| access.placeholder != Value::NONE) {
+            self.construct(function);
+        }
+        self.variables.clear();
+        self.accesses.clear();
+    }
+
+    fn construct(&self, function: &mut Function) {
         let graph = FlowGraph::of(function);
         let blank = BlockState { variable: None, at_start: Origin::Value(Value::NONE), at_end: Value::NONE };
         let mut construction = Construction {
@@ -127,8 +141,6 @@ impl Variables {
             function.blocks[block].terminator = Terminator::Unreachable;
         }
         function.map_uses(|value| substitution.resolve(value));
-        self.variables.clear();
-        self.accesses.clear();
     }
 
     #[inline]

@@ -34,6 +34,9 @@ impl Clean {
     /// The whole pass, for others that leave decided tests behind. Returns whether anything changed.
     pub fn tidy(&mut self, function: &mut Function) -> bool {
         let mut graph = FlowGraph::of(function);
+        if function.blocks.len() == 1 {
+            return function.remove_dead_values(&graph);
+        }
         let mut changed = redirect_edges(function, &graph);
         if changed {
             graph = FlowGraph::of(function);

@@ -23,6 +23,9 @@ const LONGEST_SIDE: usize = 12;
 
 /// The pass `if-convert`.
 pub(crate) fn if_convert(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
+    if function.blocks.len() == 1 {
+        return Ok(false.into());
+    }
     let graph = cx.analysis::<Flow>(function);
     let entries: Vec<usize> = function.blocks.keys().map(|block| graph.predecessors(block).len()).collect();
     // Inner branches first, so that a chain of them can go.

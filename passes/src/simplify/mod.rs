@@ -69,7 +69,7 @@ impl<'a> Simplifier<'a> {
         Simplifier {
             dfg,
             substitution: Substitution::default(),
-            placed: Vec::new(),
+            placed: Vec::with_capacity(size.min(32)),
             changed: false,
             aliasing,
             symbols,
