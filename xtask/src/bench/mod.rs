@@ -4,6 +4,7 @@ mod checks;
 mod costs;
 mod hardening;
 mod kernels;
+mod library;
 mod manager;
 mod passes;
 mod profile;
@@ -51,6 +52,12 @@ pub struct Options {
 
 #[derive(Subcommand)]
 enum Other {
+    /// Measure the builder and the JIT beside Cranelift's, which takes minutes to build.
+    Library {
+        /// Measure this build of `jit-peer` instead of making one.
+        #[arg(long, value_name = "PATH")]
+        peer: Option<PathBuf>,
+    },
     /// Measure WebAssembly beside Wasmtime's Cranelift, which takes minutes to build.
     Wasm(wasm::Options),
     /// Check that time and memory grow with the size of generated code, and no faster.
@@ -115,6 +122,9 @@ pub fn run(options: &Options) -> Result<bool> {
             options.runs.unwrap_or(5),
         );
     }
+    if let Some(Other::Library { peer }) = &options.other {
+        return Ok(library::run(&given_or_built(peer, "jit-peer")?, options.runs.unwrap_or(5)));
+    }
     if let Some(Other::Scaling { shapes }) = &options.other {
         let rivus = Rivus::given_or_built(options.rivus.as_deref(), "release")?;
         return Ok(scaling::run(&rivus, shapes, options.runs.unwrap_or(3)));
@@ -157,6 +167,12 @@ pub fn run(options: &Options) -> Result<bool> {
         }
     }
     Ok(report.finish(programs.len() == PROGRAMS.len()))
+}
+
+/// One of the programs in `xtask/peers`.
+fn given_or_built(given: &Option<PathBuf>, peer: &str) -> Result<PathBuf> {
+    let args = ["build", "--profile=peer", "--package=xtask", "--features=peers", "--bin", peer];
+    given.clone().map_or_else(|| workspace::build_executable(workspace::cargo().args(args), peer), Ok)
 }
 
 impl Bench<'_> {

@@ -35,7 +35,7 @@ type Times = [f64; 3];
 
 pub fn run(rivus: &Rivus, options: &Options, runs: u32) -> Result<bool> {
     tools::require(wasm::TOOLS.iter().copied())?;
-    let peer = options.peer.clone().map_or_else(build_peer, Ok)?;
+    let peer = super::given_or_built(&options.peer, "wasmtime-peer")?;
     let is_chosen = |name: &str| options.programs.is_empty() || options.programs.iter().any(|chosen| chosen == name);
     let programs: Vec<_> = wasm::programs().filter(|program| is_chosen(program.name)).collect();
     let take = |program: &Prepared| {
@@ -62,12 +62,6 @@ pub fn run(rivus: &Rivus, options: &Options, runs: u32) -> Result<bool> {
         );
     }
     Ok(report.finish(options.programs.is_empty()))
-}
-
-fn build_peer() -> Result<PathBuf> {
-    let mut cargo = workspace::cargo();
-    cargo.args(["build", "--package=xtask", "--features=peers", "--profile=peer", "--bin=wasmtime-peer"]);
-    workspace::build_executable(&mut cargo, "wasmtime-peer")
 }
 
 /// The times to compile from a file to a file, and to run what was written.
