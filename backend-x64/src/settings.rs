@@ -55,7 +55,7 @@ pub enum Cpu {
     /// x86-64-v2: SSE4.2 and `popcnt`.
     #[default]
     V2,
-    /// x86-64-v3, of which the backend uses BMI1, BMI2 and `lzcnt`.
+    /// x86-64-v3, of which the backend uses BMI1, BMI2, `lzcnt`, and AVX on up to 128 bits.
     V3,
 }
 
@@ -63,7 +63,11 @@ impl Cpu {
     /// The highest level that the running processor has.
     pub fn native() -> Cpu {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("lzcnt") {
+        if is_x86_feature_detected!("avx")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
+        {
             return Cpu::V3;
         }
         Cpu::V2

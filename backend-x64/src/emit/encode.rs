@@ -16,11 +16,13 @@ impl Emitter<'_> {
             match op {
                 Op::Alu(Alu::Add) if rm.is_reg() => return self.lea(size, dst, &Operand::indexed(src, rm.base, 0)),
                 Op::AluImm(Alu::Add) => return self.lea(size, dst, &Operand::memory(src, imm)),
+                Op::FloatAlu(_) | Op::VectorLogic(_) | Op::Packed(_) | Op::Blend if self.function.has_avx => {}
                 _ => self.copy(size, dst, src),
             }
         }
         let sized = |bytes| Opcode::sized(size, bytes);
         let none = Immediate::NONE;
+        let bmi = |prefix, byte: u32| Opcode::new(prefix, 0x0f3800 | byte).wide_if(size);
         match op {
             Op::Begin | Op::Arguments | Op::Jump | Op::Branch(_) => {}
             Op::Mov => self.write(sized(0x8b), dst, rm),
@@ -40,7 +42,7 @@ impl Emitter<'_> {
             Op::AluImm(alu) => self.arithmetic(alu as u8, size, &dst.into(), imm),
             Op::Update(alu) => self.write(sized(8 * alu as u32 + 1), src, rm),
             Op::UpdateImm(alu) => self.arithmetic(alu as u8, size, rm, imm),
-            Op::AndNot => self.write_vex(0, 0xf2, size, dst, src, rm),
+            Op::AndNot => self.write_vex(bmi(0, 0xf2), dst.number(), src, rm, none),
             Op::Imul => self.write(sized(0x0faf), dst, rm),
             Op::ImulImm if fits_byte(imm) => self.write_fields(sized(0x6b), dst.number(), rm, Immediate::byte(imm)),
             Op::ImulImm => self.write_fields(sized(0x69), dst.number(), rm, Immediate::full(imm, size)),
@@ -55,9 +57,9 @@ impl Emitter<'_> {
             Op::ShiftImm(shift) if imm == 1 => self.write_group(sized(0xd1), shift as u8, &dst.into(), none),
             Op::ShiftImm(shift) => self.write_group(sized(0xc1), shift as u8, &dst.into(), Immediate::byte(imm)),
             Op::ShiftCl(shift) => self.write_group(sized(0xd3), shift as u8, &dst.into(), none),
-            Op::ShiftX(Shift::Shl) => self.write_vex(1, 0xf7, size, dst, src, rm),
-            Op::ShiftX(Shift::Sar) => self.write_vex(2, 0xf7, size, dst, src, rm),
-            Op::ShiftX(_) => self.write_vex(3, 0xf7, size, dst, src, rm),
+            Op::ShiftX(Shift::Shl) => self.write_vex(bmi(0x66, 0xf7), dst.number(), src, rm, none),
+            Op::ShiftX(Shift::Sar) => self.write_vex(bmi(0xf3, 0xf7), dst.number(), src, rm, none),
+            Op::ShiftX(_) => self.write_vex(bmi(0xf2, 0xf7), dst.number(), src, rm, none),
             Op::Count(count) => {
                 let opcode = match count {
                     Count::Bsr => Opcode::new(0, 0x0fbd),
@@ -96,11 +98,13 @@ impl Emitter<'_> {
             Op::JumpIndirect => self.write_group(Opcode::new(0, 0xff), 4, &src.into(), none),
 
             Op::FloatMov if rm.is_reg() => self.copy(size, dst, rm.base),
-            Op::FloatMov => self.write(float_move(size, 0x10), dst, rm),
-            Op::FloatStore => self.write(float_move(size, 0x11), src, rm),
+            Op::FloatMov => self.write_float(float_move(size, 0x10), dst, rm),
+            Op::FloatStore => self.write_float(float_move(size, 0x11), src, rm),
             Op::FloatZero => self.clear_xmm(dst),
-            Op::FloatAlu(alu) => self.write(Opcode::scalar(size, alu as u8), dst, rm),
-            Op::VectorLogic(logic) => self.write(Opcode::new(0, 0x0f00 | logic as u32), dst, rm),
+            Op::FloatAlu(alu) => self.write_sse(Opcode::scalar(size, alu as u8), dst.number(), src, rm, none),
+            Op::VectorLogic(logic) => {
+                self.write_sse(Opcode::new(0, 0x0f00 | logic as u32), dst.number(), src, rm, none)
+            }
             Op::Packed(_) | Op::Blend | Op::Crc32(_) => self.vector(inst),
             Op::Sqrt => self.write_low_lane(Opcode::scalar(size, 0x51), dst, rm, none),
             Op::Round => self.write_low_lane(
@@ -111,22 +115,25 @@ impl Emitter<'_> {
             ),
             Op::FloatConvert => self.write_low_lane(Opcode::scalar(size, 0x5a), dst, rm, none),
             Op::IntToFloat(from) => self.write_low_lane(Opcode::scalar(size, 0x2a).wide_if(from), dst, rm, none),
-            Op::FloatToInt(to) => self.write(Opcode::scalar(size, 0x2c).wide_if(to), dst, rm),
-            Op::ToXmm => self.write(Opcode::new(0x66, 0x0f6e).wide_if(size), dst, rm),
-            Op::FromXmm => self.write(Opcode::new(0x66, 0x0f7e).wide_if(size), src, &dst.into()),
-            Op::FloatCmp => self.write(Opcode::new(if size == Size::S64 { 0x66 } else { 0 }, 0x0f2e), src, rm),
+            Op::FloatToInt(to) => self.write_float(Opcode::scalar(size, 0x2c).wide_if(to), dst, rm),
+            Op::ToXmm => self.write_float(Opcode::new(0x66, 0x0f6e).wide_if(size), dst, rm),
+            Op::FromXmm => self.write_float(Opcode::new(0x66, 0x0f7e).wide_if(size), src, &dst.into()),
+            Op::FloatCmp => self.write_float(Opcode::new(if size == Size::S64 { 0x66 } else { 0 }, 0x0f2e), src, rm),
             Op::FloatCmov(cond) => {
-                let copy_length = 3 + u8::from(dst.number().max(rm.base.number()) >= 8);
+                let copy_length = match self.function.has_avx {
+                    true => 4 + u8::from(rm.base.number() >= 8),
+                    false => 3 + u8::from(dst.number().max(rm.base.number()) >= 8),
+                };
                 self.asm.extend([0x70 + cond.inverse() as u8, copy_length]);
                 self.copy(size, dst, rm.base);
             }
             Op::LoadF80 => {
-                self.write(float_move(Size::S64, 0x10), dst, rm);
-                self.write_fields(Opcode::new(0x66, 0x0fc4), dst.number(), &rm.plus(8), Immediate::byte(4));
+                self.write_float(float_move(Size::S64, 0x10), dst, rm);
+                self.write_sse(Opcode::new(0x66, 0x0fc4), dst.number(), dst, &rm.plus(8), Immediate::byte(4));
             }
             Op::StoreF80 => {
-                self.write(float_move(Size::S64, 0x11), src, rm);
-                self.write_fields(Opcode::new(0x66, 0x0f3a15), src.number(), &rm.plus(8), Immediate::byte(4));
+                self.write_float(float_move(Size::S64, 0x11), src, rm);
+                self.write_sse(Opcode::new(0x66, 0x0f3a15), src.number(), Reg::NONE, &rm.plus(8), Immediate::byte(4));
             }
             Op::X87Push(format) | Op::X87Pop(format) => {
                 let (opcode, push, pop) = match format {
@@ -164,8 +171,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn copy(&mut self, size: Size, dst: Reg, src: Reg) {
-        let opcode = if dst.is_xmm() { Opcode::new(0, 0x0f28) } else { Opcode::sized(size.max(Size::S32), 0x8b) };
-        self.write(opcode, dst, &src.into());
+        if dst.is_xmm() {
+            self.write_float(Opcode::new(0, 0x0f28), dst, &src.into());
+        } else {
+            self.write(Opcode::sized(size.max(Size::S32), 0x8b), dst, &src.into());
+        }
     }
 
     pub(super) fn lea(&mut self, size: Size, dst: Reg, address: &Operand) {
@@ -202,16 +212,23 @@ impl Emitter<'_> {
         self.write_immediate(Immediate::full(imm, size));
     }
 
+    /// An SSE instruction that has two operands in its AVX form too.
+    fn write_float(&mut self, opcode: Opcode, reg: Reg, rm: &Operand) {
+        self.write_sse(opcode, reg.number(), Reg::NONE, rm, Immediate::NONE);
+    }
+
     fn clear_xmm(&mut self, reg: Reg) {
-        self.write(Opcode::new(0, 0x0f57), reg, &reg.into());
+        self.write_sse(Opcode::new(0, 0x0f57), reg.number(), reg, &reg.into(), Immediate::NONE);
     }
 
     /// An instruction that keeps the other lanes of its result, and so would wait for whatever last wrote them.
     fn write_low_lane(&mut self, opcode: Opcode, dst: Reg, rm: &Operand, imm: Immediate) {
-        if rm.base != dst {
+        // The AVX form can take them from its operand, for which it waits anyway.
+        let lanes = if self.function.has_avx && rm.is_reg() && rm.base.is_xmm() { rm.base } else { dst };
+        if rm.base != lanes {
             self.clear_xmm(dst);
         }
-        self.write_fields(opcode, dst.number(), rm, imm);
+        self.write_sse(opcode, dst.number(), lanes, rm, imm);
     }
 }
 

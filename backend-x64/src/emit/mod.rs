@@ -39,6 +39,7 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         notes: Vec::new(),
         loc: SourceLoc::NONE,
         upper_halves: Vec::new(),
+        scratch: Vec::new(),
         nops: function.hardening.rng(Measures::NOPS),
     };
     emitter.asm.reserve_ops(function.size() * 5);
@@ -97,6 +98,8 @@ struct Emitter<'a> {
     loc: SourceLoc,
     /// The instructions that wait for the next call or return.
     upper_halves: Vec<Inst>,
+    /// Room for the bytes of one instruction.
+    scratch: Vec<u8>,
     /// What decides on random no-operations, if there are to be any.
     nops: Option<fastrand::Rng>,
 }

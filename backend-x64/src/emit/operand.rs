@@ -110,13 +110,38 @@ impl Emitter<'_> {
         self.write_immediate(imm);
     }
 
-    /// A BMI instruction from the `0f 38` map. `prefix` is the two-bit form of `66`, `f3` or `f2`.
-    pub(super) fn write_vex(&mut self, prefix: u8, opcode: u8, size: Size, reg: Reg, third: Reg, rm: &Operand) {
+    /// An SSE instruction, or its AVX form if the function may use that. Only that form names its `first` source, which
+    /// may be absent; in the other it must be in the result already.
+    #[inline]
+    pub(super) fn write_sse(&mut self, opcode: Opcode, reg: u8, first: Reg, rm: &Operand, imm: Immediate) {
+        if self.function.has_avx {
+            self.write_vex(opcode, reg, first, rm, imm)
+        } else {
+            self.write_fields(opcode, reg, rm, imm)
+        }
+    }
+
+    /// An instruction on at most 128 bits with a VEX prefix, which stands for the other prefixes and the escape bytes.
+    pub(super) fn write_vex(&mut self, opcode: Opcode, reg: u8, first: Reg, rm: &Operand, imm: Immediate) {
         let rm = self.resolve(rm);
         self.write_space(rm.space);
-        let second = u8::from(size == Size::S64) << 7 | (!third.number() & 15) << 3 | prefix;
-        self.asm.extend([0xc4, !extension_bits(reg.number(), &rm) << 5 | 2, second, opcode]);
-        self.write_modrm(reg.number(), &rm, 0);
+        let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&known| known == opcode.prefix).unwrap_or_default() as u8;
+        let map = match opcode.bytes >> 8 {
+            0x0f38 => 2,
+            0x0f3a => 3,
+            _ => 1,
+        };
+        let source = if first.is_some() { !first.number() & 15 } else { 15 };
+        let (extensions, last) = (extension_bits(reg, &rm), source << 3 | prefix);
+        // The short prefix has only the R bit.
+        if map == 1 && !opcode.is_wide && extensions & 0b11 == 0 {
+            self.asm.extend([0xc5, !extensions << 5 & 0x80 | last]);
+        } else {
+            self.asm.extend([0xc4, !extensions << 5 | map, u8::from(opcode.is_wide) << 7 | last]);
+        }
+        self.asm.push(opcode.bytes as u8);
+        self.write_modrm(reg, &rm, imm.1);
+        self.write_immediate(imm);
     }
 
     /// An AVX instruction from the `66 0f 3a` map that moves the upper half of a 256-bit register.

@@ -10,7 +10,11 @@ use rivus_ir_cfg::Symbol;
 
 /// Encodes and decodes blocks, each given with the targets of its terminator.
 fn decode_blocks(blocks: &[(Vec<Inst>, &[u32])]) -> Vec<Instruction> {
-    let mut function = MachineFunction::new(Symbol::from_u32(0), 0);
+    decode_blocks_for(false, blocks)
+}
+
+fn decode_blocks_for(has_avx: bool, blocks: &[(Vec<Inst>, &[u32])]) -> Vec<Instruction> {
+    let mut function = MachineFunction { has_avx, ..MachineFunction::new(Symbol::from_u32(0), 0) };
     let code = &mut function.code;
     for (insts, targets) in blocks {
         let from = code.blocks.next_key();
@@ -139,5 +143,46 @@ fn a_jump_is_short_exactly_when_it_reaches() {
     for (distance, length) in [(126, 2), (127, 5)] {
         let backward = decode_blocks(&[([filler(distance), vec![jump]].concat(), &[0])]);
         assert_eq!(backward.last().map(|last| (last.len(), last.near_branch64())), Some((length, 0)));
+    }
+}
+
+#[test]
+fn each_avx_form_is_its_sse_form_without_the_copy() {
+    let operands = |inst: &Instruction| -> Vec<String> {
+        let operand = |index| {
+            let mut text = String::new();
+            GasFormatter::new().format_operand(inst, &mut text, index).unwrap();
+            text
+        };
+        (0..GasFormatter::new().operand_count(inst)).map(operand).collect()
+    };
+    for (dst, src, rm) in [(1, 2, 3), (9, 2, 3), (1, 10, 3), (1, 2, 11), (12, 13, 14)] {
+        let [dst, src, rm] = [dst, src, rm].map(Reg::xmm);
+        let binary = |op, size| Inst::new(op, size).dst(dst).src(src).rm(rm);
+        let packed = Packed::ALL.iter().map(|&packed| {
+            let name = format!("{packed:?}");
+            let is_shift = name.ends_with("Imm") || matches!(packed, Packed::Pslldq | Packed::Psrldq);
+            let inst = binary(Op::Packed(packed), S128).imm(1);
+            Inst {
+                src: if packed.is_two_address() { src } else { Reg::NONE },
+                rm: if is_shift { Operand::NONE } else { inst.rm },
+                ..inst
+            }
+        });
+        let in_memory = binary(Op::FloatAlu(FloatAlu::Sub), S32).rm(Operand::indexed(Reg::R9, Reg::R11, 2));
+        let others =
+            [binary(Op::FloatAlu(FloatAlu::Div), S64), binary(Op::VectorLogic(VectorLogic::Or), S128), in_memory];
+        for inst in packed.chain(others) {
+            let [sse, avx] = [false, true].map(|has_avx| decode_blocks_for(has_avx, &[(vec![inst], &[])]));
+            let (Some(sse), [avx]) = (sse.last(), &avx[..]) else { panic!("{inst:?} is not one instruction") };
+            let mnemonic = |inst: &Instruction| format!("{:?}", inst.mnemonic()).to_lowercase();
+            assert_eq!(mnemonic(avx), format!("v{}", mnemonic(sse)));
+            // In this syntax the result is last, and the first source just before it.
+            let mut expected = operands(sse);
+            if inst.src.is_some() {
+                expected.insert(expected.len() - 1, format!("%xmm{}", src.number()));
+            }
+            assert_eq!(operands(avx), expected, "{inst:?}");
+        }
     }
 }

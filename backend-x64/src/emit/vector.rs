@@ -2,13 +2,22 @@
 #![allow(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
 
 use super::Emitter;
-use crate::mir::{Inst, Op, Packed, Size, packed_instructions};
-use dynasmrt::x64::X64Relocation;
-use dynasmrt::{DynasmApi, VecAssembler, dynasm};
+use super::operand::{Immediate, Opcode};
+use crate::mir::{Inst, Op, Packed, Reg, Size, packed_instructions};
+use dynasmrt::{DynasmApi, SimpleAssembler, dynasm};
 
 impl Emitter<'_> {
-    /// The first operand of a two-address instruction is in `dst` already.
+    /// Without AVX, the first operand of a two-address instruction is in `dst` already.
     pub(super) fn vector(&mut self, inst: &Inst) {
+        match inst.op {
+            Op::Packed(packed) if self.function.has_avx => return self.packed_with_vex(packed, inst),
+            // The mask is in `xmm0`, which this form names in the upper half of an immediate.
+            Op::Blend if self.function.has_avx => {
+                let vpblendvb = Opcode::new(0x66, 0x0f3a4c);
+                return self.write_vex(vpblendvb, inst.dst.number(), inst.src, &inst.rm, Immediate::byte(0));
+            }
+            _ => {}
+        }
         let (asm, dst, rm) = (&mut self.asm, inst.dst.number(), inst.rm.base.number());
         match inst.op {
             Op::Packed(packed) => encode(asm, packed, dst, rm, inst.imm as i8),
@@ -19,6 +28,29 @@ impl Emitter<'_> {
             Op::Crc32(_) => dynasm!(asm; .arch x64; crc32 Rq(dst), Rq(rm)),
             op => unreachable!("{op:?} is not a vector instruction"),
         }
+    }
+
+    /// The AVX form has the fields of the SSE form, so those are read from its encoding.
+    fn packed_with_vex(&mut self, packed: Packed, inst: &Inst) {
+        let is_shift = inst.rm.base.is_none();
+        // The `reg` field of a shift extends its opcode. The AVX form has the source in `rm`, and the result apart.
+        let (operand, third) = if is_shift { (inst.src, inst.dst) } else { (inst.dst, inst.src) };
+        let mut legacy = SimpleAssembler { ops: std::mem::take(&mut self.scratch) };
+        legacy.ops.clear();
+        encode(&mut legacy, packed, operand.number(), inst.rm.base.number(), inst.imm as i8);
+
+        let (body, immediate) = legacy.ops.split_at(legacy.ops.len() - usize::from(packed.has_immediate()));
+        let escape = body.iter().position(|&byte| byte == 0x0f).expect("every SSE opcode has an escape");
+        let (prefixes, [opcode @ .., modrm]) = body.split_at(escape) else { unreachable!("the escape is there") };
+        let is_rex = |byte: &u8| byte & 0xf0 == 0x40;
+        let rex = prefixes.iter().copied().find(is_rex).unwrap_or(0);
+        let prefix = prefixes.iter().copied().find(|byte| !is_rex(byte)).unwrap_or(0);
+        let opcode = Opcode::new(prefix, opcode.iter().fold(0, |bytes, &byte| bytes << 8 | u32::from(byte)));
+        let opcode = opcode.wide_if(if rex & 8 != 0 { Size::S64 } else { Size::S32 });
+        let (reg, rm) = ((rex & 4) << 1 | modrm >> 3 & 7, Reg::new(usize::from((rex & 1) << 3 | modrm & 7)));
+        let immediate = immediate.first().map_or(Immediate::NONE, |&byte| Immediate::byte(byte.into()));
+        self.write_vex(opcode, reg, third, &rm.into(), immediate);
+        self.scratch = legacy.ops;
     }
 }
 
@@ -32,7 +64,7 @@ macro_rules! encoder {
         unary: $($unary:ident $u:ident $to:ident),*;
         unary_imm: $($unary_imm:ident $ui:ident $into:ident),*;
     ) => {
-        fn encode(asm: &mut VecAssembler<X64Relocation>, packed: Packed, dst: u8, rm: u8, imm: i8) {
+        fn encode(asm: &mut impl DynasmApi, packed: Packed, dst: u8, rm: u8, imm: i8) {
             match packed {
                 $(Packed::$commutative => dynasm!(asm; .arch x64; $c Rx(dst), Rx(rm)),)*
                 $(Packed::$binary => dynasm!(asm; .arch x64; $b Rx(dst), Rx(rm)),)*

@@ -184,6 +184,8 @@ pub struct MachineFunction {
     pub(crate) outgoing_bytes: u32,
     /// Whether `rbp` must point to the frame, because the stack pointer moves or the code asks for it.
     pub(crate) has_frame_pointer: bool,
+    /// Whether float and vector instructions take their AVX forms, which have three operands.
+    pub(crate) has_avx: bool,
     /// If a canary guards the frame, which of the input's slots are buffers.
     pub(crate) guarded_buffers: Option<Vec<bool>>,
     /// Whether the entry starts with `endbr64`, and whether the other targets of indirect branches do.
@@ -220,6 +222,7 @@ impl MachineFunction {
             labels: Vec::new(),
             outgoing_bytes: 0,
             has_frame_pointer: false,
+            has_avx: false,
             guarded_buffers: None,
             marks_entry: false,
             marks_targets: false,

@@ -68,6 +68,12 @@ macro_rules! declare {
         }
 
         impl Packed {
+            #[cfg(test)]
+            pub const ALL: &[Packed] = &[
+                $(Packed::$commutative,)* $(Packed::$binary,)* $(Packed::$binary_imm,)* $(Packed::$shift,)*
+                $(Packed::$insert,)* $(Packed::$unary,)* $(Packed::$unary_imm,)*
+            ];
+
             pub const fn is_commutative(self) -> bool {
                 matches!(self, $(Packed::$commutative)|*)
             }

@@ -29,7 +29,7 @@ mod vector;
 use crate::harden::blind::blind_constants;
 use crate::legalize::Unsupported;
 use crate::mir::{self, Class, Constraint, Fixed, Inst, MachineFunction, Op as M, Reg, RegSet, Run, Size};
-use crate::{Measures, Settings};
+use crate::{Cpu, Measures, Settings};
 use abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;
@@ -47,6 +47,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
     out.blinded = blinding.as_mut().map_or(0, |rng| blind_constants(function, rng));
     let graph = FlowGraph::of(function);
     out.has_frame_pointer = settings.frame_pointer;
+    out.has_avx = settings.cpu >= Cpu::V3;
     out.guarded_buffers = canary::buffers_to_guard(function, attributes);
     out.marks_targets =
         symbols.protection.contains(Protection::BRANCHES) || out.hardening.measures.contains(Measures::ENDBR);
