@@ -142,3 +142,9 @@ fn mutated_text_is_refused_or_survives() {
         }
     });
 }
+
+#[test]
+fn the_protection_of_a_module_survives() {
+    let text = "rivus cfg 1\nprotect branches returns\n";
+    assert_eq!(reprint(text), text);
+}

@@ -67,9 +67,11 @@ impl Body<'_> {
             let is_constant = param.ty != Type::Ptr && self.plan.one_in(4);
             operands.push(if is_constant { self.constant(param.ty) } else { self.expression(param.ty, 1) });
         }
-        for result in self.call(&Arc::new(signature), &operands, Flags::empty()) {
-            self.keep(result);
-        }
+        let can_be_live = |&value: &Value| !matches!(self.ty(value), Type::Ptr | Type::I128 | Type::V256);
+        let mut live: Vec<Value> = operands.iter().rev().copied().filter(can_be_live).collect();
+        live.truncate(if self.plan.one_in(6) { 3 } else { 0 });
+        let (results, afterwards) = self.call_with_live(&signature, &operands, &live);
+        results.into_iter().chain(afterwards).for_each(|result| self.keep(result));
     }
 
     /// Leaves through a function of the same signature, if there is one that needs nothing of this one's frame.
