@@ -14,7 +14,8 @@ use crate::{Compiler, Error, Level, Module, Options};
 
 impl Compiler {
     /// Like [`jit`](Self::jit), but where the backend refuses a function, the others are still compiled. `fallback` is told
-    /// why, and gives the address of code with the same signature, to which all calls then go.
+    /// why, and gives the address of code with the same signature, to which all calls then go. So that it can, no
+    /// function is removed or has its parameters changed.
     pub fn jit_with_fallback(
         &self,
         module: impl Into<Module>,
@@ -37,7 +38,10 @@ impl Compiler {
     }
 
     /// Fails only if a failure has kept other functions from being compiled, as one in the mid-end does.
-    fn compile_most(&self, module: Module, goal: Goal) -> Result<(Compiled, Vec<(Symbol, Failure)>), Error> {
+    fn compile_most(&self, mut module: Module, goal: Goal) -> Result<(Compiled, Vec<(Symbol, Failure)>), Error> {
+        // Any function may turn out to need a stand-in, which has the signature that the input gave it.
+        let functions: Vec<_> = defined_functions(module.symbols()).collect();
+        functions.into_iter().for_each(|symbol| module.symbols_mut()[symbol].keep = true);
         let schedule = self.schedule(module.kind(), goal)?;
         let mut program = self.program_for(module, goal)?;
         let failures = match schedule.run(&mut program, &self.options.run) {

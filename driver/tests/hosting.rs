@@ -20,19 +20,20 @@ fn call(jit: &Jit, argument: u64) -> u64 {
 
 #[test]
 fn the_host_stands_in_for_a_refused_function() {
-    extern "C" fn interpreted(x: u64) -> u64 {
-        x * 10
+    extern "C" fn interpreted(factor: u64, x: u64) -> u64 {
+        x * factor
     }
     let source = "
-        func @large(i64) -> i64 no_inline {
+        func @large(i64, i64) -> i64 internal no_inline {
             slot0 = slot 9000, align 8
-        b0(x: i64):
+        b0(factor: i64, x: i64):
             store volatile slot0, x
-            return x
+            product: i64 = mul x, factor
+            return product
         }
         func @f(i64) -> i64 {
         b0(x: i64):
-            y: i64 = call @large(x)
+            y: i64 = call @large(10, x)
             z: i64 = add y, 1
             return z
         }";
