@@ -67,7 +67,11 @@ struct Dependencies {
 }
 
 impl Invocation {
-    pub fn parse(args: Vec<OsString>) -> Result<Invocation, Error> {
+    pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Error> {
+        // A fat object promises ordinary code beside the IR, so one with only that code serves every link.
+        if args.iter().any(|arg| arg == "-ffat-lto-objects") {
+            args.retain(|arg| !is_among(&arg.to_string_lossy(), "-flto -flto=* -ffat-lto-objects"));
+        }
         let mut invocation = Invocation {
             stage: Stage::Link,
             output: None,

@@ -14,9 +14,10 @@ pub const ALL: &[(&str, Check)] = &[
     ("fortify", fortify),
 ];
 
-/// Those of Debian 13 and Ubuntu 24.04 together, but for link-time optimisation.
+/// Those of Debian 13 and Ubuntu 24.04 together.
 const DISTRIBUTION: &str = "-g -O2 -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -ffile-prefix-map=/build=. \
     -fstack-protector-strong -fstack-clash-protection -Wformat -Werror=format-security -fcf-protection \
+    -flto=auto -ffat-lto-objects \
     -Werror=implicit-function-declaration -Wdate-time -D_FORTIFY_SOURCE=3 -Wl,-Bsymbolic-functions -Wl,-z,relro -Wl,-z,now";
 
 fn distribution_flags(project: &Project) -> Result<()> {
