@@ -168,6 +168,46 @@ KERNEL long checked_sum(size_t first, size_t end, size_t size, const int *data) 
     return sum;
 }
 
+/* Sums into memory, as code with a state record does. */
+struct moments {
+    double sum, squares;
+};
+
+KERNEL void add_moments(int n, const double *restrict x, struct moments *restrict moments) {
+    for (int i = 0; i < n; i++) {
+        moments->sum += x[i];
+        moments->squares += x[i] * x[i];
+    }
+}
+
+/* A generic routine that has only one comparison in this program. */
+static void sift(int *heap, int root, int n, int (*is_less)(int, int)) {
+    for (int child; (child = 2 * root + 1) < n; root = child) {
+        if (child + 1 < n && is_less(heap[child], heap[child + 1]))
+            child++;
+        if (!is_less(heap[root], heap[child]))
+            return;
+        int lifted = heap[child];
+        heap[child] = heap[root];
+        heap[root] = lifted;
+    }
+}
+
+static int ascending(int a, int b) { return a < b; }
+
+KERNEL void heap_sort(int n, const int *from, int *heap) {
+    for (int i = 0; i < n; i++)
+        heap[i] = from[i];
+    for (int root = n / 2; root-- > 0;)
+        sift(heap, root, n, ascending);
+    while (n-- > 1) {
+        int greatest = heap[0];
+        heap[0] = heap[n];
+        heap[n] = greatest;
+        sift(heap, 0, n, ascending);
+    }
+}
+
 KERNEL int mandelbrot(int side, int limit) {
     int total = 0;
     for (int row = 0; row < side; row++)
@@ -248,6 +288,8 @@ int main(int argc, char **argv) {
     RUN(shortest_paths, 100, shortest_paths(SIDE, integers[0], integers[1]))
     RUN(mix, 50000, mix(LENGTH, (int)(left & 3), integers[0], integers[1]))
     RUN(checked_sum, 100000, sum += checked_sum(left & 7, LENGTH - 1, LENGTH, integers[0]))
+    RUN(add_moments, 10000, struct moments all = {0}; add_moments(LENGTH, reals[0], &all); sum += all.squares)
+    RUN(heap_sort, 5000, heap_sort(1000, integers[0], integers[1]))
     RUN(mandelbrot, 100, sum += mandelbrot(SIDE, 100 + (int)(left & 1)))
     RUN(interpret, 6000, sum += interpret(bytes[1]))
     return 0;

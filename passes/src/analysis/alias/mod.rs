@@ -15,6 +15,9 @@ use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{Dfg, Effects, Flags, Function, Inst, Op, Passing, Promises, SymbolKind, Symbols, Type, Value};
 use rivus_ir_rvsdg::Lambda;
 
+/// The most constant additions to an address that become part of its offset.
+const MOST_DISPLACEMENTS: usize = 3;
+
 /// Answers questions about the memory of one function.
 ///
 /// It stays right while a pass replaces, moves and deletes instructions, and adds new ones that let no address out.
@@ -58,14 +61,20 @@ impl<'s> Aliasing<'s> {
     /// The bytes at `address + offset`.
     #[inline]
     pub fn location(&self, dfg: &Dfg, address: Value, offset: i32, size: u32) -> Location {
-        let inst = &dfg[address];
-        let (base, start) = match inst.op {
-            Op::SlotAddr => (Base::Slot(inst.slot()), inst.offset()),
-            Op::SymbolAddr => (Base::Symbol(inst.symbol()), inst.offset()),
-            _ => (Base::Pointer(address), 0),
+        let (mut start, mut offset) = (address, i64::from(offset));
+        for _ in 0..MOST_DISPLACEMENTS {
+            let displacement = (dfg[start].op == Op::PtrAdd).then(|| dfg.const_i64(dfg[start].args[1])).flatten();
+            let Some(Ok(displacement)) = displacement.map(i32::try_from) else { break };
+            (start, offset) = (dfg[start].args[0], offset + i64::from(displacement));
+        }
+        let inst = &dfg[start];
+        let (base, offset) = match inst.op {
+            Op::SlotAddr => (Base::Slot(inst.slot()), offset + i64::from(inst.offset())),
+            Op::SymbolAddr => (Base::Symbol(inst.symbol()), offset + i64::from(inst.offset())),
+            _ => (Base::Pointer(start), offset),
         };
-        let object = self.origins.object(dfg, address);
-        Location { base, offset: i64::from(start) + i64::from(offset), size, object, reach: self.reach(object) }
+        let object = self.origins.object(dfg, start);
+        Location { base, offset, size, object, reach: self.reach(object) }
     }
 
     /// What a `load` reads or a `store` writes.
