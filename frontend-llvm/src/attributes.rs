@@ -75,6 +75,7 @@ pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
 /// LLVM itself ignores the string attributes that it does not know, so only those that change the code are refused.
 pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
     match key {
+        b"no-builtins" | b"no-builtin-memset" | b"no-builtin-memcpy" => Ok(Attributes::NO_BUILTINS.into()),
         b"target-features" => {
             let has = |wanted: &[u8]| value.split(|&byte| byte == b',').any(|feature| feature == wanted);
             if has(b"-sse2") || has(b"-x87") || has(b"+soft-float") {

@@ -331,8 +331,6 @@ bitflags::bitflags! {
         const X86_64_V3 = 1 << 6;
         /// Optional passes leave it alone.
         const NO_OPTIMIZE = 1 << 7;
-        /// Its frame stays on the stack during each of its calls, for backtraces and so that endless recursion ends.
-        const NO_TAIL_CALLS = 1 << 12;
         /// A canary guards its frame if that has a buffer: an `alloca`, or 8 bytes or more whose address is taken.
         const STACK_PROTECT = 1 << 8;
         /// The same for buffers of any size.
@@ -341,6 +339,10 @@ bitflags::bitflags! {
         const STACK_PROTECT_ALL = 1 << 10;
         /// It does not start with `endbr64`, even under [`Protection::BRANCHES`].
         const NO_LANDING_PAD = 1 << 11;
+        /// Its frame stays on the stack during each of its calls, for backtraces and so that endless recursion ends.
+        const NO_TAIL_CALLS = 1 << 12;
+        /// Its loops must not become calls of the C library, which it may be part of.
+        const NO_BUILTINS = 1 << 13;
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::{Job, Miss, Site, Transformation, suits};
 use crate::analysis::{CountedExit, Induction, Linear};
-use rivus_ir_cfg::{Dfg, Emit, Inst, Op, Type, Value};
+use rivus_ir_cfg::{Attributes, Dfg, Emit, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// The pass `idioms`.
@@ -58,8 +58,11 @@ impl Transformation for Idioms {
         let store_place = body.spine.iter().position(|&block| function.blocks[block].insts.contains(&store));
         suits(store_place.is_some())?;
 
-        if matches!(site.symbols()[function.symbol].name(), "memset" | "memcpy" | "memmove") {
-            return Err(Miss::Because("the function might call itself"));
+        let declaration = &site.symbols()[function.symbol];
+        if declaration.attributes().contains(Attributes::NO_BUILTINS)
+            || matches!(declaration.name(), "memset" | "memcpy" | "memmove")
+        {
+            return Err(Miss::Because("the function may be part of the C library"));
         }
         let exit = induction.sole_exit().ok_or(Miss::Because("its trip count is unknown"))?;
         if let (Source::Array(array), Some(load)) = (&source, load) {

@@ -14,6 +14,9 @@ const MOST_COMPARED: usize = 24;
 /// The most pairs of values that are compared to prove two next values equal.
 const LONGEST_PROOF: u32 = 32;
 
+/// What each region gives to one exit variable.
+type Bound = SmallVec<[Option<Value>; 2]>;
+
 impl Walk<'_> {
     /// Replaces each exit variable by an earlier one that is bound alike.
     pub(super) fn merge_exit_variables(&mut self, node: NodeKind, regions: &[Region]) {
@@ -21,7 +24,7 @@ impl Walk<'_> {
         if !(2..=MOST_COMPARED).contains(&outputs.len()) || regions.len() > MOST_COMPARED {
             return;
         }
-        let mut distinct: SmallVec<[(Value, SmallVec<[Option<Value>; 2]>); 8]> = SmallVec::new();
+        let mut distinct: SmallVec<[(Value, Bound); 8]> = SmallVec::new();
         for &output in outputs.iter().filter(|&&output| !matches!(self.routed[output], Routed::Nothing)) {
             let bound = |&region: &Region| {
                 let binding = self.lambda.regions[region].results.iter().find(|binding| binding.output == output);

@@ -165,6 +165,11 @@ impl Site<'_> {
             Some("it is compiled for a newer processor")
         } else if self.loses_stack_protector() {
             Some("its frame asks for a stronger stack protector than the caller has")
+        } else if self.summary.has_loop
+            && (self.symbols[self.caller.symbol].attributes() - self.declaration().attributes())
+                .contains(Attributes::MUST_PROGRESS)
+        {
+            Some("it has a loop that may not end, which the caller promises not to have")
         } else if call.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE) {
             Some("the call must stay a call")
         } else if !agree(&passed.params, &expected.params) || !agree(&passed.results, &expected.results) {
@@ -187,6 +192,7 @@ pub(crate) struct Summary {
     pub frame: u64,
     /// Why it can never be inlined.
     obstacle: Option<&'static str>,
+    has_loop: bool,
     savings: Vec<Savings>,
 }
 
@@ -251,7 +257,10 @@ impl Gauge<'_> {
         lambda.for_each_operand(node, |operand| self.note_operand(operand));
         match node {
             NodeKind::Simple(value) => self.simple(value),
-            NodeKind::Theta(theta) => 2 + descend(|| self.region(lambda.thetas[theta].body)),
+            NodeKind::Theta(theta) => {
+                self.summary.has_loop = true;
+                2 + descend(|| self.region(lambda.thetas[theta].body))
+            }
             NodeKind::Gamma(gamma) => {
                 let data = &lambda.gammas[gamma];
                 let inside: u32 = descend(|| data.arms.iter().map(|arm| self.region(arm.region)).sum());
