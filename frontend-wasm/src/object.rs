@@ -8,7 +8,7 @@ use crate::{Error, Result};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use rivus_backend_x64::Cpu;
-use rivus_backend_x64::output::{self, CompiledFunction, UnwindStep};
+use rivus_backend_x64::output::{self, CompiledFunction, Target, UnwindStep};
 use rivus_ir_cfg::{Data, SymbolData, SymbolKind, Symbols};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -17,7 +17,6 @@ use wasmparser::BinaryReader;
 pub const CODE_SECTION: &str = ".text";
 pub const OUTLINE: &str = "rivus.outline";
 const MANIFEST: &str = "rivus.manifest";
-const RSP: u8 = 4;
 
 /// Whether these are the symbols of a module that came from [`translate`](crate::translate).
 pub fn is_translated(symbols: &Symbols) -> bool {
@@ -29,8 +28,13 @@ pub fn is_object(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF")
 }
 
-/// Packs the code that the backend made of a translated module for `cpu`, without frame pointers.
+/// Packs the code that the backend made of a translated module for `cpu`.
 pub fn write_object(symbols: &mut Symbols, functions: &[CompiledFunction], cpu: Cpu) -> Result<Vec<u8>> {
+    let is_own = |target| matches!(target, Target::Symbol(symbol) if symbols[symbol].has_own_code());
+    if let Some(function) = functions.iter().find(|function| !function.relocations.iter().all(|it| is_own(it.target))) {
+        let name = symbols[function.symbol].name();
+        return Err(refusal(format!("unsupported: `{name}` refers to something outside the module's code")));
+    }
     let mut manifest = Vec::new();
     put_string(&mut manifest, &version());
     manifest.push(u8::from(cpu >= Cpu::V3));
@@ -59,6 +63,11 @@ pub struct FrameRule {
     pub start: u32,
     pub register: u8,
     pub distance: u32,
+}
+
+impl FrameRule {
+    pub const RSP: u8 = 4;
+    pub const RBP: u8 = 5;
 }
 
 /// A function of an object.
@@ -125,7 +134,7 @@ fn version() -> String {
 }
 
 fn frame_rules(function: &CompiledFunction) -> Vec<FrameRule> {
-    let mut rule = FrameRule { start: 0, register: RSP, distance: 8 };
+    let mut rule = FrameRule { start: 0, register: FrameRule::RSP, distance: 8 };
     let (mut rules, mut remembered) = (vec![rule], Vec::new());
     for &(start, step) in &function.unwind {
         rule = match step {

@@ -19,7 +19,7 @@ pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler}
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;
-pub use jit::{HostSymbols, Jit, LiveFrame, Namespace, live_frames};
+pub use jit::{HostSymbols, Jit, LiveFrame, Namespace, live_frames, write_perf_map};
 pub use live_values::{LivePlace, LiveSite, LiveValue, tabulate_live_values};
 pub use section::OwnSections;
 

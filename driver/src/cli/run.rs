@@ -23,15 +23,21 @@ pub fn run(args: Run, registry: Registry) -> Result<ExitCode, Exit> {
         true => Err(Error::Usage("--interpret and --library are not for WebAssembly".to_owned())),
         false => Ok(()),
     };
+    let run_wasm = |module: crate::wasm::Module| {
+        if args.perf_map {
+            module.announce_to_perf().map_err(Error::io("the map for perf"))?;
+        }
+        wasm::run(&module, &args.sandbox, &argv)
+    };
     if let Some(module) = wasm::saved_module(&args.compilation.input.file)? {
         refuse_native_options()?;
-        return wasm::run(&module, &args.sandbox, &argv);
+        return run_wasm(module);
     }
     let goal = if args.interpret { Goal::Ir(Kind::Cfg) } else { Goal::Jit };
     let session = Session::start(args.compilation, registry, goal, None)?;
     if session.source.language() == Language::Wasm {
         refuse_native_options()?;
-        return wasm::run(&session.compile(Compiler::load_wasm)?, &args.sandbox, &argv);
+        return run_wasm(session.compile(Compiler::load_wasm)?);
     } else if args.sandbox != Sandbox::default() {
         let cause = format!("{} is not WebAssembly, so it has no sandbox to set options for", session.source.name());
         return Err(Error::Usage(cause).into());

@@ -45,7 +45,7 @@ fn a_host_function_can_call_back_fail_and_panic() {
     });
     let mut instance = Instance::new(&module, &imports, Limits::default()).unwrap();
     let outer = instance.typed::<i32, i32>("outer").unwrap();
-    assert_eq!(trap_of(outer.call(&mut instance, 0).map(drop)).1, ["inner", "host.act", "outer"]);
+    assert_eq!(trap_of(outer.call(&mut instance, 0).map(drop)).1, ["inner", "act", "outer"]);
     assert_eq!(outer.call(&mut instance, 1).unwrap_err().to_string(), "refused");
     assert!(catch_unwind(AssertUnwindSafe(|| outer.call(&mut instance, 2))).unwrap_err().is::<i32>());
     assert_eq!(outer.call(&mut instance, 3).unwrap(), 77);

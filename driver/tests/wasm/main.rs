@@ -8,7 +8,8 @@ use rivus::wasm::{self, Imports, Instance, Limits, Trap};
 use rivus::{Compiler, Level, Options};
 
 fn compiler(level: Level) -> Compiler {
-    let mut compiler = Compiler::new(Options { level, ..Options::default() });
+    // Backtraces must work with frame pointers too.
+    let mut compiler = Compiler::new(Options { level, frame_pointers: level == Level::O1, ..Options::default() });
     compiler.options.run.verify_each = true;
     compiler
 }

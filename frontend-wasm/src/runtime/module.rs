@@ -3,7 +3,7 @@
 use super::sandbox::{Mapping, Place};
 use crate::contract::Role;
 use crate::decode::{self, Import, Outline};
-use crate::object::{self, Routine};
+use crate::object::{self, FrameRule, Routine};
 use crate::{ExternType, Result};
 use rayon::prelude::*;
 use rivus_backend_x64::Settings;
@@ -34,7 +34,7 @@ impl Module {
     /// Compiles a module in the binary or the text form with the backend alone, on the current rayon pool.
     pub fn new(bytes: &[u8], settings: &Settings) -> Result<Module> {
         let rivus_ir_cfg::Module { mut symbols, mut functions } = crate::translate(bytes)?;
-        let settings = Settings { jit: false, frame_pointer: false, ..*settings };
+        let settings = Settings { jit: false, ..*settings };
         let functions: Vec<_> = functions.values_mut().filter_map(Option::take).collect();
         let compile = |function| rivus_backend_x64::compile(function, &symbols, &settings).map_err(object::refusal);
         let code: Vec<_> = functions.into_par_iter().map(compile).collect::<Result<_>>()?;
@@ -71,6 +71,18 @@ impl Module {
         Ok(Module(Arc::new(Loaded { outline, bytes: bytes.into(), exports, code, functions, entries, routines })))
     }
 
+    /// Appends its functions to `/tmp/perf-PID.map`, where `perf report` looks for their names.
+    pub fn announce_to_perf(&self) -> std::io::Result<()> {
+        let start = self.0.code.range().start;
+        rivus_backend_x64::output::write_perf_map(self.0.routines.iter().map(|routine| {
+            let name = match routine.role {
+                Some(Role::Function(index)) => self.0.outline.function_name(index),
+                _ => "(stub)".to_owned(),
+            };
+            (name, start + routine.range.start..start + routine.range.end)
+        }))
+    }
+
     /// What it needs.
     pub fn imports(&self) -> &[Import] {
         &self.0.outline.imports
@@ -101,27 +113,32 @@ impl Loaded {
     ///
     /// All of `stack` can be read.
     pub unsafe fn backtrace(&self, place: Place, stack: Range<usize>) -> impl Iterator<Item = String> {
-        const RSP: u8 = 4;
-        const R11: u8 = 11;
-        // The caller's instruction and stack pointer, given the latter. The call ends just before the return address.
-        let caller = move |stack_pointer: usize| {
-            let slot = stack_pointer.checked_sub(8).filter(|slot| stack.contains(slot) && slot.is_multiple_of(8))?;
+        let read = move |slot: usize| {
             // SAFETY: the word is aligned, and in the stack.
-            Some((unsafe { *(slot as *const usize) }.checked_sub(1)?, stack_pointer))
+            (stack.contains(&slot) && slot.is_multiple_of(8)).then(|| unsafe { *(slot as *const usize) })
         };
-        let mut next =
-            place.instruction.map(|at| (at, place.stack_pointer)).or_else(|| caller(place.stack_pointer + 8));
+        let mut next = Some(place);
         let roles = std::iter::from_fn(move || {
-            let (at, stack_pointer) = next.take()?;
-            let at = at.checked_sub(self.code.range().start)?;
+            let Place { instruction, mut stack_pointer, mut frame_pointer, r11 } = next.take()?;
+            let at = instruction.or_else(|| {
+                stack_pointer += 8;
+                // A call ends just before its return address.
+                read(stack_pointer - 8)?.checked_sub(1)
+            });
+            let at = at?.checked_sub(self.code.range().start)?;
             let routine = self.routines.get(self.routines.partition_point(|routine| routine.range.end <= at))?;
             let inside = at.checked_sub(routine.range.start)?;
             let rule = routine.frames.iter().rfind(|rule| rule.start as usize <= inside)?;
-            next = match rule.register {
-                RSP => caller(stack_pointer + rule.distance as usize),
-                R11 => caller(place.r11.wrapping_add(rule.distance as usize)),
-                _ => None,
+            let base = match rule.register {
+                FrameRule::RSP => stack_pointer,
+                FrameRule::RBP => {
+                    let outer = read(frame_pointer)?;
+                    std::mem::replace(&mut frame_pointer, outer)
+                }
+                _ => r11,
             };
+            let stack_pointer = base.wrapping_add(rule.distance as usize).wrapping_sub(8);
+            next = Some(Place { instruction: None, stack_pointer, frame_pointer, r11 });
             Some(routine.role)
         });
         roles.filter_map(|role| match role? {

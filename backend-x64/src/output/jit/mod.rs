@@ -13,6 +13,7 @@ mod tools;
 pub use host::HostSymbols;
 pub use namespace::Namespace;
 pub use stack_walk::{LiveFrame, live_frames};
+pub use tools::write_perf_map;
 
 use super::{CompiledFunction, Error};
 use link::{Binding, Linked, Surroundings};
@@ -75,7 +76,7 @@ impl Jit {
     /// Appends the module's functions to `/tmp/perf-PID.map`, where `perf report` looks for them. The format cannot say
     /// that code was freed, so samples are ambiguous where another module has had the same address.
     pub fn announce_to_perf(&self) -> std::io::Result<()> {
-        tools::write_perf_map(&self.linked)
+        write_perf_map(self.linked.functions())
     }
 
     /// A function that the module defines, as a pointer of the type `F`, such as `extern "C" fn(i32) -> i32`.

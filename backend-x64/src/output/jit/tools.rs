@@ -13,15 +13,15 @@ use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
 /// Appends to the file in which `perf` looks for the names of generated code.
-pub(super) fn write_perf_map(linked: &Linked) -> io::Result<()> {
-    let line = |(name, code): (&str, std::ops::Range<usize>)| {
-        format!("{:x} {:x} {}\n", code.start, code.len(), name.escape_debug())
+pub fn write_perf_map<N: AsRef<str>>(functions: impl Iterator<Item = (N, std::ops::Range<usize>)>) -> io::Result<()> {
+    let line = |(name, code): (N, std::ops::Range<usize>)| {
+        format!("{:x} {:x} {}\n", code.start, code.len(), name.as_ref().escape_debug())
     };
     let mut options = std::fs::File::options();
     // Anyone can leave a link in that folder.
     options.append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
     let mut file = options.open(format!("/tmp/perf-{}.map", std::process::id()))?;
-    file.write_all(linked.functions().map(line).collect::<String>().as_bytes())
+    file.write_all(functions.map(line).collect::<String>().as_bytes())
 }
 
 /// A module in the list that GDB and LLDB read, until this is dropped.

@@ -46,6 +46,7 @@ type Server<'a> = &'a dyn Fn(usize, Service, [usize; 5]) -> Result<u32>;
 pub struct Activation<'a> {
     host_stack_pointer: Cell<usize>,
     guest_stack_pointer: Cell<usize>,
+    guest_frame_pointer: Cell<usize>,
     pub(super) code: Range<usize>,
     pub(super) memory: Range<usize>,
     /// What this call may use of the guests' stack.
@@ -62,6 +63,7 @@ pub struct Place {
     /// The instruction, unless the guest is in a call whose return address is on top of the stack.
     pub instruction: Option<usize>,
     pub stack_pointer: usize,
+    pub frame_pointer: usize,
     /// The register that a prologue counts from while it touches the pages of a large frame.
     pub r11: usize,
 }
@@ -78,6 +80,7 @@ impl<'a> Activation<'a> {
         Activation {
             host_stack_pointer: Cell::new(0),
             guest_stack_pointer: Cell::new(0),
+            guest_frame_pointer: Cell::new(0),
             code,
             memory,
             stack,
@@ -108,7 +111,8 @@ impl<'a> Activation<'a> {
         }
         CURRENT.set(outer);
 
-        let in_call = Place { instruction: None, stack_pointer: self.guest_stack_pointer.get(), r11: 0 };
+        let (stack_pointer, frame_pointer) = (self.guest_stack_pointer.get(), self.guest_frame_pointer.get());
+        let in_call = Place { instruction: None, stack_pointer, frame_pointer, r11: 0 };
         match (self.fault.get(), self.refusal.take()) {
             (Some((trap, place)), _) => Err(Ending { error: trap.into(), place: Some(place) }),
             (None, Some(Ok(error))) => Err(Ending { error, place: Some(in_call) }),
@@ -169,6 +173,7 @@ pub(super) unsafe extern "sysv64" fn serve() {
     naked_asm!(
         "mov rax, qword ptr gs:[{activation}]",
         "mov [rax + {guest}], rsp",
+        "mov [rax + {frame}], rbp",
         "mov rsp, [rax + {host}]",
         "push r9; push r8; push rcx; push rdx; push rsi; push rdi",
         "mov rdi, rax",
@@ -180,6 +185,7 @@ pub(super) unsafe extern "sysv64" fn serve() {
         "mov rsp, [rcx + {guest}]",
         "ret",
         activation = const header!(activation),
+        frame = const offset_of!(Activation<'static>, guest_frame_pointer),
         guest = const offset_of!(Activation<'static>, guest_stack_pointer),
         host = const offset_of!(Activation<'static>, host_stack_pointer),
         dispatch = sym dispatch,

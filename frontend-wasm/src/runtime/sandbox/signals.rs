@@ -84,12 +84,12 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
         let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
         let is_tick =
             signal == TICK && (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr as usize == TICK_MARK;
-        let [at, stack_pointer, r11] =
-            [libc::REG_RIP, libc::REG_RSP, libc::REG_R11].map(|register| registers[register as usize] as usize);
+        let [at, stack_pointer, frame_pointer, r11] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP, libc::REG_R11]
+            .map(|register| registers[register as usize] as usize);
         let stops = Activation::with_current(|activation| {
             activation.is_out_of_time.fetch_or(is_tick, Ordering::Relaxed);
             let instruction = activation.code.contains(&at).then_some(at);
-            let place = Place { instruction, stack_pointer, r11 };
+            let place = Place { instruction, stack_pointer, frame_pointer, r11 };
             let trap = match is_tick {
                 true => instruction.map(|_| Trap::OutOfTime),
                 false => trap_of(activation, &*info, place),
