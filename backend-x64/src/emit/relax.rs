@@ -9,6 +9,11 @@ use cranelift_entity::EntityRef;
 use std::ops::Range;
 
 const ALIGN: u32 = 16;
+/// The processor fetches code in lines of this size, and a short loop that spans one more than it must is far slower.
+const LINE: u32 = 64;
+/// The longest loop that is moved for that reason, and the most blocks in it.
+const LONGEST_FITTED: u32 = 2 * LINE;
+const MOST_FITTED_BLOCKS: usize = 16;
 /// Each round can make another jump grow. After this many, all do.
 const MAX_ROUNDS: usize = 12;
 const INT3: u8 = 0xcc;
@@ -68,6 +73,10 @@ impl Piece {
     pub fn new(block: Block, body: Range<u32>, is_aligned: bool, jumps: [Option<Jump>; 3]) -> Piece {
         Piece { block, body, is_aligned, jumps }
     }
+
+    fn length(&self) -> u32 {
+        self.body.len() as u32 + self.jumps.iter().flatten().map(|jump| u32::from(jump.length)).sum::<u32>()
+    }
 }
 
 pub fn assemble(
@@ -78,8 +87,10 @@ pub fn assemble(
 ) -> CompiledFunction {
     // One more place is for the code that reports a changed canary.
     let mut starts = vec![0; function.code.blocks.len() + 1];
-    let size = relax(&mut pieces, &mut starts);
-    let mut out = CompiledFunction { align: ALIGN, code_size: size, ..CompiledFunction::new(function.symbol) };
+    // Without a profile most loops seem hot, so only the shortest get padding, and half as much.
+    let line = if function.hot_frequency.is_some() { LINE } else { LINE / 2 };
+    let (size, alignment) = relax(&mut pieces, &mut starts, line);
+    let mut out = CompiledFunction { align: alignment, code_size: size, ..CompiledFunction::new(function.symbol) };
     out.bytes.reserve(size as usize);
     for piece in &pieces {
         while let padding @ 1.. = starts[piece.block.index()] as usize - out.bytes.len() {
@@ -136,16 +147,21 @@ pub fn assemble(
     out
 }
 
-/// Sizes the jumps, fills in where each block starts, and gives the size of the code.
-fn relax(pieces: &mut [Piece], starts: &mut [u32]) -> u32 {
+/// Sizes the jumps, fills in where each block starts, and gives the size of the code and its alignment.
+fn relax(pieces: &mut [Piece], starts: &mut [u32], line: u32) -> (u32, u32) {
     let mut rounds = 0;
     loop {
-        let mut size = 0u32;
-        for piece in &*pieces {
-            size = if piece.is_aligned { size.next_multiple_of(ALIGN) } else { size };
+        let (mut size, mut alignment) = (0u32, ALIGN);
+        for (place, piece) in pieces.iter().enumerate() {
+            if piece.is_aligned {
+                size = size.next_multiple_of(ALIGN);
+                if let Some(length) = loop_length(&pieces[place..]).filter(|&length| length <= line || line == LINE) {
+                    let spans_too_many = (size % line + length).div_ceil(line) > length.div_ceil(line);
+                    (size, alignment) = (if spans_too_many { size.next_multiple_of(line) } else { size }, line);
+                }
+            }
             starts[piece.block.index()] = size;
-            size +=
-                piece.body.len() as u32 + piece.jumps.iter().flatten().map(|jump| u32::from(jump.length)).sum::<u32>();
+            size += piece.length();
         }
         let mut has_grown = false;
         for piece in &mut *pieces {
@@ -160,10 +176,20 @@ fn relax(pieces: &mut [Piece], starts: &mut [u32]) -> u32 {
             }
         }
         if !has_grown {
-            return size;
+            return (size, alignment);
         }
         rounds += 1;
     }
+}
+
+/// The bytes from the first piece to the first jump back to it, if that is near.
+fn loop_length(pieces: &[Piece]) -> Option<u32> {
+    let mut length = 0;
+    let closes = |piece: &Piece| {
+        length += piece.length();
+        piece.jumps.iter().flatten().any(|jump| jump.target == pieces[0].block)
+    };
+    (pieces.iter().take(MOST_FITTED_BLOCKS).any(closes) && length <= LONGEST_FITTED).then_some(length)
 }
 
 /// Pads to a multiple of `to`, and gives the new length.
