@@ -8,16 +8,17 @@ use anyhow::Result;
 use super::report::{Measured, Report};
 use super::{Bench, costs};
 use crate::process::Run;
-use crate::tools::{self, Flavour};
-use crate::workspace;
+use crate::tools::Flavour;
+use crate::{corpus, workspace};
 
 const SOURCE: &str = include_str!("../../workloads/kernels.c");
 
 pub fn measure(bench: &Bench, report: &mut Report) {
     let names = || SOURCE.lines().filter_map(|line| line.trim().strip_prefix("RUN(")?.split(',').next());
     let seconds = workspace::in_scratch("bench/kernels", |scratch| {
-        let executables = ["rivus", "llvm"].map(|name| scratch.join(name));
-        build(bench, scratch, &executables[0], &executables[1])?;
+        let kernels = corpus::prepare_kernels()?;
+        let executables = [scratch.join("rivus"), kernels.llvm_executable()];
+        bench.rivus.link(&kernels.module(Flavour::ForOptimiser), &bench.flags, &executables[0])?;
         names().map(|name| Ok((name, Some(race(name, &executables, bench.runs)?)))).collect()
     });
     let seconds = seconds.unwrap_or_else(|error| {
@@ -25,15 +26,6 @@ pub fn measure(bench: &Bench, report: &mut Report) {
         names().map(|name| (name, None)).collect()
     });
     costs::compare(report, "Run time of loop kernels at -O2, CPU seconds", &Measured(seconds), 3);
-}
-
-fn build(bench: &Bench, scratch: &Path, rivus: &Path, llvm: &Path) -> Result<()> {
-    let (program, object) = (scratch.join("kernels"), llvm.with_extension("o"));
-    tools::translate(&Path::new(env!("CARGO_MANIFEST_DIR")).join("workloads/kernels.c"), &[], &program)?;
-    let module = Flavour::ForOptimiser.module(&program);
-    tools::llvm_compile(&module, &object).succeed()?;
-    tools::link(&[&object], llvm)?;
-    bench.rivus.link(&module, &bench.flags, rivus)
 }
 
 /// The best time of each build on one kernel. They take turns, and must print the same.

@@ -69,7 +69,7 @@ enum Other {
     /// Leave out one pass of -O2 at a time, to see what it costs and what it gains.
     Passes {
         /// The programs to measure [default: all].
-        #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
+        #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name).chain(["kernels"])))]
         programs: Vec<String>,
         /// Start no further round of measurements that would end later than this.
         #[arg(long, default_value_t = 5)]
@@ -142,7 +142,9 @@ pub fn run(options: &Options) -> Result<bool> {
     };
     if let Some(Other::Passes { minutes, .. }) = options.other {
         let (time, rounds) = (Duration::from_secs(60) * minutes, options.runs.unwrap_or(u32::MAX));
-        return passes::run(&bench.rivus, &[("the corpus", bench.programs)], time, rounds).map(|()| true);
+        let kernels = is_chosen("kernels").then(corpus::prepare_kernels).transpose()?;
+        let groups = [("the corpus", bench.programs), ("the loop kernels", Vec::from_iter(kernels))];
+        return passes::run(&bench.rivus, &groups, time, rounds).map(|()| true);
     }
     let rows = match &options.rows[..] {
         [] if options.quick => &[Row::Compile, Row::Run, Row::Size],

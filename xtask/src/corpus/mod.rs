@@ -66,6 +66,17 @@ pub fn prepare(program: &'static Program) -> Result<Prepared> {
     Ok(prepared)
 }
 
+/// Brings the cached files of the loop kernels up to date. They are no part of the corpus, but are built like it.
+pub fn prepare_kernels() -> Result<Prepared> {
+    let prepared = Prepared { name: "kernels", stem: workspace::cache()?.join("kernels") };
+    let source = workloads().join("kernels.c");
+    let texts = [workspace::read(&source)?, workspace::read(&workloads().join("workload.h"))?];
+    let inputs = (texts, format!("{:?}", tools::front_end(Flavour::ForOptimiser)), CLANG.version()?);
+    let build = || tools::translate(&source, &[], &prepared.stem).and_then(|()| build_with_llvm(&prepared));
+    workspace::build_once(prepared.name, inputs, build)?;
+    Ok(prepared)
+}
+
 /// The library of a program with the `main` of its training workload, from which its profile is made.
 pub fn training_module(prepared: &Prepared) -> Result<PathBuf> {
     let program = PROGRAMS.iter().find(|program| program.name == prepared.name).context("not in the corpus")?;
@@ -138,6 +149,10 @@ fn build(program: &Program, prepared: &Prepared) -> Result<()> {
     for flavour in Flavour::ALL {
         translate(program, program.workload(), flavour, &prepared.module(flavour))?;
     }
+    build_with_llvm(prepared)
+}
+
+fn build_with_llvm(prepared: &Prepared) -> Result<()> {
     tools::llvm_compile(&prepared.module(Flavour::ForOptimiser), &prepared.llvm_object()).succeed()?;
     tools::link(&[&prepared.llvm_object()], &prepared.llvm_executable())?;
     for size in [Size::Quick, Size::Full] {
