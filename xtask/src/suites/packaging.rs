@@ -23,17 +23,11 @@ const PROJECTS: [&[&str]; 4] =
 
 pub fn cases() -> Result<Vec<Case>> {
     let outside = Arc::new(Outside::with_packages()?);
-    let case = |name: &str, check: Box<dyn FnOnce(&Outside) -> Result<()> + Send>| {
-        let outside = outside.clone();
-        Case::new(format!("packaging/{name}"), move |_, _| check(&outside))
-    };
-    let installs = [
-        case("install-from-packages", Box::new(Outside::install_from_packages)),
-        case("install-from-git", Box::new(Outside::install_from_git)),
-    ];
-    let project =
-        |crates: &'static [&'static str]| case(&crates.join("+"), Box::new(|outside| outside.project(crates)));
-    Ok(installs.into_iter().chain(PROJECTS.map(project)).collect())
+    let projects = PROJECTS.map(|crates| outside.case(&crates.join("+"), |outside| outside.project(crates)));
+    // Each installation builds an executable of the same name in the shared folder, so they cannot run side by side.
+    let installs =
+        outside.case("install", |outside| outside.install_from_packages().and_then(|()| outside.install_from_git()));
+    Ok([installs].into_iter().chain(projects).collect())
 }
 
 /// A temporary folder with the unpacked packages.
@@ -57,6 +51,11 @@ impl Outside {
         }
         fs::write(outside.path("patches.toml"), patches)?;
         Ok(outside)
+    }
+
+    fn case(self: &Arc<Self>, name: &str, check: impl FnOnce(&Outside) -> Result<()> + Send + 'static) -> Case {
+        let outside = self.clone();
+        Case::new(format!("packaging/{name}"), move |_, _| check(&outside))
     }
 
     fn install_from_packages(&self) -> Result<()> {
@@ -97,7 +96,7 @@ impl Outside {
             readme.split_once("```rust\n").and_then(|(_, rest)| rest.split_once("```")).context("no example")?.0;
         ensure!(example.contains("assert"), "the example of {last} checks nothing");
 
-        let (name, folder) = (format!("uses-{last}"), self.path(&format!("uses-{last}")));
+        let (name, folder) = (format!("uses-{last}"), self.path(format!("uses-{last}")));
         let dependency = |name: &&str| format!("{name} = {{ version = \"{VERSION}\", default-features = false }}\n");
         let dependencies: String = crates.iter().map(dependency).collect();
         fs::create_dir_all(folder.join("src"))?;
