@@ -112,11 +112,14 @@ impl Sroa {
                 for &join in self.frontiers.of(writer) {
                     if join != scope && dominators.dominates(scope, join) && self.merged[join].last() != Some(&slot) {
                         self.merged[join].push(slot);
-                        function.add_param(join, self.plan.type_of(slot));
                         usage.writers.push(join);
                     }
                 }
             }
+        }
+        // Made in the order in which later walks meet them, they share cache lines.
+        for &block in dominators.preorder() {
+            self.merged[block].iter().for_each(|&slot| _ = function.add_param(block, self.plan.type_of(slot)));
         }
     }
 

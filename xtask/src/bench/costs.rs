@@ -12,7 +12,7 @@ use crate::process::Run;
 use crate::tools::{self, Flavour};
 
 const MIN_COMPILE_SPEED_UP: f64 = 20.0;
-const MAX_RUN_TIME_RATIO: f64 = 1.25;
+const MAX_RUN_TIME_RATIO: f64 = 1.10;
 /// The largest program, and so the one that the target for memory names.
 const MEMORY_PROGRAM: &str = "sqlite";
 /// LLVM takes most of a minute for one round over the corpus.

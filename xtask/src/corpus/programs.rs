@@ -37,7 +37,7 @@ pub const PROGRAMS: &[Program] = &[
         version: "2.2.1",
         folder: "zstd/lib",
         sources: &["common", "compress", "decompress"],
-        flags: &["-DZSTD_NO_INTRINSICS", "-DZSTD_DISABLE_ASM", "-DDYNAMIC_BMI2=0", "-include", "zstd_portable.h"],
+        flags: &["-DZSTD_NO_INTRINSICS", "-DZSTD_DISABLE_ASM", "-DDYNAMIC_BMI2=0"],
     },
     Program {
         name: "lz4",
