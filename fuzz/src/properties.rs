@@ -8,6 +8,9 @@ use rivus::{Compiler, Cpu, Language, Level, Module, Options, Source, cfg, rvsdg}
 /// Compiling costs far more than parsing, so one accepted text in this many goes on.
 const COMPILE_ONE_IN: u8 = 4;
 
+/// A few lines on very wide integers expand to so much code that checking its compilation would pass for a hang.
+const LARGEST_COMPILED: usize = 20_000;
+
 /// Panics unless `text` is refused, or gives a module that verifies, prints as valid text and compiles.
 pub fn check(language: Language, text: &[u8]) {
     let Ok(module) = Source::new("input", language, text).parse() else { return };
@@ -19,7 +22,9 @@ pub fn check(language: Language, text: &[u8]) {
 
     // The text decides, so that a saved input fails in the same way again.
     let mut rng = fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one(text));
-    if rng.u8(..COMPILE_ONE_IN) == 0 {
+    let is_huge =
+        matches!(&module, Module::Cfg(it) if it.functions().map(cfg::Function::size).sum::<usize>() > LARGEST_COMPILED);
+    if rng.u8(..COMPILE_ONE_IN) == 0 && !is_huge {
         if let Err(error) = Source::new("printed", Language::Rivus, module.print()).parse() {
             panic!("the printed module does not parse: {error}");
         }
