@@ -1,5 +1,6 @@
 //! Tells the pass manager about the two IRs, and how to get from one to the other.
 
+use crate::cfg::renumber::in_walking_order;
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Function, Symbols};
 use rivus_ir_rvsdg::{Lambda, NodeKind, Region, Threading};
@@ -71,6 +72,6 @@ impl Conversion<Symbols> for ToCfg {
     }
 
     fn run(&mut self, lambda: Lambda, _: &mut Context<'_, Symbols>) -> Result<Function, PassError> {
-        Ok(lambda.to_cfg(self.0))
+        Ok(in_walking_order(lambda.to_cfg(self.0)))
     }
 }

@@ -51,3 +51,24 @@ fn inlined_frames_do_not_add_up() {
     ));
     assert_eq!(frame(&module, "f"), 800);
 }
+
+#[test]
+fn a_huge_tangle_keeps_its_meaning_when_it_is_renumbered() {
+    const STATES: usize = 4200;
+    let states = lines(STATES, |state| {
+        let [near, far] = [state + 1, state * 7 + 3].map(|next| format!("s{}(y{state})", next % STATES));
+        format!(
+            "s{state}(x{state}: i32):\ny{state} = add x{state}, {state}\nover{state} = icmp ugt y{state}, 900000\n\
+             branch over{state}, done(y{state}), m{state}\nm{state}:\nodd{state}: bool = trunc y{state}\n\
+             branch odd{state}, {near}, {far}"
+        )
+    });
+    let entries = lines(STATES, |state| format!(", [{state}] s{state}(1)"));
+    let text = format!(
+        "func @f(i32) -> i32 {{\nb0(at: i32):\nswitch at, [default] done(0){entries}{states}done(r: i32):\nreturn r\n}}"
+    );
+    let (original, optimized) = (parse_module(&format!("rivus cfg 1\n{text}")).unwrap(), optimize(&text));
+    for start in [5, 1234, 4199] {
+        assert_eq!(run(&optimized, "f", &[start]), Ok(run(&original, "f", &[start]).unwrap()));
+    }
+}

@@ -34,6 +34,7 @@ pub(crate) fn fold(function: &mut Function, cx: &mut Context<'_, Symbols>) -> Pa
                 Terminator::Switch { value, cases, .. } => simplifier.assume_case(*value, cases, only.index),
                 _ => {}
             },
+            _ if !simplifier.knows_memory() => {}
             _ => {
                 let writes = between.writes(&simplifier, blocks, &graph, block, dominators.parent(block));
                 simplifier.add_writes(&writes);

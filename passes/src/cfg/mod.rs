@@ -7,6 +7,7 @@ pub(crate) mod if_convert;
 pub(crate) mod loops;
 pub(crate) mod promote;
 pub(crate) mod ranges;
+pub(crate) mod renumber;
 pub(crate) mod settle_sizes;
 pub(crate) mod sroa;
 pub(crate) mod thread;

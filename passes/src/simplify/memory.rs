@@ -35,6 +35,10 @@ impl Memory {
         self.notes.insert((location.base, location.offset, location.size), (value, self.writes.len() as u32), scopes);
     }
 
+    pub fn has_notes(&self) -> bool {
+        !self.notes.is_empty() || !self.calls.is_empty()
+    }
+
     pub fn restore(&mut self, scopes: &Scopes) {
         self.notes.restore(scopes);
         self.calls.restore(scopes);

@@ -233,6 +233,11 @@ impl Simplifier<'_> {
         self.scopes.is_open(self.homes[value])
     }
 
+    /// Whether anything has been noted that a write could make stale.
+    pub fn knows_memory(&self) -> bool {
+        self.memory.has_notes()
+    }
+
     /// Says that these writes may have happened.
     pub fn add_writes(&mut self, writes: &Footprint) {
         self.memory.writes.extend_from_slice(writes.locations());

@@ -53,6 +53,11 @@ impl<K: Copy + Eq + Hash, V: Copy> ScopedMap<K, V> {
         ScopedMap { entries: FxHashMap::with_capacity_and_hasher(capacity, Default::default()), hidden: Vec::new() }
     }
 
+    /// Whether no scope has ever made an entry.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     #[inline]
     pub fn get(&self, key: &K, scopes: &Scopes) -> Option<V> {
         self.entries.get(key).filter(|(_, scope)| scopes.is_open(*scope)).map(|&(value, _)| value)

@@ -1,0 +1,31 @@
+//! Stores a huge function in the order in which passes walk it.
+//!
+//! In tangled control flow, reverse postorder jumps all over the tables. Once those outgrow the processor's caches, each
+//! walk then waits for memory at every block. After this copy only the other ends of edges are far away.
+
+use cranelift_entity::PrimaryMap;
+use rivus_ir_cfg::analysis::FlowGraph;
+use rivus_ir_cfg::{Block, BlockData, Dfg, Function, Importer};
+
+/// A function of fewer blocks stays in the caches in any order.
+const FEWEST_BLOCKS: usize = 8192;
+
+/// The same function. If it is huge, its blocks and values are numbered in reverse postorder.
+pub(crate) fn in_walking_order(mut function: Function) -> Function {
+    if function.blocks.len() < FEWEST_BLOCKS {
+        return function;
+    }
+    let graph = FlowGraph::of(&function);
+    let (mut importer, mut dfg) = (Importer::new(&function.dfg), Dfg::default());
+    dfg.reserve(function.dfg.len());
+    let mut blocks = PrimaryMap::with_capacity(graph.order().len());
+    for &block in graph.order() {
+        let BlockData { params, insts, mut terminator } = std::mem::take(&mut function.blocks[block]);
+        let mut copy = |&value| importer.copy(value, &mut dfg);
+        let (params, insts) = (params.iter().map(&mut copy).collect(), insts.iter().map(&mut copy).collect());
+        terminator.map_uses(|value| importer.value(value, &mut dfg));
+        terminator.edges_mut().iter_mut().for_each(|edge| edge.target = Block::from_u32(graph.position(edge.target)));
+        blocks.push(BlockData { params, insts, terminator });
+    }
+    Function { dfg, blocks, ..function }
+}
