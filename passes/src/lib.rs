@@ -87,7 +87,7 @@ pub fn pipeline(level: u8) -> &'static str {
         0 => "",
         1 => "thread,sroa,fold,clean,if-convert,clean,prune",
         _ => {
-            "thread,sroa,clean,rotate,rvsdg(propagate,callees-first(inline,infer,\
+            "thread,sroa,clean,rotate,rvsdg(propagate,callees-first(infer,inline,\
              repeat{max=4,by-last}(repeat{max=3,by-last}(cne,dne,sroa),inline{deferred})),prune,\
              dse,hoist,sink,to-cfg{thread}),settle-sizes,promote,idioms,delete-loops,unroll-full,unswitch,version,peel,\
              reduce,unroll{hot},widen,ranges,if-convert,fold,clean"

@@ -1,9 +1,10 @@
 //! A function as a tree of regions.
 
-use crate::{Gamma, GammaData, NodeKind, Region, RegionData, Repeat, Theta, ThetaData};
+use crate::{Gamma, GammaData, Node, NodeKind, Region, RegionData, Repeat, Theta, ThetaData};
 use cranelift_entity::PrimaryMap;
 use rivus_ir_cfg::{Dfg, Op, Signature, Symbol, Value, Values};
 use smallvec::SmallVec;
+use std::slice;
 use std::sync::Arc;
 
 /// The code of one symbol. Entries of its tables that [`Region::BODY`] does not lead to are garbage.
@@ -89,21 +90,7 @@ impl Lambda {
 
     /// Every node in a region and in those nested in it, each before the ones inside it.
     pub fn nodes_within(&self, region: Region) -> impl Iterator<Item = NodeKind> + '_ {
-        let mut current = self.regions[region].nodes.iter();
-        let mut waiting: SmallVec<[_; 16]> = SmallVec::new();
-        std::iter::from_fn(move || {
-            loop {
-                let Some(node) = current.next() else {
-                    current = waiting.pop()?;
-                    continue;
-                };
-                if !matches!(node.kind, NodeKind::Simple(_)) {
-                    waiting.push(std::mem::take(&mut current));
-                    waiting.extend(self.subregions(node.kind).rev().map(|inner| self.regions[inner].nodes.iter()));
-                }
-                return Some(node.kind);
-            }
-        })
+        NodesWithin { lambda: self, current: self.regions[region].nodes.iter(), waiting: SmallVec::new() }
     }
 
     /// The number of nodes.
@@ -176,5 +163,43 @@ impl Lambda {
             self.for_each_operand(node, |operand| note(operand, Op::SymbolAddr));
         }
         self.results.iter().for_each(|&result| note(result, Op::SymbolAddr));
+    }
+}
+
+struct NodesWithin<'a> {
+    lambda: &'a Lambda,
+    current: slice::Iter<'a, Node>,
+    waiting: SmallVec<[slice::Iter<'a, Node>; 16]>,
+}
+
+impl NodesWithin<'_> {
+    /// Kept apart, so that the step over a simple node is inlined into every walk.
+    #[inline(never)]
+    fn enter(&mut self, node: NodeKind) {
+        self.waiting.push(std::mem::take(&mut self.current));
+        for inner in self.lambda.subregions(node).rev() {
+            let nodes = &self.lambda.regions[inner].nodes;
+            if !nodes.is_empty() {
+                self.waiting.push(nodes.iter());
+            }
+        }
+    }
+}
+
+impl Iterator for NodesWithin<'_> {
+    type Item = NodeKind;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<NodeKind> {
+        loop {
+            let Some(node) = self.current.next() else {
+                self.current = self.waiting.pop()?;
+                continue;
+            };
+            if !matches!(node.kind, NodeKind::Simple(_)) {
+                self.enter(node.kind);
+            }
+            return Some(node.kind);
+        }
     }
 }
