@@ -190,8 +190,8 @@ fn one_run_is_printed_by_its_number() {
 
 #[test]
 fn a_print_is_widened_to_the_module() {
-    let text = report(SUM, &["--print-module", "--print-after", "inline,prune", "--only", "sum"]);
-    assert_eq!(headings(&text), ["@sum after inline (rvsdg)", "the module after prune (rvsdg)"]);
+    let text = report(SUM, &["--print-module", "--print-after", "infer,prune", "--only", "sum"]);
+    assert_eq!(headings(&text), ["@sum after infer (rvsdg)", "the module after prune (rvsdg)"]);
     let bodies = |print: &str| {
         print.lines().filter(|line| line.contains(" @") && !line.starts_with(' ') && line.ends_with('{')).count()
     };
@@ -250,7 +250,7 @@ fn a_trace_has_totals_for_the_events_that_it_leaves_out() {
     let trace: Value = serde_json::from_slice(&fs::read(sandbox.path("trace.json")).unwrap()).unwrap();
     let events = || trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
     assert!(events().all(|event| event["cat"] == "total"));
-    assert!(events().any(|event| event["name"] == "Total inline" && event["args"]["count"] == 3));
+    assert!(events().any(|event| event["name"] == "Total infer" && event["args"]["count"] == 3));
 }
 
 #[test]
