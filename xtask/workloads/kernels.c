@@ -181,31 +181,30 @@ KERNEL void add_moments(int n, const double *restrict x, struct moments *restric
 }
 
 /* A generic routine that has only one comparison in this program. */
-static void sift(int *heap, int root, int n, int (*is_less)(int, int)) {
-    for (int child; (child = 2 * root + 1) < n; root = child) {
-        if (child + 1 < n && is_less(heap[child], heap[child + 1]))
-            child++;
-        if (!is_less(heap[root], heap[child]))
-            return;
-        int lifted = heap[child];
-        heap[child] = heap[root];
-        heap[root] = lifted;
+static void sort_by(int *items, int n, int (*is_less)(int, int)) {
+    while (n > 1) {
+        int pivot = items[n / 2], low = -1, high = n;
+        for (;;) {
+            while (is_less(items[++low], pivot)) {}
+            while (is_less(pivot, items[--high])) {}
+            if (low >= high)
+                break;
+            int first = items[low];
+            items[low] = items[high];
+            items[high] = first;
+        }
+        sort_by(items, low, is_less);
+        items += high + 1;
+        n -= high + 1;
     }
 }
 
 static int ascending(int a, int b) { return a < b; }
 
-KERNEL void heap_sort(int n, const int *from, int *heap) {
+KERNEL void quicksort(int n, const int *from, int *to) {
     for (int i = 0; i < n; i++)
-        heap[i] = from[i];
-    for (int root = n / 2; root-- > 0;)
-        sift(heap, root, n, ascending);
-    while (n-- > 1) {
-        int greatest = heap[0];
-        heap[0] = heap[n];
-        heap[n] = greatest;
-        sift(heap, 0, n, ascending);
-    }
+        to[i] = from[i];
+    sort_by(to, n, ascending);
 }
 
 KERNEL int mandelbrot(int side, int limit) {
@@ -289,7 +288,7 @@ int main(int argc, char **argv) {
     RUN(mix, 50000, mix(LENGTH, (int)(left & 3), integers[0], integers[1]))
     RUN(checked_sum, 100000, sum += checked_sum(left & 7, LENGTH - 1, LENGTH, integers[0]))
     RUN(add_moments, 10000, struct moments all = {0}; add_moments(LENGTH, reals[0], &all); sum += all.squares)
-    RUN(heap_sort, 5000, heap_sort(1000, integers[0], integers[1]))
+    RUN(quicksort, 10000, quicksort(1000, integers[0], integers[1]))
     RUN(mandelbrot, 100, sum += mandelbrot(SIDE, 100 + (int)(left & 1)))
     RUN(interpret, 6000, sum += interpret(bytes[1]))
     return 0;
