@@ -38,6 +38,8 @@ fn backtrace(rivus: &Rivus, scratch: &Path) -> Result<()> {
     gdb.args(["-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "run", "-ex", "backtrace", "--args"]);
     let text = gdb.arg(rivus.executable()).args(["run", "-O0"]).arg(&program).succeed()?.stdout;
     let has = |frame: &str, name: &str| text.lines().any(|line| line.starts_with(frame) && line.contains(name));
-    ensure!(has("#0 ", " in inner ()") && has("#1 ", " in main ()") && has("#2 ", "rivus"), "GDB printed:\n{text}");
+    // Which frames of the host have its crate's name depends on inlining and on its debug information.
+    let reaches_host = has("#", "rivus::") && !has("#", "?? ()");
+    ensure!(has("#0 ", " in inner ()") && has("#1 ", " in main ()") && reaches_host, "GDB printed:\n{text}");
     Ok(())
 }
