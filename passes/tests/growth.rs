@@ -63,9 +63,9 @@ fn a_huge_tangle_keeps_its_meaning_when_it_is_renumbered() {
              branch odd{state}, {near}, {far}"
         )
     });
-    let entries = lines(STATES, |state| format!(", [{state}] s{state}(1)"));
+    let entries = lines(STATES, |state| format!("[{state}] s{state}(1),"));
     let text = format!(
-        "func @f(i32) -> i32 {{\nb0(at: i32):\nswitch at, [default] done(0){entries}{states}done(r: i32):\nreturn r\n}}"
+        "func @f(i32) -> i32 {{\nb0(at: i32):\nswitch at, [default] done(0),\n{entries}[{STATES}] done(1)\n{states}done(r: i32):\nreturn r\n}}"
     );
     let (original, optimized) = (parse_module(&format!("rivus cfg 1\n{text}")).unwrap(), optimize(&text));
     for start in [5, 1234, 4199] {
