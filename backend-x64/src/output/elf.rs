@@ -3,12 +3,13 @@
 use super::image::{self, Commons, Image, Place, Reference, Referent};
 use super::section::{Section, SectionKind};
 use super::{CompiledFunction, Error, RelocationKind, Target, protection, unwind};
+use indexmap::IndexMap;
 use object::write::{self, Object, SectionId, SymbolId, SymbolSection};
 use object::{
     Architecture, BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SymbolFlags, SymbolScope, elf,
 };
 use rivus_ir_cfg::{Linkage, Symbols, Visibility};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// Writes a position-independent object with these functions, in this order, and the data of `symbols`.
 pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result<Vec<u8>, Error> {
@@ -33,6 +34,7 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     for (index, section) in image.sections().enumerate() {
         writer.fill_section(index, section)?;
     }
+    writer.add_groups()?;
     writer.add_unwind_table()?;
     if let Some(note) = protection::note(symbols.protection) {
         let id = writer.object.add_section(Vec::new(), protection::SECTION.into(), object::SectionKind::Note);
@@ -59,10 +61,13 @@ fn add_section(object: &mut Object<'_>, section: &Section<'_>, symbols: &Symbols
     if let Some(sh_type) = special_type {
         object.section_mut(id).flags = SectionFlags::Elf { sh_type, sh_flags: elf::SHF_ALLOC | elf::SHF_WRITE };
     }
-    if section.is_retained(symbols)
-        && let SectionFlags::Elf { sh_flags, .. } = object.section_flags_mut(id)
-    {
-        *sh_flags |= elf::SHF_GNU_RETAIN;
+    if let SectionFlags::Elf { sh_flags, .. } = object.section_flags_mut(id) {
+        if section.is_retained(symbols) {
+            *sh_flags |= elf::SHF_GNU_RETAIN;
+        }
+        if section.group.is_some() {
+            *sh_flags |= elf::SHF_GROUP;
+        }
     }
     Ok(id)
 }
@@ -106,6 +111,32 @@ impl Writer<'_, '_> {
         };
         let distance = place.offset as i64 + reference.addend - reference.offset as i64;
         distance.try_into().ok().filter(|_| is_final && place.section == section)
+    }
+
+    fn add_groups(&mut self) -> Result<(), Error> {
+        let mut groups = IndexMap::<&str, Vec<SectionId>, FxBuildHasher>::default();
+        for (section, &id) in self.image.sections().zip(&self.sections) {
+            section.group.into_iter().for_each(|group| groups.entry(group).or_default().push(id));
+        }
+        for (name, sections) in groups {
+            // A group takes its name from a symbol, which is made up if no member has that name.
+            let symbols = self.image.symbols;
+            let symbol = match symbols.find(name).filter(|&symbol| symbols.group_of(symbol) == Some(name)) {
+                Some(member) => self.symbol(Target::Symbol(member))?,
+                None => self.object.add_symbol(write::Symbol {
+                    name: table_string(name)?,
+                    value: 0,
+                    size: 0,
+                    kind: object::SymbolKind::Label,
+                    scope: SymbolScope::Compilation,
+                    weak: false,
+                    section: SymbolSection::Section(sections[0]),
+                    flags: SymbolFlags::None,
+                }),
+            };
+            self.object.add_comdat(write::Comdat { kind: object::ComdatKind::Any, symbol, sections });
+        }
+        Ok(())
     }
 
     fn add_unwind_table(&mut self) -> Result<(), Error> {

@@ -1,10 +1,11 @@
 //! Gives every function and data object a place in a section, and lists the references among them.
 
+use super::groups::Groups;
 use super::section::{self, Content, Item, Section, SectionKind};
 use super::{CompiledFunction, Error, RelocationKind, Target, builtin};
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
-use rivus_ir_cfg::{Label, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
+use rivus_ir_cfg::{Initializer, Label, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::borrow::Cow;
 
@@ -26,7 +27,7 @@ pub(super) struct Definition {
     pub is_code: bool,
 }
 
-/// What becomes of common symbols.
+/// What becomes of common symbols. Groups too mean something only to a linker.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Commons {
     LeftToLinker,
@@ -53,7 +54,8 @@ pub(super) enum Referent {
 /// A module, laid out.
 pub(super) struct Image<'m> {
     pub symbols: &'m Symbols,
-    sections: IndexMap<Cow<'m, str>, Section<'m>, FxBuildHasher>,
+    sections: IndexMap<(Cow<'m, str>, Option<&'m str>), Section<'m>, FxBuildHasher>,
+    groups: Option<Groups<'m>>,
     definitions: SecondaryMap<Symbol, Option<Definition>>,
     builtins: FxHashMap<Routine, Definition>,
     labels: FxHashMap<(Symbol, Label), u32>,
@@ -64,6 +66,7 @@ impl<'m> Image<'m> {
         let mut image = Image {
             symbols,
             sections: IndexMap::default(),
+            groups: (commons == Commons::LeftToLinker).then(|| Groups::new(symbols, functions)),
             definitions: SecondaryMap::with_capacity(symbols.len()),
             builtins: FxHashMap::default(),
             labels: FxHashMap::default(),
@@ -131,7 +134,7 @@ impl<'m> Image<'m> {
                         visit(relocation.offset, None, to, relocation.addend);
                     }
                 }
-                Content::Initializer(function) => visit(0, None, Referent::Named(Target::Symbol(function)), 0),
+                Content::Initializer(it) => visit(0, None, Referent::Named(Target::Symbol(it.function)), 0),
                 Content::Builtin(..) => {}
             }
         }
@@ -194,12 +197,12 @@ impl<'m> Image<'m> {
     }
 
     fn place_initializers(&mut self) -> Result<(), Error> {
-        let Symbols { constructors, destructors, .. } = self.symbols;
+        let symbols @ Symbols { constructors, destructors, .. } = self.symbols;
         for (kind, initializers) in [(SectionKind::Constructors, constructors), (SectionKind::Destructors, destructors)]
         {
-            for initializer in initializers {
+            for initializer in initializers.iter().filter(|it| it.key.is_none_or(|key| is_emitted(&symbols[key]))) {
                 let name = section::initializer_section(kind, initializer.priority);
-                self.append(name, kind, 8, 8, Content::Initializer(initializer.function))?;
+                self.append(name, kind, 8, 8, Content::Initializer(*initializer))?;
             }
         }
         Ok(())
@@ -213,14 +216,20 @@ impl<'m> Image<'m> {
         align: u32,
         content: Content<'m>,
     ) -> Result<Definition, Error> {
-        let entry = self.sections.entry(name.clone());
+        let owner = match content {
+            Content::Function(&CompiledFunction { symbol, .. }) | Content::Data(symbol, _) => Some(symbol),
+            Content::Initializer(initializer) => initializer.key,
+            Content::Builtin(..) => None,
+        };
+        let group = owner.and_then(|owner| self.groups.as_ref()?.of(owner));
+        let entry = self.sections.entry((name.clone(), group));
         let index = entry.index();
-        let section = entry.or_insert_with(|| Section { name, kind, size: 0, align: 1, items: Vec::new() });
+        let section = entry.or_insert_with(|| Section { name, group, kind, size: 0, align: 1, items: Vec::new() });
         section.kind = section.kind.merge(kind).ok_or_else(|| {
             let symbol = match content {
                 Content::Function(&CompiledFunction { symbol, .. })
                 | Content::Data(symbol, _)
-                | Content::Initializer(symbol) => self.symbols[symbol].name(),
+                | Content::Initializer(Initializer { function: symbol, .. }) => self.symbols[symbol].name(),
                 Content::Builtin(routine, _) => routine.name(),
             };
             Error::SectionConflict { symbol: symbol.into(), section: section.name.to_string() }

@@ -7,6 +7,7 @@ mod assembly;
 mod builtin;
 mod code;
 mod elf;
+mod groups;
 mod image;
 mod jit;
 mod live_values;

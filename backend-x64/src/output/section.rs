@@ -2,7 +2,7 @@
 
 use super::CompiledFunction;
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{Attributes, Data, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
+use rivus_ir_cfg::{Attributes, Data, Initializer, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
 use std::borrow::Cow;
 
 /// What a section holds, which decides its permissions.
@@ -135,6 +135,8 @@ pub(super) fn initializer_section(kind: SectionKind, priority: u16) -> Cow<'stat
 #[derive(Debug)]
 pub(super) struct Section<'m> {
     pub name: Cow<'m, str>,
+    /// Its COMDAT group. Sections of one name in different groups are distinct.
+    pub group: Option<&'m str>,
     pub kind: SectionKind,
     pub size: u64,
     pub align: u64,
@@ -155,7 +157,7 @@ pub(super) enum Content<'m> {
     Data(Symbol, &'m Data),
     Builtin(Routine, &'m [u8]),
     /// The address of a constructor or destructor.
-    Initializer(Symbol),
+    Initializer(Initializer),
 }
 
 impl Section<'_> {

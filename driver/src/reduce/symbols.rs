@@ -13,7 +13,7 @@ fn all(module: &Module) -> Vec<Symbol> {
 pub fn export_functions(module: &mut Module, sites: &mut Sites) {
     for symbol in all(module) {
         if module.functions[symbol].is_some() && module.symbols[symbol].is_discardable() && sites.take() {
-            module.symbols[symbol].linkage = Linkage::External;
+            (module.symbols[symbol].linkage, module.symbols[symbol].group) = (Linkage::External, None);
         }
     }
 }
@@ -24,6 +24,7 @@ pub fn drop_bodies(module: &mut Module, sites: &mut Sites) {
         if module.functions[symbol].is_some() && sites.take() {
             module.functions[symbol] = None;
             (module.symbols[symbol].defined, module.symbols[symbol].linkage) = (false, Linkage::External);
+            module.symbols[symbol].group = None;
         }
     }
     // Labels go with their functions.
@@ -68,7 +69,7 @@ pub fn drop_unused(module: &mut Module, sites: &mut Sites) {
     for symbol in all(module) {
         module.symbols[symbol].kind.references().for_each(|named| used[named] = true);
     }
-    module.symbols.constructors.iter().chain(&module.symbols.destructors).for_each(|it| used[it.function] = true);
+    module.symbols.initializers().for_each(|named| used[named] = true);
     for symbol in all(module) {
         if !used[symbol] && sites.take() {
             (module.symbols[symbol].defined, module.symbols[symbol].linkage) = (false, Linkage::Internal);

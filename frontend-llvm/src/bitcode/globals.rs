@@ -6,7 +6,7 @@ use super::stream::{Extent, Fields, damaged, look_up};
 use super::types::{FunctionType, check_address_space};
 use super::{Reader, block, within};
 use crate::error::{Result, refuse};
-use crate::records::{Global, Header, Prototype, Traits, TypeId};
+use crate::records::{Comdat, Global, Header, Prototype, Traits, TypeId};
 use crate::translate::{Globals, Variable};
 use rivus_ir_cfg::{Linkage, Symbol, Visibility};
 use std::borrow::Cow;
@@ -33,11 +33,9 @@ pub fn name_all<'b>(outline: &'b Outline) -> Result<Vec<Declaration<'b>>> {
     let (mut symbols, mut intrinsics, mut unnamed) = (0.., 0.., 0u32..);
     let next = |numbers: &mut std::ops::RangeFrom<u32>| numbers.next().expect("a range without an end goes on");
     let declare = |(value, record): (usize, &'b GlobalRecord)| {
-        let [start, len] = Fields(&record.fields).optional().map(|field| field as usize);
-        let name = match outline.strings.get(start..).and_then(|rest| rest.get(..len)) {
-            Some([]) => next(&mut unnamed).to_string().into_bytes().into(),
-            Some(name) => Cow::Borrowed(name),
-            None => return Err(damaged("a name is outside the table of names").at(record.position)),
+        let name = match outline.name(Fields(&record.fields).optional()).map_err(|fault| fault.at(record.position))? {
+            [] => next(&mut unnamed).to_string().into_bytes().into(),
+            name => Cow::Borrowed(name),
         };
         let global = match record.kind {
             _ if !name.starts_with(b"llvm.") => Global::Symbol(Symbol::from_u32(next(&mut symbols))),
@@ -198,13 +196,16 @@ impl Properties {
             dso_local: self.dso_local != 0 && !is_implied,
             thread_local: self.thread_local != 0,
             has_exec_model: self.thread_local >= INITIAL_EXEC,
-            comdat: self.comdat != 0,
+            comdat: None,
             align: encoded_alignment(self.align)?,
             section: None,
             position: declaration.record.position,
         };
         if let Some(index) = self.section.checked_sub(1) {
             header.set_section(look_up(&outline.sections, index, "section")?)?;
+        }
+        if let Some(index) = self.comdat.checked_sub(1) {
+            header.comdat = Some(Comdat::named(outline.name(*look_up(&outline.comdats, index, "comdat")?)?)?);
         }
         Ok(header)
     }

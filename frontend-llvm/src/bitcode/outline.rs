@@ -13,8 +13,10 @@ pub struct Outline<'b> {
     pub layout: Vec<u8>,
     pub assembly: String,
     pub sections: Vec<Vec<u8>>,
+    /// Where the name of each is in `strings`.
+    pub comdats: Vec<[u64; 2]>,
     /// What the names of globals are cut from.
-    pub strings: &'b [u8],
+    strings: &'b [u8],
     has_version: bool,
 }
 
@@ -79,6 +81,11 @@ impl<'b> Outline<'b> {
         self.blocks.iter().copied().filter(move |extent| extent.kind == kind)
     }
 
+    pub fn name(&self, [start, len]: [u64; 2]) -> Result<&'b [u8]> {
+        let name = self.strings.get(start as usize..).and_then(|rest| rest.get(..len as usize));
+        name.ok_or_else(|| damaged("a name is outside the table of names"))
+    }
+
     fn add_block(&mut self, extent: Extent) -> Result<()> {
         use block::*;
         match extent.kind {
@@ -105,7 +112,7 @@ impl<'b> Outline<'b> {
                 .split(|&byte| byte == b'\n')
                 .try_for_each(|line| target::add_assembly(line, &mut self.assembly))?,
             SECTION => self.sections.push(text(fields)),
-            COMDAT if matches!(Fields(fields).take()?, [_, _, ANY_COPY]) => {}
+            COMDAT if let [start, len, ANY_COPY] = Fields(fields).take()? => self.comdats.push([start, len]),
             COMDAT => refuse!("unsupported kind of comdat"),
             COLLECTOR | NAMES_OFFSET | SOURCE_FILE | HASH => {}
             _ => return unknown_record(code, "the module"),

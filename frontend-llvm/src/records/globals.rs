@@ -24,13 +24,29 @@ pub struct Header {
     pub thread_local: bool,
     /// Whether it names a model of thread-local storage that has a fixed distance from the thread pointer.
     pub has_exec_model: bool,
-    /// Whether it is in a group of which the linker keeps one copy.
-    pub comdat: bool,
+    pub comdat: Option<Comdat>,
     /// Zero if none is given.
     pub align: u32,
     pub section: Option<Arc<str>>,
     /// Where errors point.
     pub position: u32,
+}
+
+/// A group of which the linker keeps one copy.
+#[derive(Clone, Debug)]
+pub enum Comdat {
+    /// It has the name of the global.
+    Own,
+    Named(Arc<str>),
+}
+
+impl Comdat {
+    pub fn named(name: &[u8]) -> Result<Comdat> {
+        match str::from_utf8(name.strip_prefix(b"\x01").unwrap_or(name)) {
+            Ok(name) if !name.is_empty() && !name.contains('\0') => Ok(Comdat::Named(name.into())),
+            _ => refuse!("unsupported name of a comdat, which is empty or not text"),
+        }
+    }
 }
 
 impl Header {

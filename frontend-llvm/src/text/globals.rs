@@ -3,7 +3,7 @@
 use super::outline::Kind;
 use super::{Parser, expect_end};
 use crate::error::{Result, refuse};
-use crate::records::{Global, Header, Operand, Prototype, Traits, TypeId};
+use crate::records::{Comdat, Global, Header, Operand, Prototype, Traits, TypeId};
 use crate::translate::{Globals, Variable};
 use rivus_ir_cfg::{Linkage, Symbol, Visibility};
 use rustc_hash::FxHashMap;
@@ -177,9 +177,10 @@ impl Parser<'_> {
         } else if self.at.eat_word(b"section") {
             header.set_section(&self.at.string()?)?;
         } else if self.at.eat_word(b"comdat") {
-            header.comdat = true;
-            if self.at.peek() == b'(' {
-                self.at.skip_tree()?;
+            header.comdat = Some(Comdat::Own);
+            if self.at.eat(b'(') {
+                header.comdat = Some(Comdat::named(&self.at.sigil(b'$')?.name()?)?);
+                self.at.expect(b')')?;
             }
         } else if self.at.peek() == b'!' {
             self.attachment()?;

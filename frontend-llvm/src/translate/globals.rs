@@ -5,7 +5,7 @@ use super::data::{Folder, MISUSED_TABLE, Number, label_number};
 use super::function::Translation;
 use super::intrinsics::Intrinsic;
 use crate::error::{Fault, FirstFault, Result, excerpt, refuse};
-use crate::records::{Body, Header, ModuleFlags, Operand, Prototype, Traits, TypeId, Types, Val};
+use crate::records::{Body, Comdat, Header, ModuleFlags, Operand, Prototype, Traits, TypeId, Types, Val};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rivus_ir_cfg::{
     Attributes, Data, Initializer, Linkage, Module, Signature, Symbol, SymbolData, SymbolKind, Symbols,
@@ -157,11 +157,15 @@ impl Globals {
             }
             "llvm.global_ctors" | "llvm.global_dtors" => {
                 for entry in entries {
-                    let [priority, function, ..] = members(entry) else { refuse!("`@{name}` must list functions") };
+                    let [priority, function, rest @ ..] = members(entry) else {
+                        refuse!("`@{name}` must list functions")
+                    };
                     let Some(Ok(priority)) = body.number(priority).map(u16::try_from) else {
                         refuse!("a priority must be a number up to 65535");
                     };
-                    let initializer = Initializer { function: symbol(self, function)?, priority };
+                    let key = rest.first().filter(|key| body.number(key) != Some(0));
+                    let key = key.map(|key| symbol(self, key)).transpose()?;
+                    let initializer = Initializer { function: symbol(self, function)?, priority, key };
                     let Symbols { constructors, destructors, .. } = &mut self.symbols;
                     if name == "llvm.global_ctors" { constructors } else { destructors }.push(initializer);
                 }
@@ -248,8 +252,18 @@ impl Globals {
         } else {
             SymbolData::new(name, kind)
         };
-        let is_merged = header.comdat && header.linkage == Linkage::External;
-        data.linkage = if is_merged && defined { Linkage::WeakOdr } else { header.linkage };
+        data.group = match header.comdat {
+            None => None,
+            // An `ifunc` goes with its resolver.
+            Some(_) if matches!(data.kind, SymbolKind::Alias { .. } | SymbolKind::Indirect { .. }) => None,
+            Some(_) if !defined || header.linkage == Linkage::Common => {
+                refuse!("a declaration or a common variable cannot be in a comdat")
+            }
+            Some(Comdat::Own) => Some(data.name().into()),
+            Some(Comdat::Named(group)) => Some(group),
+        };
+        let is_merged = data.group.is_some() && header.linkage == Linkage::External;
+        data.linkage = if is_merged { Linkage::WeakOdr } else { header.linkage };
         (data.defined, data.visibility, data.dso_local) = (defined, header.visibility, header.dso_local);
         (data.thread_local, data.align, data.section) = (header.thread_local, header.align.max(1), header.section);
         data.dynamic_tls = header.thread_local && self.is_for_library && !header.has_exec_model;

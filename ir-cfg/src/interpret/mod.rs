@@ -95,6 +95,7 @@ impl<'p, P: Program> Interpreter<'p, P> {
         let entry = symbols.find(name).ok_or_else(|| Stop::Unsupported(format!("there is no function `{name}`")))?;
         let in_order = |list: &[crate::Initializer]| {
             let mut list = list.to_vec();
+            list.retain(|initializer| initializer.key.is_none_or(|key| symbols[key].defined));
             list.sort_by_key(|initializer| initializer.priority);
             list.into_iter().map(|initializer| initializer.function)
         };

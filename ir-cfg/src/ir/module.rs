@@ -88,9 +88,19 @@ impl Symbols {
         self.table.iter()
     }
 
-    /// The constructors and destructors.
+    /// The constructors and destructors, and their keys.
     pub fn initializers(&self) -> impl Iterator<Item = Symbol> {
-        self.constructors.iter().chain(&self.destructors).map(|initializer| initializer.function)
+        self.constructors.iter().chain(&self.destructors).flat_map(|it| [it.function].into_iter().chain(it.key))
+    }
+
+    /// The [group](SymbolData::group) of a symbol. An alias is in that of its target.
+    pub fn group_of(&self, symbol: Symbol) -> Option<&str> {
+        match self[symbol].kind {
+            SymbolKind::Alias { target, .. } | SymbolKind::Indirect { resolver: target } => {
+                self[target].group.as_deref()
+            }
+            _ => self[symbol].group.as_deref(),
+        }
     }
 
     /// The number of symbols.
@@ -126,6 +136,8 @@ pub struct Initializer {
     pub function: Symbol,
     /// Constructors of lower priority run first, and such destructors last. The default is 65535.
     pub priority: u16,
+    /// What it initialises, if it must run only when the linker keeps this module's definition of that.
+    pub key: Option<Symbol>,
 }
 
 /// Who can see a symbol, and what happens when objects define it more than once.
@@ -189,6 +201,9 @@ pub struct SymbolData {
     pub rank: u32,
     /// The section that it asks for.
     pub section: Option<Arc<str>>,
+    /// The name of its COMDAT group. Of all the objects that have a group of one name, the linker takes the members
+    /// from one, so a module defines all of them or none.
+    pub group: Option<Arc<str>>,
     /// Makes a function that is not defined a *stub*: this text for the GNU assembler is its code. Only this module
     /// sees a stub, and it is assembled only if code names it.
     pub assembly: Option<Arc<str>>,
@@ -213,6 +228,7 @@ impl SymbolData {
             align: 1,
             rank: 0,
             section: None,
+            group: None,
             assembly: None,
             calls: None,
             name: name.into(),

@@ -12,6 +12,9 @@ pub fn verify_symbols(symbols: &Symbols) -> Result<(), VerifyError> {
     }
     for initializer in symbols.constructors.iter().chain(&symbols.destructors) {
         verify_initializer(initializer.function, symbols).map_err(|cause| error(initializer.function, cause))?;
+        if initializer.key.is_some_and(|key| symbols.get(key).is_none_or(SymbolData::is_removed)) {
+            return Err(error(initializer.function, "its key is not a symbol of the module".into()));
+        }
     }
     Ok(())
 }
@@ -28,12 +31,20 @@ pub fn verify_definition(symbol: Symbol, signature: &Signature, symbols: &Symbol
 }
 
 fn verify_symbol(data: &SymbolData, symbols: &Symbols) -> Result<(), Fault> {
-    for name in [Some(data.name()), data.section.as_deref()].into_iter().flatten() {
+    for name in [Some(data.name()), data.section.as_deref(), data.group.as_deref()].into_iter().flatten() {
         require!(!name.is_empty() && !name.contains('\0'), "a name cannot be empty or hold a zero byte");
     }
     verify_alignment(data.align.into())?;
     let is_declared_function = !data.defined && matches!(data.kind, SymbolKind::Function { .. });
     require!(data.assembly.is_none() || is_declared_function, "only a function without a body can have assembly");
+    if data.group.is_some() {
+        let has_contents = data.defined && matches!(data.kind, SymbolKind::Function { .. } | SymbolKind::Data(_));
+        require!(has_contents, "only a defined function or data object can name a group");
+        require!(
+            !matches!(data.linkage, Linkage::External | Linkage::Common),
+            "a member of a group may be replaced, so it must be weak, link-once or internal"
+        );
+    }
     if data.linkage == Linkage::Common {
         let is_zeroed = |data: &Data| data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
         require!(matches!(&data.kind, SymbolKind::Data(data) if is_zeroed(data)), "only zeroed data can be common");

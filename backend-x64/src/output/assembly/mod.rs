@@ -84,7 +84,11 @@ impl Printer<'_, '_> {
             SectionKind::Destructors => ("aw", "fini_array"),
         };
         let retained = if section.is_retained(self.image.symbols) { "R" } else { "" };
-        put!(self, "\t.section {},\"{flags}{retained}\",@{ty}", quoted(&section.name)?);
+        let name = quoted(&section.name)?;
+        match section.group {
+            Some(group) => put!(self, "\t.section {name},\"{flags}G{retained}\",@{ty},{},comdat", quoted(group)?),
+            None => put!(self, "\t.section {name},\"{flags}{retained}\",@{ty}"),
+        }
         section.items.iter().try_for_each(|item| self.item(item))
     }
 
@@ -111,7 +115,7 @@ impl Printer<'_, '_> {
                 put!(self, "{}:", routine.name());
                 self.bytes(code);
             }
-            Content::Initializer(function) => put!(self, "\t.quad {}", self.mention(Target::Symbol(function))?),
+            Content::Initializer(it) => put!(self, "\t.quad {}", self.mention(Target::Symbol(it.function))?),
         }
         Ok(())
     }

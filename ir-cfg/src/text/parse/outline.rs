@@ -118,9 +118,10 @@ impl<'t> Outline<'t> {
             let is_constructor = scanner.word("a keyword")? == "constructor";
             let function = scanner.symbol(&self.symbols)?;
             let priority = if scanner.eat_word("priority") { scanner.integer()? } else { u16::MAX };
+            let key = scanner.eat_word("key").then(|| scanner.symbol(&self.symbols)).transpose()?;
             scanner.end_line()?;
             let list = if is_constructor { &mut self.symbols.constructors } else { &mut self.symbols.destructors };
-            list.push(Initializer { function, priority });
+            list.push(Initializer { function, priority, key });
         }
         verify_symbols(&self.symbols).map_err(|error| self.places[error.symbol].error(error.cause))?;
         Ok((self.symbols, bodies))
@@ -174,6 +175,8 @@ fn property(scanner: &mut Scanner<'_>, data: &mut SymbolData) -> Result<()> {
         ("retain", _) => data.retain = true,
         ("align", _) => data.align = scanner.integer()?,
         ("section", _) => data.section = Some(scanner.unicode_string()?.into()),
+        ("group", _) if scanner.peek() == Some(b'"') => data.group = Some(scanner.unicode_string()?.into()),
+        ("group", _) => data.group = Some(data.name().into()),
         ("assembly", _) => data.assembly = Some(scanner.unicode_string()?.into()),
         ("calls", SymbolKind::Function { .. }) => data.calls = Some(scanner.integer()?),
         ("read_only", SymbolKind::Data(contents)) => contents.read_only = true,

@@ -103,7 +103,11 @@ impl<'a> SymbolPrinter<'a> {
             for initializer in list {
                 self.start_item(false);
                 let name = SymbolName(self.symbols, initializer.function);
-                put!(self.out, "{keyword} {name} priority {}\n", initializer.priority);
+                put!(self.out, "{keyword} {name} priority {}", initializer.priority);
+                if let Some(key) = initializer.key {
+                    put!(self.out, " key {}", SymbolName(self.symbols, key));
+                }
+                self.out.push('\n');
             }
         }
     }
@@ -139,6 +143,11 @@ impl<'a> SymbolPrinter<'a> {
         }
         if let Some(section) = &data.section {
             put!(self.out, " section {}", Quoted(section.as_bytes()));
+        }
+        match data.group.as_deref() {
+            Some(group) if group == data.name() => self.out.push_str(" group"),
+            Some(group) => put!(self.out, " group {}", Quoted(group.as_bytes())),
+            None => {}
         }
         if let Some(text) = &data.assembly {
             put!(self.out, " assembly {}", Quoted(text.as_bytes()));
