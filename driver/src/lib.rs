@@ -2,6 +2,8 @@
 
 mod assembler;
 #[cfg(feature = "cli")]
+pub mod cargo;
+#[cfg(feature = "cli")]
 mod cc;
 #[cfg(feature = "llvm")]
 mod clang;

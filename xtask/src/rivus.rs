@@ -48,7 +48,7 @@ impl Rivus {
             return Ok(Rivus { executable });
         }
         let mut cargo = workspace::cargo();
-        cargo.args(["build", "--package=rivus", "--profile", profile]);
+        cargo.args(["build", "--package=rivus", "--bin=rivus", "--profile", profile]);
         Ok(Rivus { executable: workspace::build_executable(&mut cargo, "rivus")? })
     }
 

@@ -3,7 +3,7 @@
 mod compile;
 mod flags;
 mod invocation;
-mod response;
+pub mod response;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;

@@ -12,6 +12,7 @@ mod session;
 mod wasm;
 
 pub(crate) use output::{is_same_file, write, write_with_mode};
+pub(crate) use session::start_threads;
 
 use std::process::ExitCode;
 
@@ -42,16 +43,20 @@ pub fn main(registry: Registry) -> ExitCode {
             write(None, text.as_bytes()).map(|()| ExitCode::SUCCESS).map_err(Exit::from)
         }
     };
-    done.unwrap_or_else(|Exit { status, message }| {
-        say(&message);
-        ExitCode::from(status)
-    })
+    done.unwrap_or_else(Exit::report)
 }
 
 /// An error, worded for standard error.
-struct Exit {
+pub(crate) struct Exit {
     status: u8,
     message: String,
+}
+
+impl Exit {
+    pub(crate) fn report(self) -> ExitCode {
+        say(&self.message);
+        ExitCode::from(self.status)
+    }
 }
 
 impl From<Error> for Exit {
