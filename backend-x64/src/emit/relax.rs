@@ -3,6 +3,7 @@
 //! Every jump starts short, and those that do not reach grow until all do.
 
 use super::{Note, NoteKind};
+use crate::harden::shuffle;
 use crate::mir::{Block, Cond, MachineFunction, Place};
 use crate::output::{CompiledFunction, JumpTable, LiveSite, Relocation};
 use cranelift_entity::EntityRef;
@@ -106,9 +107,10 @@ pub fn assemble(
         out.bytes.extend(entries.iter().flat_map(|&edge| target_of(edge).wrapping_sub(offset).to_le_bytes()));
         out.jump_tables.push(JumpTable { offset, entries: entries.len() as u32 });
     }
-    let mut constants = Vec::with_capacity(function.pool.len());
-    for &(bits, size) in &function.pool {
-        constants.push(align(&mut out.bytes, size));
+    let mut constants = vec![0; function.pool.len()];
+    for index in shuffle::order_of_constants(function) {
+        let (bits, size) = function.pool[index];
+        constants[index] = align(&mut out.bytes, size);
         out.bytes.extend_from_slice(&bits.to_le_bytes()[..size as usize]);
     }
     out.labels = function.labels.iter().map(|&(label, edge)| (label, target_of(edge))).collect();

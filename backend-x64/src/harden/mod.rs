@@ -23,7 +23,7 @@ bitflags::bitflags! {
         const BLOCKS = 1 << 2;
         /// Registers that can stand for each other are permuted.
         const REGS = 1 << 3;
-        /// Functions and data are in a random order. See [`Hardening::apply`].
+        /// Functions, data and the constants of each function are in a random order. See [`Hardening::apply`].
         const LAYOUT = 1 << 4;
         /// Each target of an indirect call or jump starts with `endbr64`.
         const ENDBR = 1 << 5;

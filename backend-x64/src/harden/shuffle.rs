@@ -1,4 +1,4 @@
-//! Random registers, and a random order of blocks.
+//! Random registers, and a random order of blocks and of constants.
 
 use super::Measures;
 use crate::mir::{Block, MachineFunction, Reg, RegSet};
@@ -47,4 +47,13 @@ pub fn shuffle_blocks(function: &MachineFunction, order: &mut [(Block, bool)]) {
         }
     }
     order.sort_by_key(|&(block, _)| std::cmp::Reverse(finished[block.index()]));
+}
+
+/// The indices of the pool's constants, in the order in which they follow the code.
+pub fn order_of_constants(function: &MachineFunction) -> Vec<usize> {
+    let mut order: Vec<_> = (0..function.pool.len()).collect();
+    if let Some(mut rng) = function.hardening.rng(Measures::LAYOUT) {
+        rng.shuffle(&mut order);
+    }
+    order
 }

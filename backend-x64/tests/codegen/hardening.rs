@@ -1,6 +1,6 @@
 //! What each measure of hardening does to the code. The generated programs check that it keeps their results.
 
-use crate::{assert_text_runs, compile_last, count};
+use crate::{assert_text_runs, compile_last, count, load, parse};
 use rivus_backend_x64::{Hardening, Measures, Settings};
 use std::collections::BTreeSet;
 
@@ -91,6 +91,32 @@ fn registers_differ_and_instructions_do_not() {
         |code: &Vec<String>| code.iter().map(|it| it.split(' ').next().unwrap().to_owned()).collect::<Vec<_>>();
     assert!(codes.len() > 4);
     assert_eq!(codes.iter().map(mnemonics).collect::<BTreeSet<_>>().len(), 1);
+}
+
+#[test]
+fn constants_come_in_any_order() {
+    let source = "
+        func @f(i64) -> i64 {
+        b0(x: i64):
+            a: f64 = bitcast x
+            b: f64 = fadd a, 1.25
+            c: f64 = fmul b, 3.5
+            d: f64 = fadd c, 7.75
+            y: i64 = bitcast d
+            return y
+        }";
+    let orders = (0..64).map(|seed| {
+        let settings = Settings { jit: true, ..with(Measures::LAYOUT, seed) };
+        let jit = load(&parse(source), &settings);
+        // SAFETY: the function has this signature, and `jit` outlives the call.
+        let function: extern "C" fn(u64) -> u64 = unsafe { jit.function("f") }.unwrap();
+        assert_eq!(f64::from_bits(function(2f64.to_bits())), (2.0 + 1.25) * 3.5 + 7.75);
+
+        let (code, _) = compile_last(source, &settings);
+        let place = |constant: f64| code.bytes.array_windows().position(|bytes| *bytes == constant.to_le_bytes());
+        [1.25, 3.5, 7.75].map(|constant| place(constant).expect("it is in the pool"))
+    });
+    assert_eq!(orders.collect::<BTreeSet<_>>().len(), 6);
 }
 
 #[test]
