@@ -11,7 +11,8 @@ use rivus_ir_cfg::Symbols;
 use rivus_ir_cfg::text::Kind;
 use rivus_pass_manager::{Pipeline, Program, Schedule, targets};
 
-use crate::{Cpu, Error, Level, Module, Options, assembler, phase};
+use crate::stream::Missing;
+use crate::{Cpu, Error, Input, Level, Module, Options, assembler, phase};
 
 /// The passes that a compiler knows.
 pub type Registry = rivus_pass_manager::Registry<Symbols>;
@@ -59,46 +60,49 @@ impl Compiler {
     }
 
     /// Runs the mid-end, and gives the result as control-flow graphs.
-    pub fn optimize(&self, module: impl Into<Module>) -> Result<rivus_ir_cfg::Module, Error> {
+    pub fn optimize<'a>(&self, module: impl Into<Input<'a>>) -> Result<rivus_ir_cfg::Module, Error> {
         self.run(module.into(), Goal::Ir(Kind::Cfg)).map(Module::cfg_of)
     }
 
     /// Runs the mid-end, and gives the result as an RVSDG.
-    pub fn optimize_to_rvsdg(&self, module: impl Into<Module>) -> Result<rivus_ir_rvsdg::Module, Error> {
+    pub fn optimize_to_rvsdg<'a>(&self, module: impl Into<Input<'a>>) -> Result<rivus_ir_rvsdg::Module, Error> {
         self.run(module.into(), Goal::Ir(Kind::Rvsdg)).map(Module::rvsdg_of)
     }
 
     /// Compiles to a position-independent ELF object. A module that carries assembly needs the system's assembler.
-    pub fn object(&self, module: impl Into<Module>) -> Result<Vec<u8>, Error> {
+    pub fn object<'a>(&self, module: impl Into<Input<'a>>) -> Result<Vec<u8>, Error> {
         self.compile(module.into(), Goal::Object)?.object()
     }
 
     /// Compiles to text for the GNU assembler.
-    pub fn assembly(&self, module: impl Into<Module>) -> Result<String, Error> {
+    pub fn assembly<'a>(&self, module: impl Into<Input<'a>>) -> Result<String, Error> {
         let Compiled { symbols, functions, .. } = self.compile(module.into(), Goal::Object)?;
         let _phase = phase("disassemble");
         Ok(write_assembly(&symbols, &functions)?)
     }
 
     /// Compiles into this process's memory. What the module only declares is looked up in `host`.
-    pub fn jit(&self, module: impl Into<Module>, host: &HostSymbols) -> Result<Jit, Error> {
+    pub fn jit<'a>(&self, module: impl Into<Input<'a>>, host: &HostSymbols) -> Result<Jit, Error> {
         self.compile(module.into(), Goal::Jit)?.load(|symbols, functions| Jit::load(symbols, functions, host))
     }
 
     /// Compiles into a live program, whose other modules it can use and whose weak functions it can redefine.
-    pub fn jit_into(&self, module: impl Into<Module>, namespace: &Namespace) -> Result<Jit, Error> {
+    pub fn jit_into<'a>(&self, module: impl Into<Input<'a>>, namespace: &Namespace) -> Result<Jit, Error> {
         self.compile(module.into(), Goal::Jit)?.load(|symbols, functions| namespace.load(symbols, functions))
     }
 
     /// Compiles WebAssembly, in the binary or the text form, to run in a sandbox in this process.
     #[cfg(feature = "wasm")]
     pub fn wasm(&self, bytes: &[u8]) -> Result<rivus_frontend_wasm::Module, Error> {
-        self.load_wasm(rivus_frontend_wasm::translate(bytes)?.into())
+        match self.streams(Goal::Jit) {
+            true => rivus_frontend_wasm::stream(bytes, |module| self.load_wasm(module.into()))?,
+            false => self.load_wasm(rivus_frontend_wasm::translate(bytes)?.into()),
+        }
     }
 
     /// `module` must be as the translator gave it.
     #[cfg(feature = "wasm")]
-    pub(crate) fn load_wasm(&self, module: Module) -> Result<rivus_frontend_wasm::Module, Error> {
+    pub(crate) fn load_wasm(&self, module: Input<'_>) -> Result<rivus_frontend_wasm::Module, Error> {
         let object = self.compile(module, Goal::Jit)?.object()?;
         let _phase = phase("load");
         // SAFETY: the object has just been made from a module that is valid.
@@ -129,7 +133,7 @@ impl Compiler {
         Ok(self.registry.cached_schedule(&pipeline, from.name(), to)?)
     }
 
-    pub(crate) fn compile(&self, module: Module, goal: Goal) -> Result<Compiled, Error> {
+    pub(crate) fn compile(&self, module: Input<'_>, goal: Goal) -> Result<Compiled, Error> {
         Ok(self.collect(self.run(module, goal)?, goal))
     }
 
@@ -145,20 +149,20 @@ impl Compiler {
         Compiled { symbols, functions, cpu: self.backend_settings(goal).cpu }
     }
 
-    pub(crate) fn run(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
-        self.run_schedule(&*self.schedule(module.kind(), goal)?, module, goal)
+    pub(crate) fn run(&self, input: Input<'_>, goal: Goal) -> Result<Program<Symbols>, Error> {
+        self.run_schedule(&*self.schedule(input.module.kind(), goal)?, input, goal)
     }
 
     pub(crate) fn run_schedule(
         &self,
         schedule: &Schedule<Symbols>,
-        module: Module,
+        input: Input<'_>,
         goal: Goal,
     ) -> Result<Program<Symbols>, Error> {
-        let from = module.kind();
-        let mut program = self.program_for(module, goal)?;
+        let from = input.module.kind();
+        let (mut program, missing) = self.program_for(input, goal)?;
         count("functions", || program.indices().count());
-        schedule.run(&mut program, &self.options.run)?;
+        missing.run(schedule, &mut program, &self.options.run)?;
 
         let skipped_rvsdg = |&index: &usize| from != Kind::Rvsdg && !program.route(index).contains(&Kind::Rvsdg.name());
         count("functions.kept", || program.indices().count());
@@ -166,10 +170,14 @@ impl Compiler {
         Ok(program)
     }
 
-    pub(crate) fn program_for(&self, module: Module, goal: Goal) -> Result<Program<Symbols>, Error> {
-        let mut program = self.apply_function_options(module)?;
+    pub(crate) fn program_for<'a>(
+        &self,
+        input: Input<'a>,
+        goal: Goal,
+    ) -> Result<(Program<Symbols>, Missing<'a>), Error> {
+        let (mut program, missing) = self.apply_function_options(input)?;
         program.set(self.backend_settings(goal));
-        Ok(program)
+        Ok((program, missing))
     }
 
     fn backend_settings(&self, goal: Goal) -> backend::Settings {

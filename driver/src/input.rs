@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rivus_ir_cfg::text::{Kind, ParseError, kind_of};
 
-use crate::{Error, Module, Options, phase};
+use crate::{Error, Input, Module, Options, phase};
 
 /// Text that a module can be parsed from, any number of times.
 #[derive(Debug)]
@@ -31,7 +31,7 @@ pub enum Language {
 
 #[derive(Debug)]
 enum Text {
-    /// Read only for as long as it is parsed, since it is larger than the module.
+    /// In memory only for as long as it is parsed.
     OnDisk(PathBuf),
     InMemory(Vec<u8>),
 }
@@ -118,29 +118,58 @@ impl Source {
 
     /// Parses it, on the current rayon pool.
     pub fn parse(&self) -> Result<Module, Error> {
-        let _phase = phase("read");
+        self.read(false, |input| input.module)
+    }
+
+    /// Parses it for `work`. If `lazily`, functions are left for later where the front end can, and the error of one
+    /// takes the place of the result.
+    #[cfg_attr(not(any(feature = "llvm", feature = "wasm")), expect(unused_variables, reason = "only those can"))]
+    pub(crate) fn read<T>(&self, lazily: bool, work: impl FnOnce(Input<'_>) -> T) -> Result<T, Error> {
+        let reading = phase("read");
         let text = self.text()?;
+        let go_on = |input: Input<'_>| {
+            drop(reading);
+            work(input)
+        };
         let at = |line, column, cause| Error::Syntax { file: self.name.clone(), line, column, cause };
-        match self.language {
-            #[cfg(not(feature = "llvm"))]
-            Language::Llvm | Language::Bitcode => Err(Error::Feature { file: self.name.clone(), feature: "llvm" }),
+        let module: Module = match self.language {
+            Language::Rivus => parse_rivus(&text).map_err(|error| at(error.line, error.column, error.message))?,
             #[cfg(feature = "llvm")]
-            Language::Llvm => match rivus_frontend_llvm::parse(&text) {
-                Ok(module) => Ok(Module::Cfg(module)),
-                Err(error) => Err(at(error.line, error.column, error.cause)),
-            },
-            #[cfg(not(feature = "wasm"))]
-            Language::Wasm => Err(Error::Feature { file: self.name.clone(), feature: "wasm" }),
+            Language::Llvm => {
+                let placed = |error: crate::llvm::Error| at(error.line, error.column, error.cause);
+                if lazily {
+                    return crate::llvm::stream(&text, |module| go_on(module.into())).map_err(placed);
+                }
+                crate::llvm::parse(&text).map_err(placed)?.into()
+            }
+            #[cfg(feature = "llvm")]
+            Language::Bitcode => {
+                let placed = |error: crate::llvm::BitcodeError| Error::Input {
+                    file: self.name.clone(),
+                    cause: error.to_string(),
+                };
+                if lazily {
+                    return crate::llvm::stream_bitcode(&text, |module| go_on(module.into())).map_err(placed);
+                }
+                crate::llvm::parse_bitcode(&text).map_err(placed)?.into()
+            }
             #[cfg(feature = "wasm")]
-            Language::Wasm => rivus_frontend_wasm::translate(&text)
-                .map(Module::Cfg)
-                .map_err(|error| Error::of_wasm(&self.name, error)),
-            #[cfg(feature = "llvm")]
-            Language::Bitcode => rivus_frontend_llvm::parse_bitcode(&text)
-                .map(Module::Cfg)
-                .map_err(|error| Error::Input { file: self.name.clone(), cause: error.to_string() }),
-            Language::Rivus => parse_rivus(&text).map_err(|error| at(error.line, error.column, error.message)),
-        }
+            Language::Wasm => {
+                let placed = |error| Error::of_wasm(&self.name, error);
+                if lazily {
+                    return crate::wasm::stream(&text, |module| go_on(module.into())).map_err(placed);
+                }
+                crate::wasm::translate(&text).map_err(placed)?.into()
+            }
+            #[cfg(not(feature = "llvm"))]
+            Language::Llvm | Language::Bitcode => {
+                return Err(Error::Feature { file: self.name.clone(), feature: "llvm" });
+            }
+            #[cfg(not(feature = "wasm"))]
+            Language::Wasm => return Err(Error::Feature { file: self.name.clone(), feature: "wasm" }),
+        };
+        drop(text);
+        Ok(go_on(module.into()))
     }
 }
 

@@ -23,6 +23,7 @@ mod profiling;
 mod reduce;
 #[cfg(feature = "cli")]
 mod report;
+mod stream;
 
 pub use compiler::{Compiler, Registry, registry};
 pub use error::Error;
@@ -36,6 +37,7 @@ pub use reduce::reduce;
 pub use rivus_frontend_llvm as llvm;
 #[cfg(feature = "wasm")]
 pub use rivus_frontend_wasm as wasm;
+pub use stream::Input;
 pub use {
     rivus_backend_x64 as backend, rivus_ir_cfg as cfg, rivus_ir_rvsdg as rvsdg, rivus_pass_manager as pass_manager,
     rivus_passes as passes,

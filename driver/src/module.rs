@@ -50,9 +50,14 @@ impl Module {
 
     /// The module as the pass manager takes it: a unit for each function, at the index of its symbol.
     pub fn into_program(self) -> Program<Symbols> {
+        self.into_program_with(Vec::new())
+    }
+
+    /// The same, where the `promised` functions with their sizes are still to be read.
+    pub(crate) fn into_program_with(self, promised: Vec<(Symbol, usize)>) -> Program<Symbols> {
         match self {
-            Module::Cfg(mut module) => program(module.symbols, module.functions.iter_mut()),
-            Module::Rvsdg(mut module) => program(module.symbols, module.lambdas.iter_mut()),
+            Module::Cfg(mut module) => program(module.symbols, module.functions.iter_mut(), promised),
+            Module::Rvsdg(mut module) => program(module.symbols, module.lambdas.iter_mut(), promised),
         }
     }
 
@@ -71,14 +76,18 @@ impl Module {
     }
 }
 
-fn program<'m, F: Form>(symbols: Symbols, code: impl Iterator<Item = (Symbol, &'m mut Option<F>)>) -> Program<Symbols> {
+fn program<'m, F: Form>(
+    symbols: Symbols,
+    code: impl Iterator<Item = (Symbol, &'m mut Option<F>)>,
+    promised: Vec<(Symbol, usize)>,
+) -> Program<Symbols> {
     let mut program = Program::new(Symbols::default());
     for (symbol, unit) in code.filter_map(|(symbol, unit)| Some((symbol, unit.take()?))) {
         program.insert(symbol.index(), symbols[symbol].name(), unit);
-        if symbols[symbol].attributes().contains(Attributes::NO_OPTIMIZE) {
-            program.skip_optional_passes(symbol.index());
-        }
     }
+    promised.into_iter().for_each(|(symbol, size)| program.promise(symbol.index(), symbols[symbol].name(), size));
+    let unoptimized = symbols.iter().filter(|(_, data)| data.attributes().contains(Attributes::NO_OPTIMIZE));
+    unoptimized.for_each(|(symbol, _)| program.skip_optional_passes(symbol.index()));
     program.shared = symbols;
     program
 }

@@ -10,15 +10,16 @@ use rivus_pass_manager::{Failure, Program};
 
 use crate::compiler::{Compiled, Goal};
 use crate::filter::defined_functions;
-use crate::{Compiler, Error, Level, Module, Options};
+use crate::stream::Missing;
+use crate::{Compiler, Error, Input, Level, Module, Options};
 
 impl Compiler {
     /// Like [`jit`](Self::jit), but where the backend refuses a function, the others are still compiled. `fallback` is told
     /// why, and gives the address of code with the same signature, to which all calls then go. So that it can, no
     /// function is removed or has its parameters changed.
-    pub fn jit_with_fallback(
+    pub fn jit_with_fallback<'a>(
         &self,
-        module: impl Into<Module>,
+        module: impl Into<Input<'a>>,
         host: &HostSymbols,
         mut fallback: impl FnMut(&SymbolData, &Failure) -> *const c_void,
     ) -> Result<Jit, Error> {
@@ -31,20 +32,21 @@ impl Compiler {
     }
 
     /// Like [`object`](Self::object), but the functions that the backend refuses are left for another object to define.
-    pub fn object_of_the_rest(&self, module: impl Into<Module>) -> Result<(Vec<u8>, Vec<Failure>), Error> {
+    pub fn object_of_the_rest<'a>(&self, module: impl Into<Input<'a>>) -> Result<(Vec<u8>, Vec<Failure>), Error> {
         let (mut compiled, failures) = self.compile_most(module.into(), Goal::Object)?;
         failures.iter().for_each(|&(symbol, _)| leave_undefined(&mut compiled.symbols[symbol]));
         Ok((compiled.object()?, failures.into_iter().map(|(_, failure)| failure).collect()))
     }
 
     /// Fails only if a failure has kept other functions from being compiled, as one in the mid-end does.
-    fn compile_most(&self, mut module: Module, goal: Goal) -> Result<(Compiled, Vec<(Symbol, Failure)>), Error> {
+    fn compile_most(&self, mut input: Input<'_>, goal: Goal) -> Result<(Compiled, Vec<(Symbol, Failure)>), Error> {
+        let module = &mut input.module;
         // Any function may turn out to need a stand-in, which has the signature that the input gave it.
         let functions: Vec<_> = defined_functions(module.symbols()).collect();
         functions.into_iter().for_each(|symbol| module.symbols_mut()[symbol].keep = true);
         let schedule = self.schedule(module.kind(), goal)?;
-        let mut program = self.program_for(module, goal)?;
-        let failures = match schedule.run(&mut program, &self.options.run) {
+        let (mut program, missing) = self.program_for(input, goal)?;
+        let failures = match missing.run(&schedule, &mut program, &self.options.run) {
             Ok(_) => Vec::new(),
             Err(error) if program.is_in::<CompiledFunction>() && error.failures.iter().all(|it| it.unit.is_some()) => {
                 error.failures
@@ -57,18 +59,23 @@ impl Compiler {
 
     /// The program for this compiler's own level. Functions of other levels have been through their mid-ends, and its
     /// optional passes will skip them.
-    pub(crate) fn apply_function_options(&self, mut module: Module) -> Result<Program<Symbols>, Error> {
+    pub(crate) fn apply_function_options<'a>(
+        &self,
+        mut input: Input<'a>,
+    ) -> Result<(Program<Symbols>, Missing<'a>), Error> {
         let Options { level: usual, function_levels, compile_only, .. } = &self.options;
         if let Some(filter) = compile_only {
+            let module = &mut input.module;
             let (symbols, chosen) = (module.symbols(), filter.select(module.symbols())?);
             let others: Vec<_> = defined_functions(symbols).filter(|it| chosen.binary_search(it).is_err()).collect();
             others.into_iter().for_each(|symbol| leave_undefined(&mut module.symbols_mut()[symbol]));
             chosen.into_iter().for_each(|symbol| module.symbols_mut()[symbol].keep = true);
         }
         if function_levels.is_empty() {
-            return Ok(module.into_program());
+            return Ok((input.missing.program(input.module), input.missing));
         }
 
+        let mut module = self.whole(input)?;
         let mut levels = SecondaryMap::with_default(*usual);
         for (level, filter) in function_levels {
             filter.select(module.symbols())?.into_iter().for_each(|symbol| levels[symbol] = *level);
@@ -92,7 +99,7 @@ impl Compiler {
             self.registry.schedule(&pipeline, kind.name(), kind.name())?.run(&mut program, &self.options.run)?;
             module = if kind == Kind::Cfg { Module::cfg_of(program).into() } else { Module::rvsdg_of(program).into() };
         }
-        Ok(only_at(*usual, module))
+        Ok((only_at(*usual, module), Missing::default()))
     }
 }
 

@@ -93,6 +93,10 @@ impl FirstFault {
         self.0.as_ref().map_or(u32::MAX, Fault::position)
     }
 
+    pub fn any(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn into_result(self) -> Result<()> {
         self.0.map_or(Ok(()), Err)
     }

@@ -14,7 +14,7 @@ pub use decode::{Import, is_binary};
 pub use error::{CallStack, Error, Trap};
 pub use object::{is_object, is_translated, write_object};
 pub use runtime::*;
-pub use translate::translate;
+pub use translate::{stream, translate};
 pub use types::*;
 pub use wasi::Wasi;
 

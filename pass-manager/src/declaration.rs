@@ -1,6 +1,7 @@
 //! What a pass says about itself, from which schedules are derived.
 
 use crate::analysis::Key;
+use crate::supply::Reach;
 use crate::{Analysis, Changed, ModuleAnalysis, Registry};
 
 type Names = Vec<&'static str>;
@@ -91,6 +92,18 @@ impl<M: Sync + 'static> Declare<'_, M> {
     /// The pass runs once on each [part](crate::Context::part) of a function at a [level](Registry::level).
     pub fn on_each(self, level: &'static str) -> Self {
         self.with(|it| it.level = Some(level))
+    }
+
+    /// The module pass only removes what is not reached: it asks nothing of a unit but its references, and changes
+    /// nothing for those that `roots` lead to. `references` appends what the shared data at an index leads to.
+    /// [Supplied](crate::Schedule::run_supplied) units then need not wait for the pass.
+    pub fn keeps_what_is_reached(
+        self,
+        roots: fn(&M) -> Vec<usize>,
+        references: fn(&M, usize, &mut Vec<usize>),
+    ) -> Self {
+        self.registry.entries[self.entry].reach = Some(Reach { roots, references });
+        self
     }
 
     /// A disabled pass is left out of every schedule, and its relations are not read.

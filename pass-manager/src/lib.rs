@@ -28,6 +28,7 @@ mod program;
 mod registry;
 mod run;
 mod schedule;
+mod supply;
 pub mod targets;
 
 pub use activity::{Activity, Task};
@@ -45,4 +46,5 @@ pub use program::Program;
 pub use registry::Registry;
 pub use run::{RunOptions, split_run};
 pub use schedule::Schedule;
+pub use supply::Supply;
 pub use targets::{Details, Remark};

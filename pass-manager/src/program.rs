@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::analysis::{Cache, UnitCache};
 use crate::form::Body;
 use crate::module::RecheckModule;
+use crate::supply::Absent;
 use crate::{AnyForm, Form};
 
 /// Shared data, settings, and a unit for each defined function. Units are numbered densely, and may leave gaps.
@@ -41,6 +42,10 @@ impl<M> Unit<M> {
         }
     }
 
+    pub fn is_absent(&self) -> bool {
+        self.body.is::<Absent>()
+    }
+
     /// The body, if it is in the form `F`, for a module pass to change.
     pub fn edit<F: Form>(&mut self) -> Option<&mut F> {
         self.references.take();
@@ -69,6 +74,12 @@ impl<M> Program<M> {
             self.units.resize_with(index + 1, || None);
         }
         self.units[index] = Some(Unit::new(name, unit));
+    }
+
+    /// Like [`insert`](Self::insert), for a unit that a [`Supply`](crate::Supply) will read. Units with a large `size`
+    /// are read first.
+    pub fn promise(&mut self, index: usize, name: &str, size: usize) {
+        self.insert(index, name, Absent { size, references: Vec::new() });
     }
 
     /// Gives passes an immutable value, such as the target's features, which they find by its type.

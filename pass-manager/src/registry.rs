@@ -10,6 +10,7 @@ use crate::form::{Body, FormEntry, typed};
 use crate::instance::{ModuleInstance, OfConversion, OfPass, Plain, UnitInstance};
 use crate::program::Unit;
 use crate::schedule::Schedules;
+use crate::supply::{Absent, Reach};
 use crate::{
     Analysis, AnyForm, Context, Conversion, Declare, Form, FormHooks, ModuleAnalysis, ModuleContext, ModulePass,
     ModuleView, Pass, PassError, PassOptions, PassResult, Program, ScheduleError,
@@ -211,7 +212,7 @@ impl<M: Sync + 'static> Registry<M> {
             assert!(old.zip(new).is_some_and(|(old, new)| old.id == new.id), "`{name}` is registered twice");
             return Declare { registry: self, entry };
         }
-        self.entries.push(Entry { name, about, form, kind, declaration: Declaration::default() });
+        self.entries.push(Entry { name, about, form, kind, declaration: Declaration::default(), reach: None });
         Declare { entry: self.entries.len() - 1, registry: self }
     }
 
@@ -239,6 +240,9 @@ impl<M: 'static> Registry<M> {
 
     /// Module analyses and the call graph often ask one after the other, and each walk is of the whole program.
     pub(crate) fn references_of<'u>(&self, unit: &'u Unit<M>) -> &'u [usize] {
+        if let Some(absent) = unit.body.downcast_ref::<Absent>() {
+            return &absent.references;
+        }
         unit.references.get_or_init(|| {
             let (form, mut mentions) = (self.form_of(&*unit.body), Vec::new());
             let Some(references) = &form.references else {
@@ -250,7 +254,10 @@ impl<M: 'static> Registry<M> {
     }
 
     pub(crate) fn size_of(&self, body: &Body) -> usize {
-        self.form_of(body).size.as_ref().map_or(0, |size| size(body))
+        match body.downcast_ref::<Absent>() {
+            Some(absent) => absent.size,
+            None => self.form_of(body).size.as_ref().map_or(0, |size| size(body)),
+        }
     }
 
     pub(crate) fn form_of(&self, body: &Body) -> &FormEntry<M> {
@@ -287,6 +294,7 @@ pub(crate) struct Entry<M> {
     pub form: Option<TypeId>,
     pub kind: Kind<M>,
     pub declaration: Declaration,
+    pub reach: Option<Reach<M>>,
 }
 
 impl<M> Clone for Entry<M> {
@@ -298,7 +306,7 @@ impl<M> Clone for Entry<M> {
             Kind::Analysis(key, compute) => Kind::Analysis(*key, *compute),
             Kind::ModuleAnalysis(key, compute) => Kind::ModuleAnalysis(*key, *compute),
         };
-        Self { kind, declaration: self.declaration.clone(), ..*self }
+        Self { kind, declaration: self.declaration.clone(), reach: self.reach.clone(), ..*self }
     }
 }
 

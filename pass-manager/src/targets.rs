@@ -9,7 +9,7 @@ use crate::Changed;
 /// | name | covers | fields |
 /// |---|---|---|
 /// | `batch` | a batch over all functions | `name`, `step` |
-/// | `pass` | one run on a function or on the module | `name`, `step`, `function` (absent for the module) |
+/// | `pass` | one run on a function or on the module; or, named `read`, the reading of a [supplied](crate::Supply) function | `name`, `step`, `function` (absent for the module) |
 /// | `analysis` | one computation | `name`, `function` (likewise) |
 ///
 /// `step` is the place in the schedule, which tells two uses of one pass apart.

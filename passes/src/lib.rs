@@ -78,7 +78,9 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry.pass("sink", "Moves nodes into the arms that use them.", rvsdg::sink::Sink::default);
     registry.pass("hoist", "Moves invariant nodes out of loops.", rvsdg::hoist::Hoist::default);
 
-    registry.module_pass_fn("prune", "Removes functions and data that nothing uses.", prune::prune);
+    registry
+        .module_pass_fn("prune", "Removes functions and data that nothing uses.", prune::prune)
+        .keeps_what_is_reached(prune::roots, analysis::add_data_references);
 }
 
 /// The text of the standard mid-end for an optimisation level. Levels above 2 are 2.

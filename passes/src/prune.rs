@@ -10,9 +10,7 @@ use smallvec::SmallVec;
 /// The pass `prune`.
 pub(crate) fn prune(module: &mut ModuleContext<'_, Symbols, AnyForm>) -> PassResult {
     let symbols = module.shared();
-    let visible = symbols.iter().filter(|(_, data)| !data.is_discardable()).map(|(symbol, _)| symbol);
-    let mut work: Vec<usize> = visible.chain(symbols.initializers()).map(Symbol::index).collect();
-    let mut live = vec![false; symbols.len()];
+    let (mut work, mut live) = (roots(symbols), vec![false; symbols.len()]);
     let mut dead_groups = visible_members(symbols);
     while let Some(index) = work.pop() {
         if !std::mem::replace(&mut live[index], true) {
@@ -46,4 +44,10 @@ fn visible_members(symbols: &Symbols) -> FxHashMap<&str, SmallVec<[usize; 2]>> {
         }
     }
     groups
+}
+
+/// The indices of the symbols that stay whether or not the module uses them.
+pub(crate) fn roots(symbols: &Symbols) -> Vec<usize> {
+    let visible = symbols.iter().filter(|(_, data)| !data.is_discardable()).map(|(symbol, _)| symbol);
+    visible.chain(symbols.initializers()).map(Symbol::index).collect()
 }

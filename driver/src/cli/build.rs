@@ -28,7 +28,7 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
     let session = Session::start(args.compilation, registry, goal, layer)?;
     let bytes = session.compile(|compiler, module| {
         if let Some(pass) = &args.stop_after {
-            return text_after(pass, compiler, module).map(String::into_bytes);
+            return text_after(pass, compiler, compiler.whole(module)?).map(String::into_bytes);
         }
         if args.keep_going {
             let (object, failures) = compiler.object_of_the_rest(module)?;
@@ -45,7 +45,7 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
             Emit::Cfg => rivus_ir_cfg::text::print_module(&compiler.optimize(module)?).into(),
             Emit::Rvsdg => rivus_ir_rvsdg::text::print_module(&compiler.optimize_to_rvsdg(module)?).into(),
             Emit::Dot => dot(&compiler.optimize_to_rvsdg(module)?, &compiler.options.run.only).into(),
-            Emit::Html => recorder.page(compiler, module, session.source.name())?.into(),
+            Emit::Html => recorder.page(compiler, compiler.whole(module)?, session.source.name())?.into(),
         })
     })?;
     Ok(write(output.as_deref(), &bytes)?)
@@ -57,7 +57,7 @@ fn text_after(name: &str, compiler: &Compiler, module: Module) -> Result<String,
     compiler.registry.check_name(pass)?;
     let schedule = compiler.schedule(module.kind(), Goal::Object)?.up_to(pass, nth.unwrap_or(NonZeroUsize::MIN));
     let schedule = schedule.ok_or_else(|| Error::Usage(format!("--stop-after: `{name}` is not in the schedule")))?;
-    let program = compiler.run_schedule(&schedule, module, Goal::Object)?;
+    let program = compiler.run_schedule(&schedule, module.into(), Goal::Object)?;
     Ok(if program.is_in::<Function>() {
         rivus_ir_cfg::text::print_module(&Module::cfg_of(program))
     } else if program.is_in::<Lambda>() {

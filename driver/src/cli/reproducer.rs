@@ -105,7 +105,7 @@ fn isolated(session: &Session, recipe: &Recipe, input: &Module, failure: &Failur
     let replay = with_passes(&passes, None);
     let text = text(&Recipe { passes: Some(passes), bisect: None, ..recipe.clone() }, &module);
     let reread = Source::new("", Language::Rivus, text.as_str()).parse().ok()?;
-    let Err(Error::Passes(again)) = replay.run(reread, Goal::Object) else { return None };
+    let Err(Error::Passes(again)) = replay.run(reread.into(), Goal::Object) else { return None };
     let signature = |it: &Failure| (it.pass, it.kind, it.unit.as_ref().map(|(_, name)| name.clone()));
     again.failures.iter().any(|other| signature(other) == signature(failure)).then_some(text)
 }

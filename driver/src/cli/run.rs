@@ -46,9 +46,9 @@ pub fn run(args: Run, registry: Registry) -> Result<ExitCode, Exit> {
     let as_c = |arg: OsString| CString::new(arg.into_vec()).expect("the system's arguments hold no zero byte");
     let argv: Vec<_> = argv.into_iter().map(as_c).collect();
     if args.interpret {
-        let optimized = session.compile(|compiler, module| match module {
-            Module::Cfg(_) => compiler.optimize(module).map(Module::Cfg),
-            Module::Rvsdg(_) => compiler.optimize_to_rvsdg(module).map(Module::Rvsdg),
+        let optimized = session.compile(|compiler, input| match input.module.kind() {
+            Kind::Cfg => compiler.optimize(input).map(Module::Cfg),
+            Kind::Rvsdg => compiler.optimize_to_rvsdg(input).map(Module::Rvsdg),
         })?;
         return match &optimized {
             Module::Cfg(module) => interpret(&session, module, &argv),

@@ -72,7 +72,10 @@ impl Session {
 
     /// The module that the passes get, and the warnings about it.
     pub fn read(&self) -> Result<(Module, Vec<String>), Error> {
-        let module = self.source.parse()?;
+        self.prepare(self.source.parse()?)
+    }
+
+    fn prepare(&self, module: Module) -> Result<(Module, Vec<String>), Error> {
         match &self.profiling {
             Some(profiling) => profiling.prepare(module),
             None => Ok((module, Vec::new())),
@@ -80,23 +83,19 @@ impl Session {
     }
 
     /// Parses the input, has `work` compile it, and prints the reports.
-    pub fn compile<T>(&self, work: impl FnOnce(&Compiler, Module) -> Result<T, Error>) -> Result<T, Exit> {
-        let (module, warnings) = self.read()?;
-        warnings.iter().for_each(|warning| say(&format!("warning: {}: {warning}\n", self.source.name())));
-        let is_function = |name: &str| module.symbols().find(name).is_some_and(|it| module.symbols()[it].defined);
-        if let Some(name) = self.compiler.options.run.only.iter().find(|name| !is_function(name)) {
-            return Err(Error::Usage(format!("--only: {} does not define `{name}`", self.source.name())).into());
-        }
-        if self.explains {
-            let mid_end = self.compiler.schedule(module.kind(), Goal::Ir(Kind::Cfg))?.to_pipeline();
-            let schedule = self.compiler.schedule(module.kind(), self.goal)?.explain();
-            say(&format!("{schedule}\nThe mid-end in full: --passes '{mid_end}'\n"));
-        }
-        let work = || {
-            self.bisect_save.iter().try_for_each(|path| self.save_at_cut(&module, path))?;
-            work(&self.compiler, module)
-        };
-        let result = crash::guarded(|crash| self.report_crash(crash), work);
+    pub fn compile<T>(&self, work: impl FnOnce(&Compiler, crate::Input<'_>) -> Result<T, Error>) -> Result<T, Exit> {
+        let lazily = self.profiling.is_none() && self.bisect_save.is_none() && self.compiler.streams(self.goal);
+        let result = self.source.read(lazily, |mut input| {
+            let warnings;
+            (input.module, warnings) = self.prepare(input.module)?;
+            warnings.iter().for_each(|warning| say(&format!("warning: {}: {warning}\n", self.source.name())));
+            self.look_over(&input.module)?;
+            let work = || {
+                self.bisect_save.iter().try_for_each(|path| self.save_at_cut(&input.module, path))?;
+                work(&self.compiler, input)
+            };
+            Ok::<_, Error>(crash::guarded(|crash| self.report_crash(crash), work))
+        })??;
         let reported = self.reports.finish();
         match result {
             Ok(result) => Ok(reported.map(|()| result)?),
@@ -105,6 +104,20 @@ impl Session {
             Err(error @ (Error::Tool { .. } | Error::Wasm(_))) => Err(self.input_error(error).into()),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Checks `--only`, and explains the schedule.
+    fn look_over(&self, module: &Module) -> Result<(), Error> {
+        let is_function = |name: &str| module.symbols().find(name).is_some_and(|it| module.symbols()[it].defined);
+        if let Some(name) = self.compiler.options.run.only.iter().find(|name| !is_function(name)) {
+            return Err(Error::Usage(format!("--only: {} does not define `{name}`", self.source.name())));
+        }
+        if self.explains {
+            let mid_end = self.compiler.schedule(module.kind(), Goal::Ir(Kind::Cfg))?.to_pipeline();
+            let schedule = self.compiler.schedule(module.kind(), self.goal)?.explain();
+            say(&format!("{schedule}\nThe mid-end in full: --passes '{mid_end}'\n"));
+        }
+        Ok(())
     }
 
     /// With all optional runs after the cut skipped, what leaves the mid-end is what the last one left.

@@ -60,7 +60,7 @@ impl Recorder {
                 .extend(functions.get_key_value("main").or(functions.first()).map(|it| it.0.clone()));
             note = "The module is large; <code>--only</code> chooses other functions.";
         }
-        compiler.run(module, Goal::Object)?;
+        compiler.run(module.into(), Goal::Object)?;
 
         let (mut choices, mut sections) = (String::new(), String::new());
         for (name, snapshots) in self.0.lock().expect("nothing panics under the lock").iter() {

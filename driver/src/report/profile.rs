@@ -110,7 +110,7 @@ fn preorder(rows: &[Row]) -> impl Iterator<Item = (usize, usize)> {
     std::iter::from_fn(move || {
         let (index, depth) = waiting.pop()?;
         let mut children = rows[index].children.clone();
-        children.sort_by_key(|&child| (rows[child].step.wrapping_sub(1), &rows[child].name));
+        children.sort_by_key(|&child| (rows[child].step, &rows[child].name));
         waiting.extend(children.iter().rev().map(|&child| (child, depth + 1)));
         Some((index, depth))
     })
@@ -127,7 +127,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Profile {
         let Some(span) = cx.span(id) else { return };
         let parent = span.parent().and_then(|parent| Some(parent.extensions().get::<Open>()?.row)).unwrap_or(0);
         let fields = Fields::of(attributes);
-        let (name, step) = (fields.text("name"), fields.number("step"));
+        // Analyses have no step, and come after the runs.
+        let (name, step) =
+            (fields.text("name"), if span.name() == "analysis" { u64::MAX } else { fields.number("step") });
         let is_run = matches!(span.name(), "pass" | "analysis");
         let mut rows = self.rows();
         let known = rows[parent].children.iter().copied().find(|&row| rows[row].step == step && rows[row].name == name);

@@ -7,5 +7,6 @@ mod own_pass;
 mod profiles;
 mod reports;
 mod running;
+mod streaming;
 mod support;
 mod wasm;

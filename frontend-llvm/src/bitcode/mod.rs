@@ -12,15 +12,16 @@ mod outline;
 mod stream;
 mod types;
 
-use crate::bodies;
+use crate::bodies::{Opened, Place, Translate};
 use crate::error::{Fault, FirstFault, Result, excerpt};
 use crate::records::{Body, Types};
 use crate::translate::Globals;
 use attributes::AttributeLists;
 use constants::{Constants, TakenLabels};
+use globals::Definition;
 use metadata::Metadata;
 use outline::{Kind, Outline};
-use rivus_ir_cfg::{Module, Symbol};
+use rivus_ir_cfg::Symbol;
 use stream::Stream;
 use types::TypeTable;
 
@@ -46,7 +47,8 @@ mod block {
     }
 }
 
-pub fn read_module(bytes: &[u8]) -> Result<Module> {
+/// Reads all but the bodies, and leaves those to `go_on`.
+pub fn open<T>(bytes: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Result<T> {
     let mut stream = Stream::new(bytes);
     let outline = Outline::read(&mut stream)?;
     let blocks = |kind| outline.blocks(kind).map(|extent| stream.open(extent));
@@ -68,22 +70,21 @@ pub fn read_module(bytes: &[u8]) -> Result<Module> {
     let mut globals = Globals::new(reader.module_flags()?);
     let definitions = reader.declare_all(&outline, &declarations, &mut globals)?;
     globals.finish_declarations()?;
+    globals.symbols.assembly.clone_from(&outline.assembly);
 
-    let mut faults = FirstFault::default();
-    let starts: Vec<_> = definitions.iter().map(|definition| definition.body.position()).collect();
-    let size = DENSITY * bytes.len();
-    let functions =
-        bodies::translate_all(&starts, size, reader, Reader::fork, &mut faults, |reader, workspace, index| {
+    let fork = || -> Translate<'_> {
+        let (mut reader, definitions) = (reader.fork(), &definitions);
+        Box::new(move |globals, workspace, index| {
             let (definition, symbol) = (&definitions[index], definitions[index].symbol);
             let result = reader.function(definition);
             let function =
-                result.and_then(|result| workspace.translate(&globals, &reader.types, &reader.body, symbol, result));
-            function.map_err(|fault| within(fault.at(starts[index]), Kind::Function, definition.name))
-        });
-    faults.into_result()?;
-    let mut module = globals.into_module(functions.into_iter());
-    module.symbols.assembly = outline.assembly;
-    Ok(module)
+                result.and_then(|result| workspace.translate(globals, &reader.types, &reader.body, symbol, result));
+            function.map_err(|fault| within(fault.at(definition.body.position()), Kind::Function, definition.name))
+        })
+    };
+    let place =
+        |it: &Definition| Place { symbol: it.symbol, start: it.body.position(), size: it.body.bits() / 8 * DENSITY };
+    go_on(Opened::new(globals, definitions.iter().map(place).collect(), &fork, FirstFault::default()))
 }
 
 /// A byte's number says little to a user, so a cause also names its global.

@@ -16,7 +16,7 @@ mod scope;
 mod target;
 mod types;
 
-use crate::bodies;
+use crate::bodies::{Opened, Place, Translate};
 use crate::error::{FirstFault, Result};
 use crate::records::{Body, Global, Operand, Types};
 use crate::translate::Globals;
@@ -24,10 +24,11 @@ use body::LocalNames;
 use cursor::Cursor;
 use globals::TakenLabels;
 use outline::{Item, Kind};
-use rivus_ir_cfg::{Module, Symbol};
+use rivus_ir_cfg::Symbol;
 use scope::Scope;
 
-pub fn read_module(text: &[u8]) -> Result<Module> {
+/// Reads all but the bodies, and leaves those to `go_on`.
+pub fn open<T>(text: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Result<T> {
     let items = outline::outline(text)?;
     let mut faults = FirstFault::default();
     let mut assembly = String::new();
@@ -49,18 +50,19 @@ pub fn read_module(text: &[u8]) -> Result<Module> {
         }
     }
     faults.note(globals.finish_declarations());
+    globals.symbols.assembly = assembly;
 
-    let starts: Vec<_> = definitions.iter().map(|(item, _)| item.start.position()).collect();
-    let functions =
-        bodies::translate_all(&starts, text.len(), parser, Parser::fork, &mut faults, |parser, workspace, index| {
+    let fork = || -> Translate<'_> {
+        let (mut parser, definitions) = (parser.fork(), &definitions);
+        Box::new(move |globals, workspace, index| {
             let (item, symbol) = &definitions[index];
             let result = parser.read(item, |parser| parser.function(*symbol))?;
-            workspace.translate(&globals, &parser.types, &parser.body, *symbol, result)
-        });
-    faults.into_result()?;
-    let mut module = globals.into_module(functions.into_iter());
-    module.symbols.assembly = assembly;
-    Ok(module)
+            workspace.translate(globals, &parser.types, &parser.body, *symbol, result)
+        })
+    };
+    let place =
+        |&(item, symbol): &(Item, _)| Place { symbol, start: item.start.position(), size: item.start.rest().len() };
+    go_on(Opened::new(globals, definitions.iter().map(place).collect(), &fork, faults))
 }
 
 /// One thread's parser, with the buffers that it reuses.

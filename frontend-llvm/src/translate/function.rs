@@ -23,6 +23,26 @@ pub struct Translation {
     pub(super) stubs: Vec<Stub>,
 }
 
+impl Translation {
+    /// The function unless it must wait for the others, and what the module has to learn of it, if anything.
+    pub fn split(self) -> (Option<Function>, Option<Remainder>) {
+        let Translation { function, numbers_labels, stubs } = self;
+        let symbol = function.symbol;
+        // Stubs are numbered through the whole module.
+        let (ready, waiting) = if stubs.is_empty() { (Some(function), None) } else { (None, Some(function)) };
+        (ready, (numbers_labels || waiting.is_some()).then_some(Remainder { symbol, numbers_labels, stubs, waiting }))
+    }
+}
+
+/// What is left to do for a function when all have been translated.
+pub struct Remainder {
+    pub(super) symbol: Symbol,
+    pub(super) numbers_labels: bool,
+    pub(super) stubs: Vec<Stub>,
+    /// Its code, if that lacks the symbols of the stubs.
+    pub(super) waiting: Option<Function>,
+}
+
 /// The buffers that one thread reuses from function to function.
 #[derive(Default)]
 pub struct Workspace {

@@ -2,20 +2,20 @@
 
 use super::abi;
 use super::data::{Folder, MISUSED_TABLE, Number, label_number};
-use super::function::Translation;
+use super::function::Remainder;
 use super::intrinsics::Intrinsic;
 use crate::error::{Fault, FirstFault, Result, excerpt, refuse};
 use crate::records::{Body, Comdat, Header, ModuleFlags, Operand, Prototype, Traits, TypeId, Types, Val};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rivus_ir_cfg::{
-    Attributes, Data, Initializer, Linkage, Module, Signature, Symbol, SymbolData, SymbolKind, Symbols,
+    Attributes, Data, Function, Initializer, Linkage, Signature, Symbol, SymbolData, SymbolKind, Symbols,
 };
 use std::sync::Arc;
 
 /// Collects the globals, in the order of their symbols. Once they are all in, threads share it to translate bodies.
 #[derive(Default)]
 pub struct Globals {
-    pub(super) symbols: Symbols,
+    pub symbols: Symbols,
     pub(super) traits: SecondaryMap<Symbol, Traits>,
     pub(super) intrinsics: Vec<Intrinsic>,
     /// The functions whose labels are small numbers rather than addresses, because data subtracts them.
@@ -212,27 +212,24 @@ impl Globals {
         faults.into_result()
     }
 
-    pub fn into_module(mut self, translations: impl Iterator<Item = Translation>) -> Module {
-        let mut functions = SecondaryMap::new();
-        functions.resize(self.symbols.len());
-        let mut all_stubs = Vec::new();
-        for Translation { function, numbers_labels, stubs } in translations {
-            let symbol = function.symbol;
-            if numbers_labels {
-                self.numbered_labels.insert(symbol);
-            }
-            functions[symbol] = Some(function);
-            all_stubs.extend(stubs.into_iter().map(|stub| (symbol, stub)));
-        }
+    /// Completes `symbols`, which are these or a copy, and gives the functions that have waited for that.
+    pub fn complete(&self, symbols: &mut Symbols, mut remainders: Vec<Remainder>) -> Vec<Function> {
         // Threads finish their functions in any order.
-        all_stubs.sort_by_key(|(symbol, _)| *symbol);
-        for (number, (symbol, stub)) in all_stubs.into_iter().enumerate() {
-            stub.declare(number, functions[symbol].as_mut().expect("it was just stored"), &mut self.symbols);
+        remainders.sort_by_key(|remainder| remainder.symbol);
+        let (mut numbered_labels, mut numbers, mut functions) = (self.numbered_labels.clone(), 0.., Vec::new());
+        for Remainder { symbol, numbers_labels, stubs, waiting } in remainders {
+            if numbers_labels {
+                numbered_labels.insert(symbol);
+            }
+            if let Some(mut function) = waiting {
+                stubs.into_iter().zip(&mut numbers).for_each(|(stub, it)| stub.declare(it, &mut function, symbols));
+                functions.push(function);
+            }
         }
-        if !self.numbered_labels.is_empty() {
-            (0..self.symbols.len()).for_each(|index| self.number_labels_in(Symbol::new(index)));
+        if !numbered_labels.is_empty() {
+            (0..symbols.len()).for_each(|index| number_labels_in(&mut symbols[Symbol::new(index)], &numbered_labels));
         }
-        Module { symbols: self.symbols, functions }
+        functions
     }
 
     fn folder<'a>(&'a mut self, types: &'a Types, body: &'a Body) -> Folder<'a> {
@@ -318,16 +315,16 @@ impl Globals {
         }
         Ok(())
     }
+}
 
-    fn number_labels_in(&mut self, symbol: Symbol) {
-        let SymbolKind::Data(Data { bytes, relocations, .. }) = &mut self.symbols[symbol].kind else { return };
-        relocations.retain(|relocation| {
-            let label = relocation.label.filter(|_| self.numbered_labels.contains(relocation.symbol));
-            let Some(label) = label else { return true };
-            let place = relocation.offset as usize..relocation.offset as usize + 8;
-            bytes.resize(bytes.len().max(place.end), 0);
-            bytes[place].copy_from_slice(&label_number(label).wrapping_add(relocation.addend).to_le_bytes());
-            false
-        });
-    }
+fn number_labels_in(data: &mut SymbolData, functions: &EntitySet<Symbol>) {
+    let SymbolKind::Data(Data { bytes, relocations, .. }) = &mut data.kind else { return };
+    relocations.retain(|relocation| {
+        let label = relocation.label.filter(|_| functions.contains(relocation.symbol));
+        let Some(label) = label else { return true };
+        let place = relocation.offset as usize..relocation.offset as usize + 8;
+        bytes.resize(bytes.len().max(place.end), 0);
+        bytes[place].copy_from_slice(&label_number(label).wrapping_add(relocation.addend).to_le_bytes());
+        false
+    });
 }

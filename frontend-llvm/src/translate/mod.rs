@@ -24,7 +24,7 @@ mod values;
 mod vectors;
 mod wide;
 
-pub use function::{Translation, Workspace};
+pub use function::{Remainder, Translation, Workspace};
 pub use globals::{Globals, Variable};
 
 use crate::error::{Fault, Result};

@@ -10,7 +10,9 @@ use rivus_ir_cfg::{
     Block, Builder, Dfg, Emit, Function, Inst, IntCond, Op, SourceLoc, Symbol, Type, Value, Values, Variable, Variables,
 };
 use std::mem::take;
-use wasmparser::{FuncValidator, FuncValidatorAllocations, Operator, OperatorsReader, ValidatorResources};
+use wasmparser::{
+    FuncToValidate, FuncValidator, FuncValidatorAllocations, Operator, OperatorsReader, ValidatorResources,
+};
 
 /// The buffers that one function leaves to the next.
 #[derive(Default)]
@@ -23,13 +25,14 @@ pub struct Scratch {
 
 pub fn translate(
     declarations: &Declarations<'_>,
-    (unchecked, body): Body<'_>,
+    (unchecked, body): &Body<'_>,
     scratch: &mut Scratch,
 ) -> Result<Function> {
     let index = unchecked.index;
     let mut function = Function::new(Symbol::from_u32(index), declarations.signature_of(index).clone());
     function.dfg.reserve(body.as_bytes().len() / 3);
     let Scratch { validator, variables, mut locals, stack } = take(scratch);
+    let unchecked = FuncToValidate { resources: unchecked.resources.clone(), ..*unchecked };
     let (mut validator, mut reader) = (unchecked.into_validator(validator), body.get_binary_reader());
     validator.read_locals(&mut reader)?;
     locals.resize(validator.len_locals() as usize, None);

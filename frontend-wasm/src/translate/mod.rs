@@ -3,6 +3,7 @@
 //! The result has no undefined behaviour. An access to memory is a `segload` or a `segstore`, whose fault is the trap.
 //! Every other trap is a branch to a `trap` instruction.
 
+mod bodies;
 mod calls;
 mod control;
 mod emitter;
@@ -16,10 +17,9 @@ use crate::contract::Role;
 use crate::decode::{self, Outline};
 use crate::object::{self, CODE_SECTION, OUTLINE};
 use crate::{FuncType, Result, ValType};
-use rayon::prelude::*;
+use bodies::Code;
 use rivus_ir_cfg::{
-    AbiParam, Attributes, Effects, Function, Module, Passing, Signature, Symbol, SymbolData, SymbolKind, Type,
-    Visibility,
+    AbiParam, Attributes, LazyModule, Module, Passing, Signature, Symbol, SymbolData, SymbolKind, Type, Visibility,
 };
 use std::sync::Arc;
 
@@ -27,29 +27,31 @@ use std::sync::Arc;
 ///
 /// The function with index 3 and the name `main` has the symbol `main.3`. A location is an offset in the binary form.
 pub fn translate(bytes: &[u8]) -> Result<Module> {
-    let bytes = decode::to_binary(bytes)?;
-    translate_binary(&bytes).map_err(|error| decode::name_proposals(error, &bytes))
+    open(bytes, |module, code| code.into_module(module))
 }
 
-fn translate_binary(bytes: &[u8]) -> Result<Module> {
-    let (outline, bodies) = decode::decode(bytes)?;
-    let mut module = Module::default();
-    let declarations = Declarations::new(&outline, &mut module);
-    let translate = |scratch: &mut _, body| function::translate(&declarations, body, scratch);
-    // Collected in order, so that the error is the first one whatever the threads do.
-    let functions: Vec<Result<Function>> = bodies.into_par_iter().map_init(Default::default, translate).collect();
-    for function in functions {
-        let function = function?;
-        // Inlining would hide its frame from a backtrace.
-        let may_trap = function.insts().any(|inst| function.dfg[inst].effects().contains(Effects::OBSERVABLE));
-        if let SymbolKind::Function { attributes, .. } = &mut module.symbols[function.symbol].kind {
-            attributes.set(Attributes::NO_INLINE, may_trap);
-        }
-        module.define(function);
-    }
-    stubs::define(&declarations, &mut module);
-    module.symbols.declare(object::constant(OUTLINE, decode::without_code(bytes)?)).expect("no function is so named");
-    Ok(module)
+/// Like [`translate`], but each function is validated and translated only when `work` asks for it. If one is invalid,
+/// the error takes the place of the result.
+pub fn stream<T>(bytes: &[u8], work: impl FnOnce(LazyModule<'_>) -> T) -> Result<T> {
+    open(bytes, |module, code| {
+        let result = work(LazyModule { module, bodies: &code });
+        code.close().map(|()| result)
+    })
+}
+
+/// Makes all of a module but the functions that its code section defines, and leaves those to `go_on`.
+fn open<T>(bytes: &[u8], go_on: impl FnOnce(Module, Code<'_>) -> Result<T>) -> Result<T> {
+    let bytes = &*decode::to_binary(bytes)?;
+    let result = decode::decode(bytes).and_then(|(outline, bodies)| {
+        let mut module = Module::default();
+        let declarations = Declarations::new(&outline, &mut module);
+        bodies.iter().for_each(|(function, _)| module.symbols[Symbol::from_u32(function.index)].defined = true);
+        stubs::define(&declarations, &mut module);
+        let outline = object::constant(OUTLINE, decode::without_code(bytes)?);
+        module.symbols.declare(outline).expect("no function is so named");
+        go_on(module, Code::new(&declarations, bodies))
+    });
+    result.map_err(|error| decode::name_proposals(error, bytes))
 }
 
 /// What the functions of a module share. The symbol of a function has the function's own index.

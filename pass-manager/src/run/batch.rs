@@ -35,7 +35,7 @@ impl Threads {
         }
     }
 
-    fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         match self {
             Threads::One => 1,
             Threads::CurrentPool => rayon::current_num_threads(),
@@ -43,7 +43,7 @@ impl Threads {
         }
     }
 
-    fn scope<'s>(&self, start: impl FnOnce(&Scope<'s>) + Send) {
+    pub fn scope<'s>(&self, start: impl FnOnce(&Scope<'s>) + Send) {
         match self {
             Threads::Own(pool) => pool.scope(start),
             _ => rayon::scope(start),
@@ -104,43 +104,57 @@ fn call_graph<M: 'static>(registry: &Registry<M>, units: &[Option<Unit<M>>]) -> 
     CallGraph::new(references, |index| units[index as usize].as_ref().map_or(0, |unit| registry.size_of(&*unit.body)))
 }
 
-/// The workers of one batch: one for each thread, and more only if a pass uses rayon itself.
-struct Crew<'a, M> {
+/// Scratch state: one `T` for each thread, and more only if a job uses rayon itself.
+pub(super) struct PerThread<T>(Vec<Mutex<Vec<T>>>);
+
+impl<T> PerThread<T> {
+    pub fn new(threads: &Threads) -> Self {
+        PerThread((0..threads.count()).map(|_| Mutex::default()).collect())
+    }
+
+    pub fn with<R>(&self, make: impl FnOnce() -> T, job: impl FnOnce(&mut T) -> R) -> R {
+        let idle = &self.0[rayon::current_thread_index().unwrap_or(0) % self.0.len()];
+        let waiting = idle.lock().expect(UNPOISONED).pop();
+        let mut state = waiting.unwrap_or_else(make);
+        let result = job(&mut state);
+        idle.lock().expect(UNPOISONED).push(state);
+        result
+    }
+}
+
+/// The workers of one batch.
+pub(super) struct Crew<'a, M> {
     batch: &'a Batch<'a, M>,
     threads: &'a Threads,
-    /// The idle workers of each thread.
-    idle: Vec<Mutex<Vec<Worker<'a, M>>>>,
+    workers: PerThread<Worker<'a, M>>,
     /// The caller's subscriber and span, which other threads do not inherit.
     dispatch: Dispatch,
     span: Span,
 }
 
-const UNPOISONED: &str = "no pass runs under a lock";
+pub(super) const UNPOISONED: &str = "no pass runs under a lock";
 
 impl<'a, M: Sync + 'static> Crew<'a, M> {
-    fn new(batch: &'a Batch<'a, M>, threads: &'a Threads, span: Span) -> Self {
-        let idle = (0..threads.count()).map(|_| Mutex::default()).collect();
-        Crew { batch, threads, idle, dispatch: tracing::dispatcher::get_default(Dispatch::clone), span }
+    pub fn new(batch: &'a Batch<'a, M>, threads: &'a Threads, span: Span) -> Self {
+        let workers = PerThread::new(threads);
+        Crew { batch, threads, workers, dispatch: tracing::dispatcher::get_default(Dispatch::clone), span }
     }
 
     fn is_alone(&self) -> bool {
-        self.idle.len() == 1
+        self.workers.0.len() == 1
     }
 
-    fn work(&self, job: impl FnOnce(&mut Worker<'a, M>)) {
-        let idle = &self.idle[rayon::current_thread_index().unwrap_or(0) % self.idle.len()];
-        let waiting = idle.lock().expect(UNPOISONED).pop();
-        let mut worker = waiting.unwrap_or_else(|| Worker::new(self.batch));
+    pub fn work(&self, job: impl FnOnce(&mut Worker<'a, M>)) {
+        let job = || self.workers.with(|| Worker::new(self.batch), job);
         if self.is_alone() || self.dispatch.is::<tracing::subscriber::NoSubscriber>() {
-            job(&mut worker);
+            job();
         } else {
-            tracing::dispatcher::with_default(&self.dispatch, || self.span.in_scope(|| job(&mut worker)));
+            tracing::dispatcher::with_default(&self.dispatch, || self.span.in_scope(job));
         }
-        idle.lock().expect(UNPOISONED).push(worker);
     }
 
-    fn dismiss(self) -> impl Iterator<Item = Worker<'a, M>> {
-        self.idle.into_iter().flat_map(|idle| idle.into_inner().expect(UNPOISONED))
+    pub fn dismiss(self) -> impl Iterator<Item = Worker<'a, M>> {
+        self.workers.0.into_iter().flat_map(|idle| idle.into_inner().expect(UNPOISONED))
     }
 
     fn in_any_order(&self, units: &mut [Option<Unit<M>>]) {
@@ -158,7 +172,7 @@ impl<'a, M: Sync + 'static> Crew<'a, M> {
         let drain = |worker: &mut Worker<'a, M>| {
             std::iter::from_fn(next).for_each(|(index, unit)| worker.run_unit(index, unit, None));
         };
-        self.threads.scope(|scope| self.idle.iter().for_each(|_| scope.spawn(|_| self.work(drain))));
+        self.threads.scope(|scope| self.workers.0.iter().for_each(|_| scope.spawn(|_| self.work(drain))));
     }
 
     fn callees_first(&self, graph: &CallGraph, units: &mut [Option<Unit<M>>]) {

@@ -1,5 +1,5 @@
-//! Runs a schedule. This file has the module level; `batch` spreads functions over threads, and `worker` takes one
-//! function through a batch.
+//! Runs a schedule. This file has the module level; `batch` spreads functions over threads, `worker` takes one
+//! function through a batch, and `stream` reads functions as they are needed.
 
 mod batch;
 mod call_graph;
@@ -8,17 +8,21 @@ mod nested;
 mod probe;
 mod requeue;
 mod selection;
+mod stream;
 mod worker;
 
 pub(crate) use callees::Callees;
 pub(crate) use probe::Probe;
 pub use selection::split_run;
 
+use std::any::TypeId;
+use std::ops::Range;
+
 use crate::error::Fault;
 use crate::instance::ModuleInstance;
 use crate::registry::{Entry, Kind};
 use crate::schedule::{Action, Group, Rounds, Run, Step, Trigger};
-use crate::{Activity, Changed, Failure, PassOptions, Program, Remark, RunError, Schedule, Task, targets};
+use crate::{Activity, Changed, Failure, PassOptions, Program, Remark, RunError, Schedule, Supply, Task, targets};
 
 /// How to run a schedule. Nothing here but `bisect` affects the result.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +59,23 @@ impl<M: Sync + 'static> Schedule<M> {
     /// # Panics
     /// If a unit is not in the form that the schedule starts from.
     pub fn run(&self, program: &mut Program<M>, options: &RunOptions) -> Result<bool, RunError> {
-        self.run_on(program, None, options)
+        self.run_on(program, None, options, |runner| runner.whole_schedule())
+    }
+
+    /// Like [`run`](Self::run), with the same runs and the same result, for a program with [promised](Program::promise)
+    /// units. If the schedule [streams](Self::streams), a thread reads a unit only when it has finished the last one.
+    /// The exceptions wait in memory: units that the supply holds back, and those that no other is known to reach.
+    ///
+    /// # Panics
+    /// If the supply does not give all that was promised, in the form that the schedule starts from.
+    pub fn run_supplied<S: Supply<M>>(
+        &self,
+        program: &mut Program<M>,
+        supply: &S,
+        options: &RunOptions,
+    ) -> Result<bool, RunError> {
+        assert!(TypeId::of::<S::Form>() == self.from, "the supply is not of the schedule's first form");
+        self.run_on(program, None, options, |runner| runner.supplied(supply))
     }
 
     /// Runs the schedule on the unit at `index` alone, on the calling thread, as a JIT would. Module passes are left
@@ -65,30 +85,35 @@ impl<M: Sync + 'static> Schedule<M> {
     /// If there is no such unit, or it is not in the form that the schedule starts from.
     pub fn run_function(&self, program: &mut Program<M>, index: usize, options: &RunOptions) -> Result<bool, RunError> {
         assert!(program.unit(index).is_some(), "there is no unit {index}");
-        self.run_on(program, Some(index), options)
+        self.run_on(program, Some(index), options, |runner| runner.whole_schedule())
     }
 
-    fn run_on(&self, program: &mut Program<M>, only: Option<usize>, options: &RunOptions) -> Result<bool, RunError> {
-        let selected = |program: &Program<M>| only.map_or(0..program.units.len(), |index| index..index + 1);
-        for unit in program.units[selected(program)].iter().flatten() {
-            assert!((*unit.body).type_id() == self.from, "`{}` is not in the schedule's first form", unit.name);
-        }
+    fn run_on(
+        &self,
+        program: &mut Program<M>,
+        only: Option<usize>,
+        options: &RunOptions,
+        run: impl FnOnce(&mut Runner<'_, M>) -> Option<bool>,
+    ) -> Result<bool, RunError> {
         let serial = options.threads == 1 || options.bisect.is_some() || options.print_module || only.is_some();
         let threads =
             batch::Threads::new(if serial || program.indices().nth(1).is_none() { 1 } else { options.threads });
-        let probe = Probe::new(options);
-        let failures = probe.start(&self.registry, program, selected(program));
+        let mut runner =
+            Runner { schedule: self, program, only, threads, probe: Probe::new(options), failures: Vec::new() };
+        let changed = run(&mut runner);
 
-        let mut runner = Runner { schedule: self, program, only, threads, probe, failures };
-        let changed = runner.steps(&self.steps);
-
+        let selected = runner.selected();
         let Runner { program, mut failures, .. } = runner;
         // The caller may change anything before the next run.
         program.cache.clear();
-        let range = selected(program);
-        program.units[range].iter_mut().flatten().for_each(|unit| unit.cache.clear());
+        program.units[selected].iter_mut().flatten().for_each(|unit| unit.cache.clear());
         failures.sort_by_key(|failure| failure.unit.as_ref().map(|&(index, _)| index));
         if failures.is_empty() { Ok(changed == Some(true)) } else { Err(RunError { failures }) }
+    }
+
+    /// Whether a run in a batch uses a module analysis.
+    fn reads_module(&self, batch: &Step) -> bool {
+        batch.any_run(|run| run.uses.iter().any(|&entry| self.registry.entries[entry].kind.is_module_level()))
     }
 }
 
@@ -103,6 +128,19 @@ struct Runner<'a, M> {
 }
 
 impl<M: Sync + 'static> Runner<'_, M> {
+    fn selected(&self) -> Range<usize> {
+        self.only.map_or(0..self.program.units.len(), |index| index..index + 1)
+    }
+
+    fn whole_schedule(&mut self) -> Option<bool> {
+        let (schedule, selected) = (self.schedule, self.selected());
+        for unit in self.program.units[selected.clone()].iter().flatten() {
+            assert!((*unit.body).type_id() == schedule.from, "`{}` is not in the schedule's first form", unit.name);
+        }
+        self.failures = self.probe.start(&schedule.registry, self.program, selected);
+        self.steps(&schedule.steps)
+    }
+
     /// Says whether a pass changed anything, or `None` if the run cannot go on.
     fn steps(&mut self, steps: &[Step]) -> Option<bool> {
         let mut changed = false;
@@ -131,12 +169,8 @@ impl<M: Sync + 'static> Runner<'_, M> {
     /// Whether a batch is to pause at its conversions, so that prints of the module find all functions in one form.
     /// It cannot if that would renumber a bisection, or change what a pass sees of a module analysis.
     fn goes_form_by_form(&self, batch: &Step) -> bool {
-        let is_of_module = |&entry: &usize| self.schedule.registry.entries[entry].kind.is_module_level();
         let RunOptions { print_module, bisect, .. } = self.probe.options;
-        *print_module
-            && bisect.is_none()
-            && self.only.is_none()
-            && !batch.any_run(|run| run.uses.iter().any(is_of_module))
+        *print_module && bisect.is_none() && self.only.is_none() && !self.schedule.reads_module(batch)
     }
 
     fn form_by_form(&mut self, batch: &Step, steps: &[Step]) -> Option<bool> {

@@ -7,4 +7,5 @@ mod checks;
 mod pipelines;
 mod properties;
 mod scheduling;
+mod streaming;
 mod support;

@@ -39,5 +39,10 @@ impl ModuleAnalysis<Symbols> for SoleUses {
 /// Appends the index of each symbol that the code or contents of `symbol` name.
 pub(crate) fn add_references(module: &ModuleView<'_, Symbols, AnyForm>, symbol: Symbol, named: &mut Vec<usize>) {
     module.references(symbol.index(), named);
-    named.extend(module.shared()[symbol].kind.references().map(Symbol::index));
+    add_data_references(module.shared(), symbol.index(), named);
+}
+
+/// The same without the code.
+pub(crate) fn add_data_references(symbols: &Symbols, index: usize, named: &mut Vec<usize>) {
+    named.extend(symbols[Symbol::new(index)].kind.references().map(Symbol::index));
 }
