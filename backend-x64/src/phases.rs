@@ -24,7 +24,9 @@ pub fn register(registry: &mut Registry<Symbols>) {
         .size(MachineFunction::size);
     registry
         .form::<AllocatedFunction>("allocated")
-        .print(|allocated, symbols, _| print(&allocated.function, symbols))
+        .print(|AllocatedFunction { function, .. }, symbols, _| {
+            format!("{}:\n{function:#}", name(function.symbol, symbols))
+        })
         .verify(|allocated, _, _| Ok(allocate::check(allocated)?))
         .size(|allocated| allocated.function.size());
     registry

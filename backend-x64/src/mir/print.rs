@@ -1,6 +1,7 @@
 //! The machine IR as text, for people.
 
 use super::{Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Space};
+use cranelift_entity::EntityRef;
 use std::fmt::{self, Debug, Display, Formatter};
 
 const GENERAL: [&str; 8] = ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"];
@@ -67,10 +68,17 @@ impl Debug for Inst {
     }
 }
 
+/// For an allocated function, `{:#}` adds the registers that are live at the start of each block.
 impl Display for MachineFunction {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let live = f.alternate().then(|| live_registers(self));
         for (block, data) in &self.code.blocks {
-            writeln!(f, "{block}{:?}:  ; frequency {:.3}", self.list(data.params), data.frequency)?;
+            write!(f, "{block}{:?}:  ; frequency {:.3}", self.list(data.params), data.frequency)?;
+            writeln!(
+                f,
+                "{}",
+                live.as_ref().map(|live| format!(", live {:?}", live[block.index()])).unwrap_or_default()
+            )?;
             for inst in self.code.insts(block).iter().filter(|inst| inst.op != Op::Begin) {
                 write!(f, "    {inst:?}")?;
                 if let Some(constraint) = self.constraint(inst) {
@@ -91,6 +99,27 @@ impl Display for MachineFunction {
         }
         Ok(())
     }
+}
+
+/// By block. This goes by the instructions alone, and not by what the allocator believed.
+fn live_registers(function: &MachineFunction) -> Vec<RegSet> {
+    let (code, mut changed) = (&function.code, true);
+    let mut live_in = vec![RegSet::EMPTY; code.blocks.len()];
+    while std::mem::take(&mut changed) {
+        for block in code.blocks.keys().rev() {
+            let mut live = code.edges(block).iter().fold(RegSet::EMPTY, |live, edge| live | live_in[edge.to.index()]);
+            for inst in code.insts(block).iter().rev() {
+                live -= RegSet::only(inst.dst);
+                if let Some(constraint) = function.constraint(inst) {
+                    live -= constraint.clobbers;
+                    function.fixed(constraint.uses).iter().for_each(|fixed| live |= RegSet::only(fixed.reg));
+                }
+                inst.reads().into_iter().for_each(|reg| live |= RegSet::only(reg));
+            }
+            changed |= std::mem::replace(&mut live_in[block.index()], live) != live;
+        }
+    }
+    live_in
 }
 
 fn lowercase(item: impl Debug) -> String {

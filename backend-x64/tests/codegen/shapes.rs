@@ -2,7 +2,7 @@
 
 use crate::{assert_text_runs, compile_last, count, parse};
 use iced_x86::{Decoder, DecoderOptions, Mnemonic, OpKind};
-use rivus_backend_x64::{Settings, compile};
+use rivus_backend_x64::{Settings, allocate, compile, select};
 
 /// The instructions of `@f`, which has these parameters, in a module that declares `@g`.
 fn code(params: &str, body: &str) -> Vec<String> {
@@ -151,4 +151,16 @@ fn no_jump_goes_to_the_next_instruction() {
             .collect();
         assert!(!jumps.is_empty() && jumps.iter().all(|jump| jump.near_branch64() != jump.next_ip()), "{text:#?}");
     }
+}
+
+#[test]
+fn a_listing_says_which_registers_are_live() {
+    let body = "c = icmp eq x, 0; branch c, b1, b2; b1:; store p, i8 1; return 1; b2:; return 2";
+    let module = parse(&source("p: ptr, x: i64", "", body));
+    let (mut function, settings) = (module.functions().next().unwrap().clone(), Settings::default());
+    let listing =
+        format!("{:#}", allocate(select(&mut function, &module.symbols, &settings).unwrap(), &settings).function());
+    let mut live: Vec<_> = listing.lines().filter_map(|line| Some(line.split_once(", live ")?.1)).collect();
+    live.sort();
+    assert_eq!(live, ["{rdi}", "{}", "{}"], "{listing}");
 }
