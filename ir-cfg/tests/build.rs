@@ -3,8 +3,8 @@
 use rivus_ir_cfg::c::{CType, Prototype};
 use rivus_ir_cfg::verify::Place;
 use rivus_ir_cfg::{
-    Block, BuildError, Data, Emit, FunctionBuilder, IntCond, Module, Op, Signature, SourceLoc, Type, Value, interpret,
-    verify,
+    Block, BuildError, Data, Emit, Flags, FunctionBuilder, IntCond, Module, Op, Signature, SourceLoc, Type, Value,
+    interpret, verify,
 };
 
 /// Builds `f(i32) -> i32` in a module that also declares `g(i32) -> i32`.
@@ -155,4 +155,25 @@ fn only_a_function_can_be_given_code() {
     b.ret(&[]);
     assert!(b.finish().unwrap_err().to_string().ends_with("it has code but is not a function"));
     verify::verify_module(&module).unwrap();
+}
+
+#[test]
+fn fields_of_c_types_are_written_and_read() {
+    let numbers = CType::array(CType::I16, 3);
+    let record = CType::structure(&[CType::BOOL, numbers.clone(), CType::I64]);
+    let module_with = |last: Type| {
+        let mut module = Module::default();
+        let signature = Signature::new(&[], &[Type::Bool, Type::I16, Type::I64, Type::I16]);
+        let symbol = module.symbols.declare_function("f", signature).unwrap();
+        let mut b = FunctionBuilder::new(&mut module, symbol);
+        let elements = [5, 6, 7].map(|number| b.int(Type::I16, number));
+        let fields = [b.int(Type::Bool, 1), numbers.build(&mut b, &elements), b.int(last, 9)];
+        let address = record.build(&mut b, &fields);
+        let [flag, inner, wide] = [0, 1, 2].map(|index| record.field(&mut b, address, index));
+        let results = [flag, numbers.field(&mut b, inner, 2), wide, b.load(Type::I16, address, 4, Flags::empty())];
+        b.ret(&results);
+        b.finish().map(|()| module)
+    };
+    assert_eq!(interpret::run(&module_with(Type::I64).unwrap(), "f", &[]), Ok(vec![1, 7, 9, 6]));
+    assert!(module_with(Type::I32).is_err());
 }

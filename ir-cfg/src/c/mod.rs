@@ -5,7 +5,7 @@
 //!
 //! ```
 //! use rivus_ir_cfg::c::{CType, Prototype};
-//! use rivus_ir_cfg::{Emit, Flags, FunctionBuilder, Module, Op, Type};
+//! use rivus_ir_cfg::{Emit, FunctionBuilder, Module, Op, Type};
 //!
 //! // struct scaled { int count; double unit; };  double total(struct scaled);
 //! let scaled = CType::structure(&[CType::I32, CType::F64]);
@@ -18,9 +18,9 @@
 //! let mut b = FunctionBuilder::new(&mut module, symbol);
 //! let params = b.params().to_vec();
 //! let argument = total.receive(&mut b, &params)[0];
-//! let count = b.load(Type::I32, argument, 0, Flags::empty());
+//! let count = scaled.field(&mut b, argument, 0);
 //! let count = b.cast(Op::SToF, Type::F64, count);
-//! let unit = b.load(Type::F64, argument, scaled.offsets()[1] as i32, Flags::empty());
+//! let unit = scaled.field(&mut b, argument, 1);
 //! let product = b.binary(Op::FMul, count, unit);
 //! let results = total.give(&mut b, &params, Some(product));
 //! b.ret(&results);
@@ -29,6 +29,7 @@
 //! ```
 
 mod classify;
+mod fields;
 mod prototype;
 mod types;
 mod va_list;

@@ -50,7 +50,7 @@ impl Prototype {
 
     /// Calls the function at the address `callee`. An aggregate result is in a stack slot that belongs to this call.
     pub fn call(&self, b: &mut impl Emit, callee: Value, args: &[Value]) -> Option<Value> {
-        let destination = self.result.as_ref().filter(|it| it.ty.scalar().is_none()).map(|it| temporary(b, &it.ty));
+        let destination = self.result.as_ref().filter(|it| it.ty.scalar().is_none()).map(|it| it.ty.slot(b));
         let mut operands = Values::from_slice(&[callee]);
         operands.extend(destination.filter(|_| self.returns_in_memory()));
         for (index, &arg) in args.iter().enumerate() {
@@ -98,7 +98,7 @@ impl Prototype {
         let receive = |Placed { ty, way }: &Placed| match way {
             Way::Scalar | Way::Memory => params.next(),
             Way::Registers(pieces) => {
-                let address = temporary(b, ty);
+                let address = ty.slot(b);
                 store_pieces(b, pieces, &params.by_ref().take(pieces.len()).collect::<Values>(), address);
                 Some(address)
             }
@@ -169,15 +169,10 @@ impl Prototype {
     }
 }
 
-/// A slot for a value, with room for whole registers.
-pub(super) fn temporary(b: &mut impl Emit, ty: &CType) -> Value {
-    b.stack_slot(ty.frame_size().checked_next_multiple_of(8).unwrap_or(u32::MAX), ty.align().max(8))
-}
-
 fn load_pieces(b: &mut impl Emit, ty: &CType, pieces: &[Piece], mut address: Value) -> Values {
     // The last load would read past the end.
     if !ty.size().is_multiple_of(8) {
-        let copy = temporary(b, ty);
+        let copy = ty.slot(b);
         b.copy_memory(copy, address, ty.size());
         address = copy;
     }

@@ -1,7 +1,6 @@
 //! Reads variable arguments: section 3.5.7 of the System V ABI for x86-64.
 
 use super::classify::{self, Piece, Registers};
-use super::prototype::temporary;
 use super::types::CType;
 use crate::{Emit, Flags, Inst, IntCond, Op, Type, Value};
 
@@ -43,7 +42,7 @@ impl VaList {
         let stack = b.load(Type::Ptr, self.0, STACK, PLAIN);
         let on_stack = align_up(b, stack, ty.align());
         let past = b.ptr_offset(on_stack, u64::from(ty.frame_size()).next_multiple_of(8) as i64);
-        let copy = temporary(b, ty);
+        let copy = ty.slot(b);
         let rest = match classify::as_argument(ty) {
             Some(pieces) => {
                 let in_registers = self.copy_pieces(b, &pieces, on_stack, copy);
