@@ -9,8 +9,10 @@ use crate::allocate::AllocatedFunction;
 use crate::frame::{Frame, Stage};
 use crate::harden::shuffle::shuffle_blocks;
 use crate::legalize::Unsupported;
-use crate::mir::{Block, Code, Edge, Loop, MachineFunction, Op, Run};
+use crate::mir::{Block, Code, Edge, Inst, Loop, MachineFunction, Op, Run};
 use cranelift_entity::EntityRef;
+use rivus_ir_cfg::SourceLoc;
+use rustc_hash::FxHashMap;
 
 /// An edge is cold if it is taken less often than this.
 const COLD_PROBABILITY: f32 = 1.0 / 500.0;
@@ -59,6 +61,9 @@ pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<Arra
     let frame = Frame::of(&mut function, settings)?;
     let mut blocks = source_order(&function, original_blocks);
     bypass_empty_blocks(&mut function.code, &frame);
+    if function.exceptions.personality.is_some() {
+        share_landing_pads(&mut function.code);
+    }
     if settings.optimize {
         copy_dispatch(&mut function.code, &frame);
     }
@@ -130,12 +135,34 @@ fn bypass_empty_blocks(code: &mut Code, frame: &Frame) {
     for edge in (0..code.edges.len()).rev() {
         for _ in 0..MAX_HOPS {
             let to = code.edges[edge].to;
-            let data = &code.blocks[to];
-            if data.insts.len() > 1 || code.terminator(to).op != Op::Jump || frame.stages[to.index()] == Stage::Prologue
-            {
+            let is_empty = matches!(after_arrival(code, to), [Inst { op: Op::Jump, .. }]);
+            if !is_empty || frame.stages[to.index()] == Stage::Prologue {
                 break;
             }
             code.edges[edge].to = code.edges(to)[0].to;
+        }
+    }
+}
+
+/// The instructions of a block, without a first one that only names the registers in which values arrive.
+fn after_arrival(code: &Code, block: Block) -> &[Inst] {
+    let insts = code.insts(block);
+    &insts[usize::from(insts[0].op == Op::Arguments)..]
+}
+
+/// Lets calls unwind to one block, where their own would make the same moves and the same jump.
+fn share_landing_pads(code: &mut Code) {
+    /// How many of the earlier pads with the same jump each is compared with.
+    const MAX_COMPARED: usize = 8;
+    let mut pads: FxHashMap<Block, Vec<Block>> = FxHashMap::default();
+    for block in code.blocks.keys() {
+        let (Op::Landing, [Edge { to: pad, .. }, _]) = (code.terminator(block).op, code.edges(block)) else { continue };
+        let (pad, Op::Jump, [onward]) = (*pad, code.terminator(*pad).op, code.edges(*pad)) else { continue };
+        let earlier = pads.entry(onward.to).or_default();
+        let moves = |block: Block| after_arrival(code, block).iter().map(|&inst| Inst { loc: SourceLoc::NONE, ..inst });
+        match earlier.iter().rev().take(MAX_COMPARED).find(|&&other| moves(other).eq(moves(pad))) {
+            Some(&same) => code.edges[code.blocks[block].edges.start as usize].to = same,
+            None => earlier.push(pad),
         }
     }
 }
@@ -256,13 +283,14 @@ fn chain(function: &MachineFunction, blocks: &[Block]) -> Vec<Block> {
 
     let mut candidates = Vec::with_capacity(blocks.len() * 2);
     for &block in blocks {
-        let bonus = match code.terminator(block).op {
-            Op::Jump if is_guessed => JUMP_BONUS,
-            Op::Jump => MEASURED_JUMP_BONUS,
+        let op = code.terminator(block).op;
+        let bonus = match op {
+            Op::Jump | Op::Landing if is_guessed => JUMP_BONUS,
+            Op::Jump | Op::Landing => MEASURED_JUMP_BONUS,
             Op::Branch(_) => 1.0,
             _ => continue,
         };
-        for edge in code.edges(block) {
+        for edge in &code.edges(block)[usize::from(op == Op::Landing)..] {
             let (from, to) = (&links[block.index()], &links[edge.to.index()]);
             let overtakes = from.rank < to.rank && to.last_source.is_some_and(|last| last != block);
             let is_minor = edge.frequency < code.blocks[edge.to].frequency * OVERTAKING_SHARE;

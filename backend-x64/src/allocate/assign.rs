@@ -115,8 +115,10 @@ impl<'a> Assigner<'a> {
         self.enter(block);
         // Values go home before a branch, rather than on each of its edges, but not between it and its comparison.
         let departure = data.insts.end - 1 - u32::from(insts[insts.len() - 2].op.is_comparison());
+        // The unwinder would skip whatever follows a call.
+        let goes_home = data.edges.len() > 1 && !data.early && insts[insts.len() - 1].op != Op::Landing;
         for (at, inst) in (data.insts.start..).zip(insts).skip(1) {
-            if at == departure && data.edges.len() > 1 && !data.early {
+            if at == departure && goes_home {
                 self.go_home(at);
             }
             match self.function.constraint(inst) {

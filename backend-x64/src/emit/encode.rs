@@ -24,7 +24,7 @@ impl Emitter<'_> {
         let none = Immediate::NONE;
         let bmi = |prefix, byte: u32| Opcode::new(prefix, 0x0f3800 | byte).wide_if(size);
         match op {
-            Op::Begin | Op::Arguments | Op::Jump | Op::Branch(_) => {}
+            Op::Begin | Op::Arguments | Op::Jump | Op::Branch(_) | Op::Landing => {}
             Op::Mov => self.write(sized(0x8b), dst, rm),
             Op::MovImm => self.constant(inst, true),
             Op::Movzx(from @ (Size::S8 | Size::S16)) => {

@@ -74,6 +74,10 @@ enum NoteKind {
     Jump(Block),
     /// A call with live values returns here.
     Return(LiveSite),
+    /// In a function with handlers, a call returns here.
+    CallSite,
+    /// The last call unwinds to this block, by this action.
+    Landing(Block, u32),
     Location(SourceLoc),
     /// A field for the distance to a constant, a table or a label of this function, plus an addend.
     Reference(Place, u32, i32),
@@ -121,6 +125,7 @@ impl Emitter<'_> {
             self.locate(inst.loc);
             match inst.op {
                 Op::MovImm => self.constant(inst, are_flags_live(&insts[at + 1..])),
+                Op::Landing => self.note(NoteKind::Landing(self.function.code.edges(block)[0].to, inst.imm as u32)),
                 Op::CmpImm if at > 0 && repeats_flags(&insts[at - 1], inst, &insts[at + 1..]) => {}
                 Op::Arguments | Op::Call | Op::TailCall | Op::Return if !self.upper_halves.is_empty() => {
                     self.transfer_with_upper_halves(inst)
@@ -147,6 +152,7 @@ impl Emitter<'_> {
         let finally = |target| if Some(target) == next { None } else { jump(None, target) };
         match self.function.code.terminator(block).op {
             Op::Jump => [finally(edges[0].to), None, None],
+            Op::Landing => [finally(edges[1].to), None, None],
             Op::Branch(cond) => {
                 let is_first_last =
                     Some(edges[0].to) == next || (Some(edges[1].to) != next && edges[0].frequency < edges[1].frequency);

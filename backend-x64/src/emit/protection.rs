@@ -21,6 +21,9 @@ pub fn landing_pads(function: &MachineFunction) -> Vec<bool> {
     for &edge in function.tables.iter().flatten().chain(function.labels.iter().map(|(_, edge)| edge)) {
         is_marked[function.code.edges[edge as usize].to.index()] = true;
     }
+    for block in function.code.blocks.keys().filter(|&block| function.code.terminator(block).op == Op::Landing) {
+        is_marked[function.code.edges(block)[0].to.index()] = true;
+    }
     is_marked
 }
 

@@ -5,7 +5,7 @@
 use super::{Note, NoteKind};
 use crate::harden::shuffle;
 use crate::mir::{Block, Cond, MachineFunction, Place};
-use crate::output::{CompiledFunction, JumpTable, LiveSite, Relocation};
+use crate::output::{CallSite, CompiledFunction, JumpTable, LiveSite, Relocation};
 use cranelift_entity::EntityRef;
 use std::ops::Range;
 
@@ -116,6 +116,7 @@ pub fn assemble(
     out.labels = function.labels.iter().map(|&(label, edge)| (label, target_of(edge))).collect();
     out.labels.sort_unstable();
 
+    let mut sites = Vec::new();
     for Note { piece, offset, kind } in notes {
         let piece = &pieces[piece as usize];
         let offset = offset - piece.body.start + starts[piece.block.index()];
@@ -128,6 +129,11 @@ pub fn assemble(
                 out.locations.push((offset, loc));
             }
             NoteKind::Return(site) => out.live_sites.push(LiveSite { offset, ..site }),
+            NoteKind::CallSite => sites.push(CallSite { end: offset, landing_pad: 0, action: 0 }),
+            NoteKind::Landing(pad, action) => {
+                let site = sites.last_mut().expect("a call comes first");
+                (site.landing_pad, site.action) = (starts[pad.index()], action);
+            }
             NoteKind::Jump(block) => {
                 let distance = starts[block.index()].wrapping_sub(offset + 4);
                 out.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
@@ -145,6 +151,9 @@ pub fn assemble(
                 out.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
             }
         }
+    }
+    if !sites.is_empty() {
+        function.exceptions.clone().append_to(sites, &mut out);
     }
     out
 }

@@ -81,6 +81,9 @@ impl Emitter<'_> {
     fn call(&mut self, inst: &Inst) {
         let function = self.function;
         self.transfer(0xe8, 2, &inst.rm);
+        if function.exceptions.personality.is_some() {
+            self.note(NoteKind::CallSite);
+        }
         if let Some(values) = function.live_values.get(&inst.imm) {
             let frame_size = (!self.frame.has_pointer).then(|| self.frame.depth());
             self.note(NoteKind::Return(LiveSite { offset: 0, frame_size, values: values.clone() }));

@@ -4,7 +4,7 @@
 //! fill or save an upper half come early, and wait here for the transfer that they belong to.
 
 use super::Emitter;
-use crate::mir::{Inst, Op, Reg};
+use crate::mir::{Inst, Op, Reg, Size};
 use dynasmrt::dynasm;
 
 const VINSERTF128: u8 = 0x18;
@@ -27,7 +27,7 @@ impl Emitter<'_> {
                 self.write_on_upper_half(VEXTRACTF128, Reg::xmm(number.into()), Reg::xmm(0), &inst.rm);
             }
         }
-        if matches!(transfer.op, Op::Arguments | Op::Call) {
+        if matches!(transfer.op, Op::Arguments | Op::Call) && transfer.size != Size::S128 {
             // SSE instructions are slow while any upper half is in use.
             dynasm!(self.asm ; .arch x64 ; vzeroupper);
         }

@@ -77,6 +77,7 @@ fn expansion_of<'f>(dfg: &Dfg, inst: &Inst) -> Option<Expansion<'f>> {
         FToU => Expander::float_to_int,
 
         ObjectSize => |expander, _| expander.int(I64, -1),
+        Resume => Expander::resume,
         MemCopy | MemMove => Expander::copy_memory,
         MemSet => Expander::fill_memory,
         AtomicRmw if !super::atomic::is_one_instruction(inst) => Expander::atomic_update,
@@ -100,6 +101,12 @@ impl Expander<'_> {
         let callee = self.dfg_mut().runtime_addr(routine);
         let operands: SmallVec<[Value; 4]> = [callee].into_iter().chain(args.iter().copied()).collect();
         self.call(&Signature::new(&params, &[result]), &operands, Flags::empty())[0]
+    }
+
+    fn resume(&mut self, inst: Inst) -> Value {
+        let operands = [self.dfg_mut().runtime_addr(Routine::UnwindResume), inst.args[0]];
+        self.call(&Signature::new(&[Type::Ptr], &[]), &operands, Flags::COLD);
+        Value::NONE
     }
 
     pub fn ty(&self, value: Value) -> Type {

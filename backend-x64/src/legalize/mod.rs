@@ -17,7 +17,7 @@
 //! | `vfcmp` | not as `one`, `ueq`, `true` or `false` |
 //! | `shuffle` | with a constant pattern, or else with a zero second operand and no index from 16 to 127 |
 //! | `atomicrmw` | as `xchg` and `add` |
-//! | `frem`, `utof`, `ftou`, `memcopy`, `memmove`, `memset`, `objectsize` | never |
+//! | `frem`, `utof`, `ftou`, `memcopy`, `memmove`, `memset`, `objectsize`, `resume` | never |
 //! | `runtimeaddr` | as the callee of a call |
 //!
 //! Every other operation may appear at any other type that the verifier allows, with constants as any operands.

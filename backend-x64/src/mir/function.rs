@@ -2,7 +2,7 @@
 
 use super::{Class, Inst, Reg, RegSet};
 use crate::Hardening;
-use crate::output::LiveValue;
+use crate::output::{ExceptionTable, LiveValue};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexSet;
@@ -197,6 +197,8 @@ pub struct MachineFunction {
     pub(crate) blinded: usize,
     /// Where the live values of a call are, by the number of its constraint.
     pub(crate) live_values: FxHashMap<i32, Vec<LiveValue>>,
+    /// All but its call sites.
+    pub(crate) exceptions: ExceptionTable,
     /// If the frequencies come from a profile, the least one of a hot block.
     pub(crate) hot_frequency: Option<f32>,
 }
@@ -229,6 +231,7 @@ impl MachineFunction {
             hardening: Hardening::default(),
             blinded: 0,
             live_values: FxHashMap::default(),
+            exceptions: ExceptionTable::default(),
             hot_frequency: None,
         }
     }

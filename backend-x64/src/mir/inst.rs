@@ -124,7 +124,7 @@ pub enum X87 {
 pub enum Op {
     /// Starts each block until allocation: the place where parameters are defined.
     Begin,
-    /// Defines the arguments that arrive in registers.
+    /// Defines what arrives in registers: the arguments, or the results of the call that ended the block before.
     Arguments,
 
     /// `dst = rm`
@@ -217,7 +217,8 @@ pub enum Op {
     RestoreStack,
     /// An illegal instruction that holds the code `imm`.
     Trap,
-    /// Calls `rm`, which is a function or a register that the constraint fills.
+    /// Calls `rm`, which is a function or a register that the constraint fills. Its size is [`Size::S128`] if the next
+    /// block takes results from the upper halves of registers.
     Call,
     /// Right before the next call or return, the upper half of this `ymm` register is loaded from `rm`.
     FillUpper(u8),
@@ -270,6 +271,8 @@ pub enum Op {
     Jump,
     /// Takes the first edge if the condition holds, else the second.
     Branch(Cond),
+    /// Follows a call that catches. The unwinder takes the first edge, by the action `imm`; a return takes the second.
+    Landing,
     /// Takes the edge whose address is in `src`.
     JumpIndirect,
     Return,
@@ -320,7 +323,10 @@ impl Op {
 
     #[inline]
     pub const fn is_terminator(self) -> bool {
-        matches!(self, Op::Jump | Op::Branch(_) | Op::JumpIndirect | Op::Return | Op::TailCall | Op::Unreachable)
+        matches!(
+            self,
+            Op::Jump | Op::Branch(_) | Op::Landing | Op::JumpIndirect | Op::Return | Op::TailCall | Op::Unreachable
+        )
     }
 
     /// The condition that it tests.

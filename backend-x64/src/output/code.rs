@@ -1,6 +1,6 @@
 //! The machine code of one function, as emission hands it to the object writer, the assembly printer and the JIT.
 
-use super::LiveSite;
+use super::{ExceptionTable, LiveSite};
 use rivus_ir_cfg::{Label, Routine, SourceLoc, Symbol};
 
 /// Position-independent machine code, and what is needed to place it.
@@ -8,7 +8,7 @@ use rivus_ir_cfg::{Label, Routine, SourceLoc, Symbol};
 pub struct CompiledFunction {
     /// The symbol that it defines, whose address is the first byte.
     pub symbol: Symbol,
-    /// Instructions, then jump tables and constants. References from one part to another are already resolved.
+    /// Instructions, then jump tables, constants and the table of exceptions. References from one part to another are already resolved.
     pub bytes: Vec<u8>,
     /// Where the instructions end. Every byte before this belongs to one.
     pub code_size: u32,
@@ -22,6 +22,8 @@ pub struct CompiledFunction {
     pub jump_tables: Vec<JumpTable>,
     /// The calls that have live values, sorted by offset.
     pub live_sites: Vec<LiveSite>,
+    /// Where exceptions stop, if any call catches.
+    pub exceptions: Option<Box<ExceptionTable>>,
     /// How the frame changes, sorted by offset. A step holds from its offset on, so that is the *end* of the
     /// instruction that it describes. At the entry the frame address is `rsp + 8` and no register is saved.
     pub unwind: Vec<(u32, UnwindStep)>,
@@ -41,6 +43,7 @@ impl CompiledFunction {
             labels: Vec::new(),
             jump_tables: Vec::new(),
             live_sites: Vec::new(),
+            exceptions: None,
             unwind: Vec::new(),
             locations: Vec::new(),
         }
@@ -68,7 +71,7 @@ pub struct JumpTable {
     pub entries: u32,
 }
 
-/// A 32-bit field of an instruction, left zero, that depends on where something else is.
+/// A 32-bit field, left zero, that depends on where something else is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
     /// Where the field starts.
@@ -101,6 +104,8 @@ pub enum RelocationKind {
     Call,
     /// `mov r64, [rip + field]`, which loads the target's address from the global offset table. It suits any symbol.
     Got,
+    /// Not in an instruction: the distance from the field to the target's entry in that table.
+    GotDistance,
     /// The target's offset from the thread pointer. Only for executables.
     TlsLocalExec,
     /// `mov r64, [rip + field]` or `add r64, [rip + field]`, which loads that offset. Not for the JIT.

@@ -158,6 +158,7 @@ impl Writer<'_, '_> {
             Some(RelocationKind::Relative) => elf::R_X86_64_PC32,
             Some(RelocationKind::Call) => elf::R_X86_64_PLT32,
             Some(RelocationKind::Got) => elf::R_X86_64_REX_GOTPCRELX,
+            Some(RelocationKind::GotDistance) => elf::R_X86_64_GOTPCREL,
             Some(RelocationKind::TlsLocalExec) => elf::R_X86_64_TPOFF32,
             Some(RelocationKind::TlsInitialExec) => elf::R_X86_64_GOTTPOFF,
             Some(RelocationKind::TlsGeneralDynamic) => elf::R_X86_64_TLSGD,

@@ -59,6 +59,8 @@ pub(super) struct Image<'m> {
     definitions: SecondaryMap<Symbol, Option<Definition>>,
     builtins: FxHashMap<Routine, Definition>,
     labels: FxHashMap<(Symbol, Label), u32>,
+    /// Where the address of each personality is.
+    pub personalities: IndexMap<Symbol, Place, FxBuildHasher>,
 }
 
 impl<'m> Image<'m> {
@@ -70,6 +72,7 @@ impl<'m> Image<'m> {
             definitions: SecondaryMap::with_capacity(symbols.len()),
             builtins: FxHashMap::default(),
             labels: FxHashMap::default(),
+            personalities: IndexMap::default(),
         };
         image.place_functions(functions)?;
         image.place_data(commons)?;
@@ -134,7 +137,9 @@ impl<'m> Image<'m> {
                         visit(relocation.offset, None, to, relocation.addend);
                     }
                 }
-                Content::Initializer(it) => visit(0, None, Referent::Named(Target::Symbol(it.function)), 0),
+                Content::Initializer(Initializer { function, .. }) | Content::Personality(function) => {
+                    visit(0, None, Referent::Named(Target::Symbol(function)), 0)
+                }
                 Content::Builtin(..) => {}
             }
         }
@@ -151,6 +156,13 @@ impl<'m> Image<'m> {
             self.definitions[function.symbol] =
                 Some(self.append(name.into(), kind, size, align, Content::Function(function))?);
             self.labels.extend(function.labels.iter().map(|&(label, offset)| ((function.symbol, label), offset)));
+            if let Some(personality) = function.exceptions.as_ref().and_then(|table| table.personality)
+                && !self.personalities.contains_key(&personality)
+            {
+                let kind = SectionKind::RelocatedConstants;
+                let pointer = self.append(kind.name().into(), kind, 8, 8, Content::Personality(personality))?;
+                self.personalities.insert(personality, pointer.place);
+            }
         }
         let routine = Routine::CmpxchgI128;
         let mut relocations = functions.iter().flat_map(|function| &function.relocations);
@@ -219,7 +231,7 @@ impl<'m> Image<'m> {
         let owner = match content {
             Content::Function(&CompiledFunction { symbol, .. }) | Content::Data(symbol, _) => Some(symbol),
             Content::Initializer(initializer) => initializer.key,
-            Content::Builtin(..) => None,
+            Content::Builtin(..) | Content::Personality(_) => None,
         };
         let group = owner.and_then(|owner| self.groups.as_ref()?.of(owner));
         let entry = self.sections.entry((name.clone(), group));
@@ -229,7 +241,8 @@ impl<'m> Image<'m> {
             let symbol = match content {
                 Content::Function(&CompiledFunction { symbol, .. })
                 | Content::Data(symbol, _)
-                | Content::Initializer(Initializer { function: symbol, .. }) => self.symbols[symbol].name(),
+                | Content::Initializer(Initializer { function: symbol, .. })
+                | Content::Personality(symbol) => self.symbols[symbol].name(),
                 Content::Builtin(routine, _) => routine.name(),
             };
             Error::SectionConflict { symbol: symbol.into(), section: section.name.to_string() }

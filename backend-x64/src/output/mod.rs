@@ -7,6 +7,7 @@ mod assembly;
 mod builtin;
 mod code;
 mod elf;
+mod exceptions;
 mod groups;
 mod image;
 mod jit;
@@ -20,6 +21,7 @@ pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler}
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;
+pub use exceptions::{CallSite, ExceptionTable};
 pub use jit::{HostSymbols, Jit, LiveFrame, Namespace, live_frames, write_perf_map};
 pub use live_values::{LivePlace, LiveSite, LiveValue, tabulate_live_values};
 pub use section::OwnSections;

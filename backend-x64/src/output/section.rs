@@ -158,6 +158,8 @@ pub(super) enum Content<'m> {
     Builtin(Routine, &'m [u8]),
     /// The address of a constructor or destructor.
     Initializer(Initializer),
+    /// The address of a personality, which the unwind table points to.
+    Personality(Symbol),
 }
 
 impl Section<'_> {
@@ -165,7 +167,7 @@ impl Section<'_> {
     pub fn is_retained(&self, symbols: &Symbols) -> bool {
         self.items.iter().any(|item| match item.content {
             Content::Function(&CompiledFunction { symbol, .. }) | Content::Data(symbol, _) => symbols[symbol].retain,
-            Content::Builtin(..) | Content::Initializer(_) => false,
+            Content::Builtin(..) | Content::Initializer(_) | Content::Personality(_) => false,
         })
     }
 
@@ -183,7 +185,7 @@ impl Section<'_> {
                 Content::Function(function) => &function.bytes[..],
                 Content::Data(_, data) => &data.bytes,
                 Content::Builtin(_, code) => code,
-                Content::Initializer(_) => &[],
+                Content::Initializer(_) | Content::Personality(_) => &[],
             };
             let start = item.offset as usize;
             if self.kind == SectionKind::Code {

@@ -73,8 +73,17 @@ impl Convention {
             let location = convention.push_value(live.ty);
             convention.params.push(location);
         }
-        convention.results.extend_from_slice(&convention.params[passed..][..signature.results.len() - given]);
+        convention.results.extend_from_slice(&convention.params[passed..][..signature.returned().len() - given]);
+        if signature.handler().is_some() {
+            // The last result is not a value at all, but the choice of an edge.
+            convention.results.extend([Reg::RAX, Reg::RDX, Reg::NONE].map(Location::Reg));
+        }
         convention
+    }
+
+    /// Leaves only what the unwinder gives to a call that catches.
+    pub fn forget_returned(&mut self, signature: &Signature) {
+        self.results[..signature.returned().len()].fill(Location::Reg(Reg::NONE));
     }
 
     /// The location of a value, if that follows from where the low half of its pair is.

@@ -12,6 +12,13 @@ use smallvec::SmallVec;
 /// Pairs of a virtual register and the real one that it must be in.
 type Pins = SmallVec<[(Reg, Reg); 8]>;
 
+/// The registers of a call's results, where they are needed.
+pub(super) struct Results {
+    regs: SmallVec<[Reg; 2]>,
+    /// Several `result` instructions may pick the same one.
+    copies: SmallVec<[Inst; 1]>,
+}
+
 /// Larger structs are copied by `rep movsb`.
 const MAX_UNROLLED_COPY: u32 = 256;
 /// Where the vector registers start in the area that `va_arg` reads.
@@ -95,37 +102,63 @@ impl Selector<'_> {
         }
         self.out.outgoing_bytes = self.out.outgoing_bytes.max(convention.stack_bytes);
 
-        // Several `result` instructions may pick the same one.
-        let mut results: SmallVec<[Reg; 2]> = smallvec::smallvec![Reg::NONE; signature.results.len()];
-        let mut copies: SmallVec<[Inst; 1]> = SmallVec::new();
-        if let [only] = &mut results[..] {
+        // After a `longjmp`, callee-saved registers are as they were at the `setjmp`, but their owners have moved on.
+        let clobbers = if inst.flags.contains(Flags::RETURNS_TWICE) { RegSet::ALL } else { RegSet::CALLER_SAVED };
+        let mut results = self.claim_results(call);
+        self.align_stack(call)?;
+        let (callee, uses) = self.pass_arguments(inst, &convention, Place::Outgoing);
+        if signature.has_live_values() {
+            self.save_live_values(inst, &convention, &mut results.regs[..signature.returned().len()]);
+        }
+        let transfer = Inst::bare(M::Call).rm(callee);
+        if signature.handler().is_none() {
+            self.receive_results(call, &convention, results, transfer, &uses, clobbers);
+        } else {
+            // Its arms receive the results, and must still find those that are in the upper halves of registers.
+            let keeps_upper_halves = convention.results.iter().any(|location| matches!(location, Location::Upper(_)));
+            let size = if keeps_upper_halves { Size::S128 } else { transfer.size };
+            self.emit_constrained(Inst { size, ..transfer }, &uses, &[], clobbers);
+        }
+        Ok(())
+    }
+
+    /// Takes the results of a call from among those that are wanted.
+    pub(super) fn claim_results(&mut self, call: Value) -> Results {
+        let count = self.dfg.signature(&self.dfg[call]).results.len();
+        let mut results = Results { regs: smallvec::smallvec![Reg::NONE; count], copies: SmallVec::new() };
+        if let [only] = &mut results.regs[..] {
             *only = self.facts[call].reg;
         }
         for wanted in self.wanted_results.extract_if(.., |wanted| self.dfg[*wanted].args[0] == call) {
-            let (first, reg) = (&mut results[self.dfg[wanted].result_index()], self.facts[wanted].reg);
+            let (first, reg) = (&mut results.regs[self.dfg[wanted].result_index()], self.facts[wanted].reg);
             if first.is_none() {
                 *first = reg;
             } else {
-                copies.push(Inst::copy(class_of(self.dfg.ty(wanted)), reg, *first));
+                results.copies.push(Inst::copy(class_of(self.dfg.ty(wanted)), reg, *first));
             }
         }
+        results
+    }
+
+    /// Emits the instruction at which the results of a call arrive, and what must follow it.
+    pub(super) fn receive_results(
+        &mut self,
+        call: Value,
+        convention: &Convention,
+        results: Results,
+        arrival: Inst,
+        uses: &[(Reg, Reg)],
+        clobbers: RegSet,
+    ) {
+        let signature = self.dfg.signature(&self.dfg[call]);
         let in_reg = |(&value, location): (&Reg, &Location)| match *location {
             Location::Reg(reg) => Some((value, reg)),
             _ => None,
         };
-        let defs: Pins = results.iter().zip(&convention.results).filter_map(in_reg).collect();
-
-        // After a `longjmp`, callee-saved registers are as they were at the `setjmp`, but their owners have moved on.
-        let clobbers = if inst.flags.contains(Flags::RETURNS_TWICE) { RegSet::ALL } else { RegSet::CALLER_SAVED };
-        let old_stack = self.align_stack(inst)?;
-        let (callee, uses) = self.pass_arguments(inst, &convention, Place::Outgoing);
-        if signature.has_live_values() {
-            self.save_live_values(inst, &convention, &mut results);
-        }
+        let defs: Pins = results.regs.iter().zip(&convention.results).filter_map(in_reg).collect();
         self.save_upper_halves(&convention.results);
-        self.emit_constrained(Inst::bare(M::Call).rm(callee), &uses, &defs, clobbers);
-
-        for ((dst, location), abi) in results.into_iter().zip(convention.results).zip(&signature.results) {
+        self.emit_constrained(arrival, uses, &defs, clobbers);
+        for ((dst, &location), abi) in results.regs.into_iter().zip(&convention.results).zip(&signature.results) {
             match location {
                 Location::X87 => self.pop_x87(Type::F80, dst),
                 Location::Upper(number) if dst.is_some() => self.load_upper_half(dst, number),
@@ -133,30 +166,35 @@ impl Selector<'_> {
                 _ => {}
             }
         }
-        if let Some(old_stack) = old_stack {
+        if stack_align(signature) > STACK_ALIGN {
+            let old_stack = self.old_stack(call);
             self.emit(Inst::bare(M::RestoreStack).src(old_stack));
         }
-        self.out.code.insts.extend(copies);
-        Ok(())
+        self.out.code.insts.extend(results.copies);
+    }
+
+    fn old_stack(&mut self, call: Value) -> Reg {
+        *self.old_stacks.entry(call).or_insert_with(|| self.out.new_virtual(Class::Int64))
     }
 
     /// Lowers the stack pointer, and with it the arguments' area, for a call that needs more than the usual alignment.
-    /// Gives the value to restore.
-    fn align_stack(&mut self, call: &ir::Inst) -> Result<Option<Reg>, Unsupported> {
+    fn align_stack(&mut self, value: Value) -> Result<(), Unsupported> {
+        let call = &self.dfg[value];
         let align = stack_align(self.dfg.signature(call));
         if align == STACK_ALIGN {
-            return Ok(None);
+            return Ok(());
         } else if align >= PAGE {
             // Such a step could pass a guard page.
             return Err(unsupported(call.loc, "a by-value argument that is aligned to a page or more"));
         }
         // The frame may end almost a page below the last place that was touched.
         self.emit(Inst::new(M::CmpImm, Size::S8).rm(on_stack(Place::Outgoing, 0)));
-        let old = self.temporary(Class::Int64, Inst::bare(M::SaveStack));
+        let old = self.old_stack(value);
+        self.emit(Inst::bare(M::SaveStack).dst(old));
         let mask = self.int_constant(u64::from(align).wrapping_neg());
         let aligned = self.temporary(Class::Int64, Inst::bare(M::Alu(Alu::And)).src(old).rm(mask));
         self.emit(Inst::bare(M::RestoreStack).src(aligned));
-        Ok(Some(old))
+        Ok(())
     }
 
     /// The position of the call that ends a block, if it can be a jump in place of returning `results`.

@@ -1,6 +1,7 @@
 //! Terminators and their edges.
 
 use super::Selector;
+use super::catching::tested_call;
 use crate::legalize::Unsupported;
 use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, Run, Size};
 use rivus_ir_cfg::{BlockData, Case, Op, Terminator, Value};
@@ -11,6 +12,7 @@ impl<'a> Selector<'a> {
         let first_edge = self.out.code.blocks[self.block].edges.start;
         match &block.terminator {
             Terminator::Jump(_) => self.emit(Inst::bare(M::Jump)),
+            terminator if let Some(call) = tested_call(self.dfg, terminator) => self.select_unwinding(call),
             Terminator::Branch { cond, .. } => {
                 let cond = self.test(*cond);
                 self.emit(Inst::bare(M::Branch(cond)));

@@ -11,6 +11,7 @@ mod abi;
 mod address;
 mod call;
 mod canary;
+mod catching;
 mod condition;
 mod control;
 mod early_exits;
@@ -66,6 +67,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         block: mir::Block::ENTRY,
         epoch: 0,
         wanted_results: Vec::new(),
+        old_stacks: FxHashMap::default(),
         shared_divisions: Vec::new(),
         vector_constants: FxHashMap::default(),
         blinding,
@@ -74,7 +76,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         upper_halves_slot: None,
     };
     for &block in graph.order().iter().rev() {
-        selector.select_block(block, frequency::number(&graph, block))?;
+        selector.select_block(block, &graph)?;
     }
 
     let mut out = selector.out;
@@ -104,6 +106,8 @@ struct Selector<'a> {
     epoch: u32,
     /// The `result` instructions that are needed, of calls that are still to come.
     wanted_results: Vec<Value>,
+    /// Where the stack pointer waits during each call that aligns it further.
+    old_stacks: FxHashMap<Value, Reg>,
     /// Divisions that are still to come, each with a later one that takes its other result.
     shared_divisions: Vec<(Value, Value)>,
     /// The registers of the patterns and masks that selection has made up, by the loop or block that uses them.
@@ -117,8 +121,8 @@ struct Selector<'a> {
 }
 
 impl Selector<'_> {
-    fn select_block(&mut self, block: Block, number: mir::Block) -> Result<(), Unsupported> {
-        let data = &self.function.blocks[block];
+    fn select_block(&mut self, block: Block, graph: &FlowGraph) -> Result<(), Unsupported> {
+        let (data, number) = (&self.function.blocks[block], frequency::number(graph, block));
         let start = self.out.code.insts.len();
         self.block = number;
         self.epoch = self.facts.final_epochs[number.as_u32() as usize];
@@ -137,6 +141,9 @@ impl Selector<'_> {
                 self.in_order(|this| this.select_inst(value, &body[..position]))?;
                 self.locate(first, value);
             }
+        }
+        if let (Some(_), &[edge]) = (self.dfg.personality(), graph.predecessors(block)) {
+            self.in_order(|this| this.start_arm(edge));
         }
         if block == Block::ENTRY {
             self.in_order(Selector::receive_arguments);
@@ -175,6 +182,8 @@ impl Selector<'_> {
         let inst = &self.dfg[value];
         match inst.op {
             Call => return self.select_call(value),
+            Result if self.dfg.handler(inst.args[0]).is_some() => {}
+            TypeId => self.select_type_id(value),
             Result => {
                 self.own_reg(inst.args[0]);
                 self.wanted_results.push(value);

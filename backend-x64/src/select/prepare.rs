@@ -9,9 +9,12 @@ use rustc_hash::FxHashMap;
 /// The alignment of the stack at a call.
 pub const STACK_ALIGN: u32 = 16;
 
-/// Afterwards no slot is aligned more than the stack is, and a switch tests an `i64` that indexes its table.
+/// Afterwards no slot is aligned more than the stack is, a switch tests an `i64` that indexes its table, and a call that catches ends its block.
 pub fn prepare(function: &mut Function, optimize: bool) {
     align_slots(function);
+    if function.dfg.personality().is_some() {
+        super::catching::prepare(function, optimize);
+    }
     for block in function.blocks.keys() {
         if matches!(function.blocks[block].terminator, Terminator::Switch { .. }) {
             check_bounds(function, block);

@@ -1,7 +1,7 @@
 //! Edits of whole symbols.
 
 use cranelift_entity::SecondaryMap;
-use rivus_ir_cfg::{Data, Linkage, Module, Op, Symbol, SymbolKind};
+use rivus_ir_cfg::{Data, Linkage, Module, Symbol, SymbolKind};
 
 use super::Sites;
 
@@ -58,13 +58,7 @@ pub fn drop_unused(module: &mut Module, sites: &mut Sites) {
     let mut used = SecondaryMap::<Symbol, bool>::new();
     for function in module.functions() {
         used[function.symbol] = true;
-        let mut note = |value| {
-            if matches!(function.dfg[value].op, Op::SymbolAddr | Op::ThreadAddr) {
-                used[function.dfg[value].symbol()] = true;
-            }
-        };
-        function.for_each_use(&mut note);
-        function.insts().for_each(note);
+        function.for_each_reference(|named| used[named] = true);
     }
     for symbol in all(module) {
         module.symbols[symbol].kind.references().for_each(|named| used[named] = true);

@@ -37,6 +37,7 @@ impl Reader<'_> {
         self.body.clear();
         self.body.reserve(definition.body.bits() / SHORT_RECORD);
         self.body.param_count = params.len();
+        self.body.personality = definition.personality.map(|id| self.typed_constant(id, TypeId::PTR, 0)).transpose()?;
         self.body.locals.extend(params.iter().map(|&ty| Local { ty, block: 0, instruction: NONE }));
         let (next, limit) = ((tables.constants.len() + params.len()) as u32, definition.body.bits() / SHORTEST_RECORD);
         self.numbering = Numbering { blocks: 0, first_result: next, next, limit, has_bundle: false };

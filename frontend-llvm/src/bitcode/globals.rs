@@ -23,6 +23,8 @@ pub struct Definition<'b> {
     pub symbol: Symbol,
     pub name: &'b [u8],
     pub ty: &'b FunctionType,
+    /// The number of that value.
+    pub personality: Option<u64>,
     pub body: Extent,
 }
 
@@ -61,9 +63,9 @@ impl<'b> Reader<'b> {
             self.position = record.position;
             let defined = self.declare(outline, declaration, globals).and_then(|defined| match (defined, *global) {
                 (None, _) => Ok(None),
-                (Some(ty), Global::Symbol(symbol)) => {
+                (Some((ty, personality)), Global::Symbol(symbol)) => {
                     let body = bodies.next().ok_or_else(|| damaged("a body is missing"))?;
-                    Ok(Some(Definition { symbol, name, ty, body }))
+                    Ok(Some(Definition { symbol, name, ty, personality, body }))
                 }
                 _ => refuse!("an intrinsic cannot be defined"),
             });
@@ -72,13 +74,13 @@ impl<'b> Reader<'b> {
         bodies.next().map_or(Ok(definitions), |body| Err(damaged("a body has no function").at(body.position())))
     }
 
-    /// Gives the type of a function that is defined.
+    /// Gives the type and the personality of a function that is defined.
     fn declare(
         &mut self,
         outline: &Outline,
         it: &Declaration,
         globals: &mut Globals,
-    ) -> Result<Option<&'b FunctionType>> {
+    ) -> Result<Option<(&'b FunctionType, Option<u64>)>> {
         let Ok(name) = str::from_utf8(&it.name) else { refuse!("unsupported name, which is not UTF-8") };
         let mut fields = Fields(&it.record.fields);
         let [_, _, ty] = fields.take()?;
@@ -120,9 +122,7 @@ impl<'b> Reader<'b> {
             Kind::Function => {
                 let [convention, is_declaration, linkage, attributes, align, section, visibility] = fields.take()?;
                 let [collector, _, prologue, dll, comdat, prefix, personality, dso_local, space] = fields.optional();
-                if personality != 0 {
-                    refuse!("unsupported exception handling (`personality`)");
-                } else if collector | prologue | prefix != 0 {
+                if collector | prologue | prefix != 0 {
                     refuse!("unsupported attribute `gc`, `prologue` or `prefix`");
                 }
                 check_address_space(space)?;
@@ -142,7 +142,7 @@ impl<'b> Reader<'b> {
                     Global::Intrinsic(_) => globals.declare_intrinsic(name, &prototype, &self.types)?,
                     _ => globals.declare_function(name, header, &prototype, is_declaration == 0, &self.types)?,
                 }
-                return Ok((is_declaration == 0).then_some(ty));
+                return Ok((is_declaration == 0).then_some((ty, personality.checked_sub(1))));
             }
         }
         Ok(None)

@@ -172,7 +172,19 @@ impl Reader<'_> {
                 *flags = volatile(is_volatile) | ordering(order)?;
                 (Opcode::AtomicRmw(update_kind(update)?), ty)
             }
-            _ if EXCEPTIONS.contains(&code) => refuse!("unsupported exception handling"),
+            INVOKE => {
+                let [attributes, convention, normal, unwind] = fields.take()?;
+                let (call, ty) = self.call(attributes, (convention & 0x3ff) << 1, fields)?;
+                self.push_blocks(&[normal, unwind]).map(|()| (call.invoked(), ty))?
+            }
+            LANDING_PAD => {
+                let (ty, [cleans_up, clauses]) = (self.value_type(fields)?, fields.take()?);
+                // A clause's type tells its kind.
+                (0..clauses).try_for_each(|_| fields.next().and_then(|_kind| self.push_operand(fields).map(drop)))?;
+                (Opcode::LandingPad { cleans_up: cleans_up != 0 }, ty)
+            }
+            RESUME => self.push_operand(fields).map(|_| (Opcode::Resume, TypeId::VOID))?,
+            FIRST_FUNCLET..=LAST_FUNCLET => refuse!("unsupported exception handling of Windows"),
             _ => return unknown_record(code, "a function"),
         })
     }
@@ -334,6 +346,7 @@ pub mod record {
     pub const RETURN: u64 = 10;
     pub const BRANCH: u64 = 11;
     pub const SWITCH: u64 = 12;
+    pub const INVOKE: u64 = 13;
     pub const UNREACHABLE: u64 = 15;
     pub const PHI: u64 = 16;
     pub const ALLOCA: u64 = 19;
@@ -348,11 +361,15 @@ pub mod record {
     pub const CALL: u64 = 34;
     pub const LOCATION: u64 = 35;
     pub const FENCE: u64 = 36;
+    pub const RESUME: u64 = 39;
     pub const ATOMIC_LOAD: u64 = 41;
     pub const ADDRESS: u64 = 43;
     pub const STORE: u64 = 44;
     pub const ATOMIC_STORE: u64 = 45;
     pub const COMPARE_AND_SWAP: u64 = 46;
+    pub const LANDING_PAD: u64 = 47;
+    pub const FIRST_FUNCLET: u64 = 48;
+    pub const LAST_FUNCLET: u64 = 52;
     pub const BUNDLE: u64 = 55;
     pub const UNARY: u64 = 56;
     pub const CALL_AND_BRANCH: u64 = 57;
@@ -361,8 +378,6 @@ pub mod record {
     pub const LABEL_USERS: u64 = 60;
     pub const FIRST_DEBUG_RECORD: u64 = 61;
     pub const LAST_DEBUG_RECORD: u64 = 66;
-    /// `invoke`, `resume` and the pads.
-    pub const EXCEPTIONS: [u64; 8] = [13, 39, 47, 48, 49, 50, 51, 52];
 
     /// Bits among the marks of a call.
     pub const MUST_TAIL: u64 = 14;

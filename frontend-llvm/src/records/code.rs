@@ -13,6 +13,7 @@ pub struct Body {
     /// Parameters first, then results and blocks in the order of their first mention.
     pub locals: Vec<Local>,
     pub param_count: usize,
+    pub personality: Option<Operand>,
     /// The instructions of each block.
     pub blocks: Vec<Span>,
     pub instructions: Vec<Instruction>,
@@ -32,6 +33,7 @@ pub struct Body {
 
 impl Body {
     pub fn clear(&mut self) {
+        self.personality = None;
         self.locals.clear();
         self.blocks.clear();
         self.instructions.clear();
@@ -221,6 +223,16 @@ pub enum Opcode {
         traits: Traits,
         passings: u32,
     },
+    /// The operands of a call, then the block that it returns to and the one that it unwinds to.
+    Invoke {
+        traits: Traits,
+        passings: u32,
+    },
+    /// Its operands are its clauses.
+    LandingPad {
+        cleans_up: bool,
+    },
+    Resume,
     Ret,
     /// A block, or a condition and two blocks.
     Br {
@@ -244,6 +256,13 @@ impl Opcode {
     pub fn is_terminator(self) -> bool {
         use Opcode::*;
         matches!(self, Ret | Br { .. } | Switch { .. } | IndirectBr | CallBr { .. } | Unreachable)
+            || matches!(self, Invoke { .. } | Resume)
+    }
+
+    /// The opcode of an `invoke` that makes this call.
+    pub fn invoked(self) -> Opcode {
+        let Opcode::Call { traits, passings } = self else { unreachable!("it is a call") };
+        Opcode::Invoke { traits, passings }
     }
 }
 

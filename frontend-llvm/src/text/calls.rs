@@ -61,6 +61,26 @@ impl Parser<'_> {
         Ok((opcode, result))
     }
 
+    /// Reads what follows `invoke`.
+    pub(super) fn invoke(&mut self) -> Result<(Opcode, TypeId)> {
+        let (call, result) = self.call(Traits::empty())?;
+        self.at.expect_word(b"to")?;
+        self.push_label()?;
+        self.at.expect_word(b"unwind")?;
+        self.push_label()?;
+        Ok((call.invoked(), result))
+    }
+
+    /// Reads what follows `landingpad`.
+    pub(super) fn landing_pad(&mut self) -> Result<(Opcode, TypeId)> {
+        let (ty, cleans_up) = (self.value_type()?, self.at.eat_word(b"cleanup"));
+        while self.at.eat_word(b"catch") || self.at.eat_word(b"filter") {
+            let clause = self.typed_constant()?;
+            self.body.operands.push(clause);
+        }
+        Ok((Opcode::LandingPad { cleans_up }, ty))
+    }
+
     fn callee(&mut self) -> Result<Val> {
         let start = self.at;
         if start.peek() == b'@' {

@@ -121,9 +121,14 @@ impl Parser<'_> {
         while self.placement(&mut header)? {
             traits |= self.function_attributes()?;
         }
+        if self.at.eat_word(b"personality") {
+            self.body.personality = Some(self.typed_constant()?);
+            while self.at.peek() == b'!' {
+                self.attachment()?;
+            }
+        }
         match self.at.peek_word() {
             [] => Ok((header, Prototype { result, params, traits })),
-            b"personality" => Err(self.at.fault("unsupported exception handling (`personality`)")),
             _ => Err(self.at.unsupported("attribute")),
         }
     }

@@ -177,9 +177,13 @@ impl Parser<'_> {
                 *flags |= self.ordering()?;
                 (Opcode::AtomicRmw(update), ty)
             }
-            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad"
-            | b"cleanupret" => {
-                return Err(start.fault(format_args!("unsupported exception handling (`{}`)", start.token())));
+            b"invoke" => self.invoke()?,
+            b"landingpad" => self.landing_pad()?,
+            b"resume" => self.push_operand().map(|_| (Opcode::Resume, TypeId::VOID))?,
+            b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
+                return Err(
+                    start.fault(format_args!("unsupported exception handling of Windows (`{}`)", start.token()))
+                );
             }
             b"callbr" => self.call_and_branch()?,
             b"addrspacecast" => return Err(start.unsupported("instruction")),

@@ -7,7 +7,9 @@ use super::vectors::{Vector, lanes_of};
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Operand, ParamTraits, Shape, Traits, TypeId, Types};
-use rivus_ir_cfg::{AbiParam, Emit, EmitVector, Flags, Lanes, Passing, Promises, Signature, Type, Value, Values};
+use rivus_ir_cfg::{
+    AbiParam, Emit, EmitVector, Flags, Lanes, Passing, Promises, Signature, Type, Unwinding, Value, Values,
+};
 
 /// Fills in the signature of a function or a call.
 #[inline]
@@ -21,6 +23,7 @@ pub fn lower_signature(
     signature.params.clear();
     signature.results.clear();
     signature.variadic = traits.contains(Traits::VARIADIC);
+    signature.unwinding = if traits.contains(Traits::NO_UNWIND) { Unwinding::Never } else { Unwinding::Passes };
     for param in params {
         lower_param(types, param, traits, &mut |param| signature.params.push(param))?;
     }

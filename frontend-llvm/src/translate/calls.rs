@@ -4,9 +4,11 @@ use super::abi::lower_signature;
 use super::values::one;
 use super::{Translator, require_same};
 use crate::error::{Result, refuse};
-use crate::records::{Instruction, Operand, ParamTraits, Traits, TypeId, Val};
+use crate::records::{Instruction, Operand, Traits, TypeId, Val};
+use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{
-    AbiParam, Attributes, Emit, Flags, Linkage, Op, Passing, Protection, Signature, SymbolKind, Type, Value, Values,
+    AbiParam, Attributes, Caught, Emit, Flags, Handler, Linkage, Op, Passing, Protection, Signature, SymbolKind, Type,
+    Unwinding, Value, Values,
 };
 use std::sync::Arc;
 
@@ -24,18 +26,20 @@ impl Translator<'_> {
             Val::Assembly(index) => {
                 self.assembly(&self.body.assemblies[index as usize], traits, call.ty, &operands[1..])
             }
-            _ => self.function_call(call, operands, traits, &self.body.passings[passings as usize..]),
+            _ => self.function_call(call, operands, traits, passings, None).map(|(parts, _)| parts),
         }
     }
 
-    fn function_call(
+    /// With a handler, it catches, unless the callee never unwinds.
+    pub fn function_call(
         &mut self,
         call: &Instruction,
         operands: &[Operand],
         mut traits: Traits,
-        passings: &[ParamTraits],
-    ) -> Result<Values> {
-        let (globals, args) = (self.globals, &operands[1..]);
+        passings: u32,
+        handler: Option<Handler>,
+    ) -> Result<(Values, Option<Caught<Value>>)> {
+        let (globals, args, passings) = (self.globals, &operands[1..], &self.body.passings[passings as usize..]);
         let callee = self.scalar(&operands[0])?;
         let inst = &self.dfg()[callee];
         let symbol = (inst.op == Op::SymbolAddr && inst.offset() == 0).then(|| inst.symbol());
@@ -54,12 +58,25 @@ impl Translator<'_> {
 
         let params = args.iter().zip(&passings[1..]).map(|(arg, &passing)| (arg.ty, passing));
         lower_signature(self.types, (call.ty, passings[0]), params, traits, &mut self.work.signature)?;
-        let signature = match symbol.map(|symbol| &globals.symbols[symbol].kind) {
-            Some(SymbolKind::Function { signature, .. }) if stands_for(signature, &self.work.signature) => {
-                signature.clone()
-            }
-            _ => self.intern_signature(),
+        let declared = symbol.and_then(|symbol| match &globals.symbols[symbol].kind {
+            SymbolKind::Function { signature, .. } if stands_for(signature, &self.work.signature) => Some(signature),
+            _ => None,
+        });
+        let unwinding = match handler {
+            Some(handler) if !traits.contains(Traits::NO_UNWIND) => Unwinding::Stops(handler.into()),
+            _ => self.work.signature.unwinding.clone(),
         };
+        let signature = match declared {
+            Some(declared) if declared.unwinding == unwinding => declared.clone(),
+            _ => {
+                declared.into_iter().for_each(|declared| self.work.signature.clone_from(declared));
+                self.work.signature.set_unwinding(unwinding);
+                self.intern_signature()
+            }
+        };
+        if self.is_unwinding.get(self.source.index()) == Some(&true) {
+            traits |= Attributes::COLD.into();
+        }
 
         let mut values = one(callee);
         for arg in args {
@@ -67,6 +84,7 @@ impl Translator<'_> {
             self.append_for_abi(arg, passing.unwrap_or_default(), traits, &mut values)?;
         }
         let results = self.call(&signature, &values, call_flags(traits, &signature));
+        let caught = signature.handler().map(|_| Caught::split(&results).1);
 
         let mut parts = Values::new();
         if traits.contains(Traits::MUST_TAIL) {
@@ -76,7 +94,7 @@ impl Translator<'_> {
         } else {
             self.unpack(call.ty, traits, &mut results.into_iter(), &mut parts);
         }
-        Ok(parts)
+        Ok((parts, caught))
     }
 
     /// The `ret` that follows hands on the results untouched, so it must name the call.
@@ -96,6 +114,7 @@ impl Translator<'_> {
             params: operands[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
             results: results.iter().map(|&ty| ty.into()).collect(),
             variadic: false,
+            unwinding: Unwinding::Never,
         };
         let signature = self.intern_signature();
         self.call(&signature, operands, flags)

@@ -168,8 +168,18 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// The block that an ordinary edge leads to.
     #[inline]
-    fn target(&self, operand: &Operand) -> Result<Block> {
+    pub fn target(&self, operand: &Operand) -> Result<Block> {
+        let block = self.block_named(operand)?;
+        if self.landing_pad(block).is_some() {
+            refuse!("only an exception may lead to a `landingpad`");
+        }
+        Ok(block)
+    }
+
+    #[inline]
+    pub fn block_named(&self, operand: &Operand) -> Result<Block> {
         match self.body.block(operand).map(Block::from_u32) {
             Some(block) if block != Block::ENTRY => Ok(block),
             _ => refuse!("nothing may branch to the entry block"),
@@ -178,7 +188,7 @@ impl Translator<'_> {
 
     /// The edge at `index` of the current block's terminator. Its arguments come later.
     #[inline]
-    fn edge(&mut self, target: Block, index: usize) -> Edge {
+    pub fn edge(&mut self, target: Block, index: usize) -> Edge {
         self.note_arrival(target, Some(index as u32));
         Edge { target, weight: Weight::default(), args: Values::new() }
     }

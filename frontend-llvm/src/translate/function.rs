@@ -106,6 +106,7 @@ impl Workspace {
             traits: globals.traits[symbol],
             numbers_labels,
             has_hints: false,
+            is_unwinding: Vec::new(),
             function,
             source: Block::ENTRY,
             block: Block::ENTRY,
@@ -134,6 +135,8 @@ pub(super) struct Translator<'a> {
     pub numbers_labels: bool,
     /// Whether `llvm.expect` has been seen.
     pub has_hints: bool,
+    /// For each block, whether only an exception leads to it. It is empty if none can.
+    pub is_unwinding: Vec<bool>,
     pub function: Function,
     /// The block of the input that is being translated.
     pub source: Block,
@@ -151,6 +154,7 @@ impl Translator<'_> {
     /// In reverse postorder, a definition comes before its uses, phis apart.
     fn run(&mut self) -> Result<()> {
         let graph = self.graph;
+        self.is_unwinding = self.find_unwinding_blocks();
         self.bind_params();
         graph.order().iter().try_for_each(|&block| self.translate_block(block))?;
         if graph.order().len() < graph.block_count() {
@@ -163,7 +167,11 @@ impl Translator<'_> {
     fn translate_block(&mut self, block: Block) -> Result<()> {
         (self.source, self.block) = (block, block);
         let instructions = self.body.blocks[block.index()].of(&self.body.instructions);
-        let (phis, rest) = instructions.split_at(phi_count(instructions));
+        let (phis, mut rest) = instructions.split_at(phi_count(instructions));
+        if let Some(pad) = self.landing_pad(block) {
+            self.add_pad_params(pad).map_err(|fault| fault.at(pad.position))?;
+            rest = &rest[1..];
+        }
         for phi in phis {
             self.add_phi_params(phi).map_err(|fault| fault.at(phi.position))?;
         }

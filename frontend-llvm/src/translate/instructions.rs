@@ -25,6 +25,11 @@ impl Translator<'_> {
                 let (args, blocks) = operands[1..].split_at(args as usize);
                 return self.assembly_goto(&self.body.assemblies[assembly as usize], instruction, args, blocks);
             }
+            Opcode::Invoke { traits, passings } => return self.invoke(instruction, operands, traits, passings),
+            Opcode::LandingPad { .. } => {
+                refuse!("a `landingpad` must start its block, in a function with a `personality`")
+            }
+            Opcode::Resume => return self.resume(&operands[0]),
             Opcode::Ret => return self.ret(operands.first()),
             Opcode::Unreachable => {
                 self.flush();

@@ -12,6 +12,7 @@ mod calls;
 mod casts;
 mod control;
 mod data;
+mod exceptions;
 mod function;
 mod globals;
 mod hints;

@@ -1,7 +1,8 @@
 //! The instruction constructors that every builder shares.
 
 use crate::{
-    AbiParam, Dfg, Flags, FloatCond, Inst, IntCond, Op, Passing, Signature, SlotData, Symbol, Type, Value, Values,
+    AbiParam, Caught, Dfg, Flags, FloatCond, Handler, Inst, IntCond, Op, Passing, Signature, SlotData, Symbol, Type,
+    Unwinding, Value, Values,
 };
 use std::sync::Arc;
 
@@ -184,6 +185,34 @@ pub trait Emit {
         let mut results = self.call(&Arc::new(extended), &[operands, live].concat(), Flags::empty());
         let updated = results.drain(signature.results.len()..).collect();
         (results, updated)
+    }
+
+    /// A call at which the exceptions that `handler` asks for stop. Gives its results, and how it ended. A branch on
+    /// that costs nothing if it comes next; see [`Terminator::after_catching_call`](crate::Terminator::after_catching_call).
+    fn call_catching(
+        &mut self,
+        signature: &Signature,
+        handler: Arc<Handler>,
+        operands: &[Value],
+        flags: Flags,
+    ) -> (Values, Caught<Value>) {
+        let results = self.call(&signature.with_unwinding(Unwinding::Stops(handler)), operands, flags);
+        let (returned, caught) = Caught::split(&results);
+        (returned.into(), caught)
+    }
+
+    /// Lets an exception go on to the callers. Nothing after it runs.
+    fn resume_unwinding(&mut self, exception: Value, selector: Value) {
+        self.emit(Inst::new(Op::Resume, Type::Void, &[exception, selector]));
+    }
+
+    /// The selector of an exception that was caught as this type, or as any.
+    fn type_id(&mut self, ty: Option<Symbol>) -> Value {
+        let address = match ty {
+            Some(ty) => self.symbol_address(ty),
+            None => self.int(Type::Ptr, 0),
+        };
+        self.emit(Inst::new(Op::TypeId, Type::I32, &[address]))
     }
 
     /// The results of a call that has just been placed.

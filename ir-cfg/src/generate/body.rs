@@ -4,7 +4,7 @@
 //! differ, so the result is in SSA form from the start.
 
 use super::memory::Object;
-use super::{Callee, ENTRY, Features, Plan};
+use super::{Callee, Features, Plan};
 use crate::{Block, Dfg, Edge, Emit, Function, Inst, Op, SourceLoc, Symbol, SymbolKind, Terminator, Type, Value};
 
 /// The variable that collects the checksum.
@@ -99,7 +99,7 @@ impl<'p> Body<'p> {
     }
 
     fn epilogue(&mut self) {
-        let is_entry = self.plan.module.symbols[self.function.symbol].name() == ENTRY;
+        let is_entry = self.is_entry();
         // Most functions should run at least once.
         for callee in self.plan.callees.clone() {
             if is_entry && !self.plan.one_in(3) {
@@ -144,7 +144,7 @@ impl<'p> Body<'p> {
         self.size_left = self.size_left.saturating_sub(1);
         self.cost += self.repeats;
         let may_loop = self.repeats <= 40;
-        match self.plan.rng.u32(0..33) {
+        match self.plan.rng.u32(0..36) {
             0..=2 => self.conditional(),
             3 => self.switch(),
             4..=6 => self.early_exit(),
@@ -155,6 +155,7 @@ impl<'p> Body<'p> {
             13..=16 => self.call_statement(),
             17..=22 => self.memory_statement(),
             26 => self.scope_exit(),
+            27..=29 if self.plan.unwinder.is_some() => self.throw_statement(),
             23..=25 => {
                 let ty = self.plan.data_type();
                 let value = self.expression(ty, 2);

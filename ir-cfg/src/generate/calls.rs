@@ -67,6 +67,9 @@ impl Body<'_> {
             let is_constant = param.ty != Type::Ptr && self.plan.one_in(4);
             operands.push(if is_constant { self.constant(param.ty) } else { self.expression(param.ty, 1) });
         }
+        if self.try_catching_call(&signature, &operands) {
+            return;
+        }
         let can_be_live = |&value: &Value| !matches!(self.ty(value), Type::Ptr | Type::I128 | Type::V256);
         let mut live: Vec<Value> = operands.iter().rev().copied().filter(can_be_live).collect();
         live.truncate(if self.plan.one_in(6) { 3 } else { 0 });

@@ -74,7 +74,7 @@ impl Body<'_> {
     }
 
     /// Runs `arm`, which must end its block, if `cond` holds, and otherwise goes on.
-    fn branch_off(&mut self, cond: Value, arm: impl FnOnce(&mut Self)) {
+    pub fn branch_off(&mut self, cond: Value, arm: impl FnOnce(&mut Self)) {
         let (taken, rest) = (self.function.add_block(), self.function.add_block());
         self.branch(cond, Edge::new(taken, &[]), Edge::new(rest, &[]));
         let saved = (self.variables.clone(), self.available.clone());

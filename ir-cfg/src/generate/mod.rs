@@ -1,8 +1,8 @@
 //! Makes random modules that are valid, end, and have no undefined behaviour, for testing passes and back ends.
 //!
 //! Each has a function [`ENTRY`] of type `(i64) -> i64`, whose result depends on most of what the module computes and
-//! never on an address or on the bits of a NaN. It needs nothing from outside. It changes the module's data, so calls
-//! are only comparable between fresh copies.
+//! never on an address or on the bits of a NaN. It needs nothing from outside but the unwinder. It changes the
+//! module's data, so calls are only comparable between fresh copies.
 //!
 //! ```
 //! use rivus_ir_cfg::{generate, interpret};
@@ -14,6 +14,7 @@
 mod body;
 mod calls;
 mod control;
+mod exceptions;
 mod expression;
 mod memory;
 mod mutate;
@@ -41,7 +42,9 @@ pub fn module(seed: u64) -> Module {
 pub fn module_with(seed: u64, allowed: Features) -> Module {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let features = allowed.iter().filter(|_| rng.bool()).collect();
-    let mut plan = Plan { rng, features, module: Module::default(), globals: Vec::new(), callees: Vec::new() };
+    let mut plan =
+        Plan { rng, features, module: Module::default(), globals: Vec::new(), callees: Vec::new(), unwinder: None };
+    plan.unwinder = plan.has(Features::EXCEPTIONS).then(|| plan.add_unwinder());
     for _ in 0..plan.rng.usize(2..5) {
         plan.add_global();
     }
@@ -116,6 +119,8 @@ bitflags::bitflags! {
         const VARIADICS = 1 << 11;
         /// Guaranteed tail calls.
         const TAIL_CALLS = 1 << 12;
+        /// Calls that throw, catch and clean up.
+        const EXCEPTIONS = 1 << 13;
     }
 }
 
@@ -130,6 +135,7 @@ struct Plan {
     globals: Vec<Global>,
     /// The functions that are finished, and so can be called.
     callees: Vec<Callee>,
+    unwinder: Option<exceptions::Unwinder>,
 }
 
 #[derive(Clone, Copy)]

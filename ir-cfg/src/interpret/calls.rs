@@ -2,8 +2,10 @@
 
 use super::arguments::{spill, va_list};
 use super::{Code, Datum, Frame, Interpreter, Program, Site, Step, Stop, library};
-use crate::{AbiParam, Flags, Op, Passing, Signature, Symbol, Symbols, Type, Value};
+use crate::{AbiParam, Flags, Handler, Op, Passing, Signature, Symbol, Symbols, Type, Value};
 use rustc_hash::FxHashMap;
+
+const POISON: Datum = Datum { bits: 0, upper: 0, poison: true };
 
 /// A call that is under way.
 pub(super) struct Activation<'p, C: Code> {
@@ -30,6 +32,18 @@ impl<C: Code> Activation<'_, C> {
         Site { function: symbols[self.frame.symbol].name().into(), loc }
     }
 
+    /// The handler of the call instruction that is running.
+    pub fn handler(&self) -> Option<&Handler> {
+        self.frame.dfg.handler(self.current?).map(|handler| &**handler)
+    }
+
+    /// Ends that instruction with an exception.
+    pub fn catch(&mut self, exception: Datum, selector: Datum) {
+        let call = self.current.expect("a call is running");
+        let returned = self.frame.dfg.signature(&self.frame.dfg[call]).returned().iter().map(|_| POISON);
+        self.call_results.insert(call, returned.chain([exception, selector, 1.into()]).collect());
+    }
+
     /// Ends the call instruction that is running.
     fn receive(&mut self, mut results: Vec<Datum>) -> Result<(), Stop> {
         let call = self.current.expect("a call is running");
@@ -38,7 +52,8 @@ impl<C: Code> Activation<'_, C> {
         if results.len() >= given {
             // No collector runs here, so live values come back as they went.
             let live = self.frame.dfg.args(call)[1 + passed..].iter().map(|&value| self.frame.get(value));
-            results.splice(given.., live);
+            results.splice(given.., live.take(signature.returned().len() - given));
+            results.extend(signature.handler().into_iter().flat_map(|_| [POISON, POISON, Datum::default()]));
         }
         let mut fitted = expected.iter().zip(&results).map(|(result, &datum)| fit(datum, result.ty));
         match expected.len() {
@@ -85,6 +100,9 @@ impl<'p, P: Program> Interpreter<'p, P> {
                     let inst = &top.frame.dfg[value];
                     if inst.op == Op::Call {
                         self.start_call(value)?;
+                    } else if inst.op == Op::Resume {
+                        let exception = top.frame.get(inst.args[0]).defined("an exception")?;
+                        self.unwind(exception, self.stack.len() - 1)?;
                     } else {
                         let result = top.execute(inst, &mut self.world.memory)?;
                         top.frame.set(value, result);
@@ -186,6 +204,9 @@ impl<'p, P: Program> Interpreter<'p, P> {
             (Some(host), ..) => host(&mut self.world, &args)?,
             (None, "setjmp" | "_setjmp", &[buffer]) => vec![self.set_jump(buffer as u64)],
             (None, "longjmp" | "_longjmp", &[buffer, code]) => vec![self.long_jump(buffer as u64, code)?],
+            (None, "_Unwind_RaiseException" | "_Unwind_ForcedUnwind" | "_Unwind_Resume", &[exception, ..]) => {
+                return self.unwind(exception, self.stack.len());
+            }
             (None, ..) => vec![library::call(name, &args, &mut self.world)?.into()],
         };
         self.top().receive(results.into_iter().map(Datum::from).collect())

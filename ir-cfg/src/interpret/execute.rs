@@ -44,6 +44,7 @@ impl<C: Code> Activation<'_, C> {
             Op::SegmentLoad | Op::SegmentStore => return Err(Stop::Unsupported("there is no segment".into())),
             Op::StackSave => return Ok((memory.stack_height() as u128).into()),
             Op::ThreadAddr => return Ok(u128::from(memory.address_of(inst.symbol())).into()),
+            Op::TypeId => return Ok(super::unwind::type_id(address(a)?).into()),
             Op::Result => return Ok(self.call_results[&inst.args[0]][inst.result_index()]),
             _ => return compute(inst, type_of(0), args),
         }

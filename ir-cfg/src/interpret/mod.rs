@@ -28,6 +28,7 @@ mod libm;
 mod library;
 mod memory;
 mod printf;
+mod unwind;
 
 pub use frame::{Datum, Frame};
 pub use memory::Memory;
@@ -170,6 +171,9 @@ pub enum Stop {
     /// It ran `trap` or called `abort`.
     #[error("the program trapped")]
     Trap,
+    /// No call caught an exception.
+    #[error("an exception was not caught")]
+    Uncaught,
     /// It called `exit`.
     #[error("the program exited with status {0}")]
     Exit(i32),

@@ -1,6 +1,6 @@
 //! The values of one function, apart from where they stand.
 
-use crate::{Inst, Label, Op, Signature, Slot, Symbol, Type, Value};
+use crate::{Effects, Handler, Inst, Label, Op, Signature, Slot, Symbol, Type, Unwinding, Value};
 use cranelift_entity::{EntityList, Keys, ListPool, PrimaryMap};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -30,6 +30,7 @@ pub struct Dfg {
     wide_constants: IndexSet<u128, FxBuildHasher>,
     lists: ListPool<Value>,
     signatures: Vec<Arc<Signature>>,
+    personality: Option<Symbol>,
 }
 
 impl Dfg {
@@ -186,6 +187,7 @@ impl Dfg {
     /// Makes a call instruction, to be added once. `operands` are the callee's address and then the arguments.
     pub fn call_inst(&mut self, signature: Arc<Signature>, operands: &[Value]) -> Inst {
         let inst = Inst::new(Op::Call, signature.call_type(), &[]).with_imm(self.signatures.len() as u64);
+        self.personality = self.personality.or(signature.handler().map(|handler| handler.personality));
         self.signatures.push(signature);
         Inst { list: EntityList::from_slice(operands, &mut self.lists), ..inst }
     }
@@ -200,6 +202,46 @@ impl Dfg {
     /// The signature of an instruction, if it is a call that this table made.
     pub fn try_signature(&self, inst: &Inst) -> Option<&Arc<Signature>> {
         self.signatures.get(inst.imm as usize).filter(|_| inst.op == Op::Call)
+    }
+
+    /// Gives a call another signature, and the type that follows from it.
+    pub fn set_signature(&mut self, call: Value, signature: Arc<Signature>) {
+        let Inst { ty, imm, .. } = self.call_inst(signature, &[]);
+        (self.insts[call].ty, self.insts[call].imm) = (ty, imm);
+    }
+
+    /// The handler of a value, if it is a call that catches.
+    #[inline]
+    pub fn handler(&self, value: Value) -> Option<&Arc<Handler>> {
+        self.personality.and_then(|_| self.try_signature(&self.insts[value])?.handler())
+    }
+
+    /// That of the first handler that a call was given. If there is none, no call catches.
+    #[inline]
+    pub fn personality(&self) -> Option<Symbol> {
+        self.personality
+    }
+
+    /// Whether the callers' handlers matter to an instruction. They do to a call that only cleans up, since the
+    /// unwinder runs no clean-up unless some handler will take the exception.
+    #[inline]
+    pub fn may_unwind(&self, value: Value) -> bool {
+        let inst = &self.insts[value];
+        match self.try_signature(inst).map(|signature| &signature.unwinding) {
+            None => inst.op == Op::Resume,
+            Some(Unwinding::Never) => false,
+            Some(Unwinding::Passes) => inst.effects().contains(Effects::OBSERVABLE),
+            Some(Unwinding::Stops(handler)) => !handler.clauses.iter().any(|it| it.matches_all()),
+        }
+    }
+
+    /// Visits the symbols that an instruction names by itself, and not through an operand.
+    #[inline]
+    pub fn for_each_own_reference(&self, value: Value, visit: impl FnMut(Symbol)) {
+        match self.handler(value) {
+            Some(handler) => handler.references().for_each(visit),
+            None => self.insts[value].symbol_of(Op::ThreadAddr).into_iter().for_each(visit),
+        }
     }
 
     /// The symbol that a value calls, if it is a direct call.

@@ -109,7 +109,7 @@ impl Function {
 
     /// Visits the symbol of each use of an address, with repeats.
     pub fn for_each_reference(&self, mut visit: impl FnMut(Symbol)) {
-        self.insts().filter_map(|inst| self.dfg[inst].symbol_of(Op::ThreadAddr)).for_each(&mut visit);
+        self.insts().for_each(|inst| self.dfg.for_each_own_reference(inst, &mut visit));
         self.for_each_use(|value| self.dfg[value].symbol_of(Op::SymbolAddr).into_iter().for_each(&mut visit));
     }
 

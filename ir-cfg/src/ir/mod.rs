@@ -14,6 +14,7 @@ mod routine;
 mod signature;
 mod terminator;
 mod types;
+mod unwinding;
 
 pub use condition::*;
 pub use dfg::*;
@@ -29,3 +30,4 @@ pub use routine::*;
 pub use signature::*;
 pub use terminator::*;
 pub use types::*;
+pub use unwinding::*;

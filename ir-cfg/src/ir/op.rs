@@ -396,6 +396,11 @@ operations! {
     VaStart "vastart" Fixed(&[PTR], VOID), ANYTHING;
     /// Stops at an illegal instruction, from which a signal handler can read the immediate: a code below 128.
     Trap "trap" Fixed(&[], VOID), ANYTHING;
+    /// Lets an exception that a call has [caught](crate::Caught) go on to the callers, given it and its selector.
+    Resume "resume" Fixed(&[PTR, I32], VOID), ANYTHING;
+    /// The selector that this function's handlers give for a [`Clause::Catch`](crate::Clause::Catch) of the symbol
+    /// that is its operand, or of any type if that is null. It is positive.
+    TypeId "typeid" Fixed(&[PTR], I32), PURE;
     /// Calls a function. With one result, that is the call's value.
     Call "call" Call, ANYTHING;
     /// One result of a call that has several. It stands in the same block or region as the call.

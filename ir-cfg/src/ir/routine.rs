@@ -23,6 +23,7 @@ macro_rules! routines {
 routines! {
     MemCopy "memcpy" MemMove "memmove" MemSet "memset"
     TlsGetAddr "__tls_get_addr" StackCheckFail "__stack_chk_fail" CmpxchgI128 "__rivus_cmpxchg16"
+    UnwindResume "_Unwind_Resume"
     SDivI128 "__divti3" UDivI128 "__udivti3" SRemI128 "__modti3" URemI128 "__umodti3"
 
     RemF32 "fmodf" RemF64 "fmod" RemF80 "fmodl" RemF128 "fmodf128"

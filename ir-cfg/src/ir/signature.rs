@@ -1,6 +1,6 @@
 //! What a function takes and gives, and how the C calling convention passes it.
 
-use crate::Type;
+use crate::{Type, Unwinding};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -86,6 +86,8 @@ pub struct Signature {
     pub results: SmallVec<[AbiParam; 1]>,
     /// Whether the function takes a variable number of arguments.
     pub variadic: bool,
+    /// What happens to exceptions.
+    pub unwinding: Unwinding,
 }
 
 impl Signature {
@@ -94,20 +96,23 @@ impl Signature {
         Arc::new(Signature {
             params: params.iter().map(|&ty| ty.into()).collect(),
             results: results.iter().map(|&ty| ty.into()).collect(),
-            variadic: false,
+            ..Signature::default()
         })
     }
 
-    /// Whether the two differ only in their promises.
+    /// Whether the two differ only in their promises, and in what happens to exceptions.
     pub fn agrees_with(&self, other: &Signature) -> bool {
         let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(|it| it.bare()).eq(b.iter().map(|it| it.bare()));
-        self.variadic == other.variadic && agree(&self.params, &other.params) && agree(&self.results, &other.results)
+        self.variadic == other.variadic
+            && agree(&self.params, &other.params)
+            && agree(self.returned(), other.returned())
     }
 
-    /// The numbers of parameters and of results that the callee knows of. The rest are [`Passing::Live`].
+    /// The numbers of parameters and of results that the callee knows of. The rest are [`Passing::Live`], or
+    /// [`Caught`](crate::Caught).
     pub fn passed_counts(&self) -> (usize, usize) {
         let passed = |list: &[AbiParam]| list.iter().take_while(|it| it.passing != Passing::Live).count();
-        (passed(&self.params), passed(&self.results))
+        (passed(&self.params), passed(self.returned()))
     }
 
     /// Whether it is that of a call with [`Passing::Live`] values.

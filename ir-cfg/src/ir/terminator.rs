@@ -110,6 +110,12 @@ impl Terminator {
         Terminator::Jump(Edge::new(target, args))
     }
 
+    /// The test of whether a call that catches has [unwound](crate::Caught::unwound), which is taken to be rare.
+    pub fn after_catching_call(unwound: Value, unwinds: Edge, returns: Edge) -> Terminator {
+        let edges = [Edge { weight: Weight(0), ..unwinds }, Edge { weight: Weight::LIKELY, ..returns }];
+        Terminator::Branch { cond: unwound, edges }
+    }
+
     /// The outgoing edges.
     #[inline]
     pub fn edges(&self) -> &[Edge] {

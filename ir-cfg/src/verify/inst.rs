@@ -2,8 +2,8 @@
 
 use super::Fault;
 use crate::{
-    AbiParam, AtomicOrdering, Case, Dfg, Flags, FloatCond, Inst, IntCond, Label, Lanes, Op, Passing, RmwOp, Signature,
-    Symbol, Symbols, Type, Typing, Value, require,
+    AbiParam, AtomicOrdering, Case, Caught, Dfg, Flags, FloatCond, Inst, IntCond, Label, Lanes, Op, Passing, RmwOp,
+    Signature, Symbol, Symbols, Type, Typing, Value, require,
 };
 use cranelift_entity::EntityRef;
 
@@ -21,6 +21,7 @@ pub fn verify_inst(dfg: &Dfg, value: Value, signature: &Signature, symbols: &Sym
     match inst.op {
         Op::Call => verify_call(dfg, inst, symbols),
         Op::Result => verify_result(dfg, inst),
+        Op::TypeId if !is_type(dfg, inst.args[0]) => Err("the operand of `typeid` is a symbol or null".into()),
         _ => {
             let mut types = [Type::Void; 3];
             for (ty, &arg) in types.iter_mut().zip(dfg.args(value)) {
@@ -120,9 +121,14 @@ pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
         }
     }
     let (params, results) = signature.passed_counts();
-    let (live, returned) = (&signature.params[params..], &signature.results[results..]);
+    let (live, returned) = (&signature.params[params..], &signature.returned()[results..]);
     require!(live.iter().all(|it| it.passing == Passing::Live), "live values come after all other parameters");
     require!(live.starts_with(returned), "live results come last, and repeat the first live parameters");
+    if signature.handler().is_some() {
+        let caught = Caught::TYPES.map(AbiParam::from);
+        require!(signature.results.ends_with(&caught), "the last results of a call that catches are ptr, i32 and bool");
+        require!(returned.is_empty(), "a call that catches cannot give live values back");
+    }
     let is_struct = |result: &AbiParam| matches!(result.passing, Passing::ByValue { .. } | Passing::StructReturn);
     require!(!signature.results.iter().any(is_struct), "only a parameter can point to a passed struct");
     Ok(())
@@ -271,11 +277,29 @@ fn verify_call(dfg: &Dfg, call: &Inst, symbols: &Symbols) -> Result<(), Fault> {
     require!(call.ty == signature.call_type(), "the call gives {}, not {}", signature.call_type(), call.ty);
     let is_ordinary = !call.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE);
     require!(is_ordinary || !signature.has_live_values(), "a `must_tail` or `returns_twice` call has no live values");
+    if let Some(handler) = signature.handler() {
+        let unfit = Flags::MUST_TAIL | Flags::READ_ONLY | Flags::READ_NONE;
+        require!(
+            !call.flags.intersects(unfit),
+            "a call that catches cannot be `must_tail`, `read_only` or `read_none`"
+        );
+        require!(dfg.personality() == Some(handler.personality), "the handlers of a function share one personality");
+        require!(handler.cleans_up || !handler.clauses.is_empty(), "a handler needs a clause, or must clean up");
+        handler.references().try_for_each(|symbol| verify_reference(symbol, false, symbols))?;
+    }
     let (callee, args) = dfg.args_of(call).split_at_checked(1).ok_or("the call has no callee")?;
     if callee[0].index() >= dfg.len() || dfg[callee[0]].op != Op::RuntimeAddr {
         verify_operands(dfg, callee, [Type::Ptr].into_iter(), "the callee", symbols)?;
     }
     verify_operands(dfg, args, signature.params.iter().map(|param| param.ty), "the arguments", symbols)
+}
+
+/// Whether a value can name the type of an exception.
+fn is_type(dfg: &Dfg, value: Value) -> bool {
+    value.index() < dfg.len()
+        && matches!(dfg[value].op, Op::SymbolAddr | Op::Const)
+        && dfg[value].offset() == 0
+        && dfg.const_bits(value).is_none_or(|bits| bits == 0)
 }
 
 fn verify_result(dfg: &Dfg, inst: &Inst) -> Result<(), Fault> {

@@ -53,6 +53,7 @@ fn verify_symbol(data: &SymbolData, symbols: &Symbols) -> Result<(), Fault> {
         SymbolKind::Function { signature, .. } => {
             require!(!data.thread_local, "a function cannot be thread-local");
             require!(!signature.has_live_values(), "only a call has live values");
+            require!(signature.handler().is_none(), "only a call has a handler");
             verify_signature(signature)
         }
         SymbolKind::Data(contents) if data.defined => verify_data(contents, symbols),

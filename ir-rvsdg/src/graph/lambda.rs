@@ -155,14 +155,14 @@ impl Lambda {
 
     /// Visits the symbol of each use of an address: the lambda's context variables, with repeats.
     pub fn for_each_reference(&self, mut visit: impl FnMut(Symbol)) {
-        let mut note = |value: Value, op: Op| self.dfg[value].symbol_of(op).into_iter().for_each(&mut visit);
+        let symbol_at = |address: Value| self.dfg[address].symbol_of(Op::SymbolAddr);
         for node in self.nodes_within(Region::BODY) {
             if let NodeKind::Simple(value) = node {
-                note(value, Op::ThreadAddr);
+                self.dfg.for_each_own_reference(value, &mut visit);
             }
-            self.for_each_operand(node, |operand| note(operand, Op::SymbolAddr));
+            self.for_each_operand(node, |operand| symbol_at(operand).into_iter().for_each(&mut visit));
         }
-        self.results.iter().for_each(|&result| note(result, Op::SymbolAddr));
+        self.results.iter().filter_map(|&result| symbol_at(result)).for_each(visit);
     }
 }
 

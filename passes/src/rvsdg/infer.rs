@@ -1,10 +1,11 @@
-//! Tells each call what its callee was seen to do: what it reads and writes, whether it returns, and which pointers
+//! Tells each call what its callee was seen to do: what it reads and writes, whether it returns or unwinds, and which pointers
 //! it keeps. The facts become flags and promises of the call, so they serve every later pass in either IR.
 
 use crate::analysis::{Aliasing, Location, Object};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{
-    Attributes, Dfg, Effects, Flags, Linkage, Passing, Promises, Signature, Symbols, Type, Value, Values, Weight,
+    Attributes, Dfg, Effects, Flags, Linkage, Op, Passing, Promises, Signature, Substitution, Symbols, Type, Unwinding,
+    Value, Values, Weight,
 };
 use rivus_ir_rvsdg::{Arm, GammaData, Lambda, Node, NodeKind, Region, RegionData, Test};
 use rivus_pass_manager::{Analysis, Context, PassResult};
@@ -14,14 +15,21 @@ use std::sync::Arc;
 
 /// The pass `infer`.
 pub(crate) fn infer(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
-    let (mut improved, mut last_calls) = (0, FxHashSet::default());
+    let (mut improved, mut last_calls, mut uncaught) = (0, FxHashSet::default(), FxHashSet::default());
     // Going through the rows is quicker than walking the regions, and telling a dead call does no harm.
     for call in lambda.dfg.values() {
         let Some(callee) = lambda.dfg.direct_callee(call) else { continue };
         if let Some(Some(behaviour)) = cx.callee_analysis::<Behave>(callee.index()) {
+            let caught = lambda.dfg.handler(call).is_some();
             improved += usize::from(behaviour.tell(&mut lambda.dfg, call));
-            last_calls.extend(behaviour.never_returns.then_some(call));
+            if lambda.dfg.handler(call).is_none() {
+                last_calls.extend(behaviour.never_returns.then_some(call));
+                uncaught.extend(caught.then_some(call));
+            }
         }
+    }
+    if !uncaught.is_empty() {
+        drop_caught_results(lambda, &uncaught);
     }
     if !last_calls.is_empty() {
         improved += mark_dead_ends(lambda, &last_calls);
@@ -31,6 +39,30 @@ pub(crate) fn infer(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassR
         cx.count("calls", improved);
     }
     Ok((improved > 0).into())
+}
+
+/// Replaces the nodes that pick results which these calls have lost along with their handlers.
+fn drop_caught_results(lambda: &mut Lambda, calls: &FxHashSet<Value>) {
+    let (dfg, mut substitution) = (&mut lambda.dfg, Substitution::default());
+    for region in lambda.regions.values_mut() {
+        region.nodes.retain(|node| {
+            let NodeKind::Simple(value) = node.kind else { return true };
+            let (inst, call) = (dfg[value], dfg[value].args[0]);
+            if inst.op != Op::Result || !calls.contains(&call) {
+                return true;
+            }
+            let replacement = match dfg.signature(&dfg[call]).results.len() {
+                count if inst.result_index() >= count => dfg.int(inst.ty, 0),
+                1 => call,
+                _ => return true,
+            };
+            if !substitution.is_replaced(value) {
+                substitution.replace(value, replacement);
+            }
+            false
+        });
+    }
+    lambda.map_uses(|value| substitution.resolve(value));
 }
 
 /// Puts a gamma whose one arm diverges after each of these calls. `cne` then drops all that follows.
@@ -66,15 +98,18 @@ impl Behaviour {
     fn tell(&self, dfg: &mut Dfg, call: Value) -> bool {
         let old = dfg[call];
         let passed = dfg.signature(&old);
-        let is_known = old.flags.contains(self.flags) && *passed == self.signature;
-        if is_known
-            || old.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE)
-            || !passed.agrees_with(&self.signature)
-        {
+        if old.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE) || !passed.agrees_with(&self.signature) {
             return false;
         }
-        let operands = Values::from_slice(dfg.args(call));
-        dfg[call] = dfg.call_inst(self.signature.clone(), &operands).with_flags(old.flags | self.flags).at(old.loc);
+        let signature = match (&self.signature.unwinding, &passed.unwinding) {
+            (Unwinding::Never, _) | (_, Unwinding::Passes) => self.signature.clone(),
+            (_, own) => self.signature.with_unwinding(own.clone()),
+        };
+        if old.flags.contains(self.flags) && *passed == signature {
+            return false;
+        }
+        dfg.set_signature(call, signature);
+        dfg[call].flags |= self.flags;
         true
     }
 }
@@ -99,6 +134,7 @@ impl Analysis<Symbols> for Behave {
             match node {
                 NodeKind::Simple(value) => {
                     seen.may_not_return |= dfg[value].effects().contains(Effects::OBSERVABLE);
+                    seen.unwinds |= dfg.may_unwind(value);
                     seen.returns_by_call |= dfg[value].flags.contains(Flags::MUST_TAIL);
                     aliasing.writes(dfg, &dfg[value], |location| seen.write(location));
                     if !seen.reads {
@@ -123,6 +159,9 @@ impl Analysis<Symbols> for Behave {
                 }
             }
         }
+        if !seen.unwinds {
+            signature.unwinding = Unwinding::Never;
+        }
         let flags = seen.flags(declaration.attributes());
         let never_returns = lambda.regions[Region::BODY].diverges && !seen.returns_by_call;
         let is_news = !flags.is_empty() || signature != *lambda.signature || never_returns;
@@ -140,6 +179,7 @@ struct Seen {
     /// Whether a write may be through any parameter.
     writes_untraced: bool,
     may_not_return: bool,
+    unwinds: bool,
     returns_by_call: bool,
     loops: bool,
 }

@@ -22,7 +22,7 @@ impl Printer<'_, '_> {
         let targets = inner_targets(function, &instructions);
         let mut steps = function.unwind.iter().peekable();
         let mut printed = 0;
-        put!(self, "\t.cfi_startproc");
+        self.start_unwind_entry(function);
         for instruction in &instructions {
             let start = instruction.ip32();
             if start < printed {
@@ -38,7 +38,7 @@ impl Printer<'_, '_> {
         }
         put!(self, "\t.cfi_endproc");
         self.pool(function, &targets);
-        Ok(())
+        function.exceptions.as_deref().map_or(Ok(()), |table| self.exception_table(function, table))
     }
 
     /// Prints an instruction, or a sequence that starts with it, and returns the number of bytes that this covers.
@@ -84,9 +84,10 @@ impl Printer<'_, '_> {
 
     /// The jump tables and constants, each of which starts at a target.
     fn pool(&mut self, function: &CompiledFunction, targets: &BTreeSet<u32>) {
+        let last = function.exceptions.as_ref().map_or(function.bytes.len(), |table| table.offset as usize);
         let mut starts = targets.range(function.code_size..).copied().peekable();
         while let Some(start) = starts.next() {
-            let end = starts.peek().map_or(function.bytes.len(), |&next| next as usize);
+            let end = starts.peek().map_or(last, |&next| next as usize);
             let label = self.labels.at(function.symbol, start);
             if (start as usize) < end {
                 put!(self, "\t.balign {}", 1 << (start | function.align).trailing_zeros());
@@ -129,7 +130,7 @@ fn suffix_and_offset(relocation: &Relocation, instruction: &Instruction) -> Stri
     let (suffix, bias) = match relocation.kind {
         RelocationKind::Relative => ("", to_end),
         RelocationKind::Call => ("@PLT", to_end),
-        RelocationKind::Got => ("@GOTPCREL", to_end),
+        RelocationKind::Got | RelocationKind::GotDistance => ("@GOTPCREL", to_end),
         RelocationKind::TlsLocalExec => ("@TPOFF", 0),
         RelocationKind::TlsInitialExec => ("@GOTTPOFF", to_end),
         RelocationKind::TlsGeneralDynamic => ("@TLSGD", to_end),
@@ -142,7 +143,8 @@ fn inner_targets(function: &CompiledFunction, instructions: &[Instruction]) -> B
     let resolved = instructions.iter().filter(|instruction| relocation_in(function, instruction).is_none());
     let from_tables = function.jump_tables.iter().flat_map(|table| table_targets(function, table));
     let labels = function.labels.iter().map(|&(_, offset)| offset);
-    resolved.filter_map(relative_target).chain(from_tables).chain(labels).chain([0]).collect()
+    let sites = function.exceptions.iter().flat_map(|table| &table.sites).flat_map(|site| [site.end, site.landing_pad]);
+    resolved.filter_map(relative_target).chain(from_tables).chain(labels).chain(sites).chain([0]).collect()
 }
 
 fn table_targets<'f>(function: &'f CompiledFunction, table: &'f JumpTable) -> impl Iterator<Item = u32> + 'f {

@@ -10,6 +10,7 @@ macro_rules! put {
 }
 
 mod carried;
+mod exceptions;
 mod function;
 mod names;
 mod verbatim;
@@ -116,6 +117,9 @@ impl Printer<'_, '_> {
                 self.bytes(code);
             }
             Content::Initializer(it) => put!(self, "\t.quad {}", self.mention(Target::Symbol(it.function))?),
+            Content::Personality(function) => {
+                put!(self, "{}:\n\t.quad {}", self.labels.pointer_to(function), self.mention(Target::Symbol(function))?)
+            }
         }
         Ok(())
     }

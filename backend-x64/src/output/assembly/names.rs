@@ -27,6 +27,11 @@ impl LocalLabels {
         LocalLabels { prefix: format!(".L{}", "_".repeat(underscores)) }
     }
 
+    /// The label of the place that holds the address of a personality.
+    pub fn pointer_to(&self, personality: Symbol) -> String {
+        format!("{}{}_pointer", self.prefix, personality.as_u32())
+    }
+
     /// The label of an offset into a function.
     pub fn at(&self, function: Symbol, offset: u32) -> String {
         format!("{}{}_{offset:x}", self.prefix, function.as_u32())

@@ -17,13 +17,14 @@ impl Printer<'_, '_> {
         let steps = function.unwind.iter().map(|&(offset, step)| (offset, Mark::Unwind(step)));
         let mut marks: Vec<_> = steps.chain([(function.code_size, Mark::EndOfCode)]).collect();
         let mut labels: Vec<_> = function.labels.iter().map(|&(_, offset)| offset).chain([0]).collect();
+        labels.extend(function.exceptions.as_ref().map(|table| table.offset));
         labels.sort_unstable();
         labels.dedup();
         marks.extend(labels.into_iter().map(|offset| (offset, Mark::Label)));
         marks.extend(function.relocations.iter().map(|relocation| (relocation.offset, Mark::Relocation(relocation))));
         marks.sort_by_key(|&(offset, _)| offset);
 
-        put!(self, "\t.cfi_startproc");
+        self.start_unwind_entry(function);
         let mut printed = 0;
         for (offset, mark) in marks {
             self.bytes(&function.bytes[printed..offset as usize]);
@@ -47,6 +48,7 @@ fn elf_name(kind: RelocationKind) -> &'static str {
         RelocationKind::Relative => "PC32",
         RelocationKind::Call => "PLT32",
         RelocationKind::Got => "REX_GOTPCRELX",
+        RelocationKind::GotDistance => "GOTPCREL",
         RelocationKind::TlsLocalExec => "TPOFF32",
         RelocationKind::TlsInitialExec => "GOTTPOFF",
         RelocationKind::TlsGeneralDynamic => "TLSGD",

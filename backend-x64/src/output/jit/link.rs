@@ -159,7 +159,10 @@ impl Needs {
         for section in image.sections() {
             image.for_each_reference(section, |reference| {
                 let Referent::Named(target) = reference.to else { return };
-                if matches!(reference.kind, Some(RelocationKind::Got | RelocationKind::TlsGeneralDynamic)) {
+                if matches!(
+                    reference.kind,
+                    Some(RelocationKind::Got | RelocationKind::GotDistance | RelocationKind::TlsGeneralDynamic)
+                ) {
                     needs.indirect.insert(target);
                 }
                 if image.definition(target).is_some() || needs.imports.contains_key(&target) {
@@ -371,7 +374,7 @@ impl Linker<'_, '_> {
                 Some((index, _, Import::Host(_))) => self.stub(index),
                 _ => self.address_of(target),
             },
-            (Some(Got | TlsGeneralDynamic), Referent::Named(target)) => {
+            (Some(Got | GotDistance | TlsGeneralDynamic), Referent::Named(target)) => {
                 let index = self.needs.indirect.get_index_of(&target).expect("it was counted");
                 self.memory.address() + self.layout.offset_table + index * 8
             }

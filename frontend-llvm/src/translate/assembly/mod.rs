@@ -181,6 +181,7 @@ impl<'a> Translator<'a> {
             params: args[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
             results: plan.outputs().iter().take(stub::RESULTS.len()).map(|_| Type::I64.into()).collect(),
             variadic: false,
+            unwinding: rivus_ir_cfg::Unwinding::Never,
         };
         let signature = self.intern_signature();
         let touches_memory = buffer.is_some() || plan.operands.iter().any(|it| matches!(it.place, Place::Memory(_)));

@@ -152,6 +152,8 @@ impl Translator<'_> {
                 let address = self.scalar(&args[0])?;
                 Ok(one(self.cast(Op::ObjectSize, Type::I64, address)))
             }
+            Action::TypeSelector if result != TypeId::I32 => refuse!("a selector is an `i32`"),
+            Action::TypeSelector => self.selector_of(&args[0]).map(one),
             Action::Effect(op) => {
                 if op == Op::VaStart && !self.traits.contains(Traits::VARIADIC) {
                     refuse!("`va_start` in a function that is not variadic");

@@ -17,6 +17,8 @@ pub enum Action {
     Constant(i8),
     IsConstant,
     ObjectSize,
+    /// The selector of a type of exception.
+    TypeSelector,
     /// One operation that takes the arguments as they are.
     Effect(Op),
     /// The same for an operation on floats, lane by lane.
@@ -137,6 +139,7 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "stackrestore" => (Effect(Op::StackRestore), "vp"),
         "va_start" => (Effect(Op::VaStart), "vp"),
         "va_copy" => (VaCopy, "vpp"),
+        "eh.typeid.for" => (TypeSelector, "np"),
         "eh.sjlj.setjmp" => (SetJump, "np"),
         "eh.sjlj.longjmp" => (LongJump, "vp"),
         "memcpy" => (Memory(Op::MemCopy), "vppnn"),

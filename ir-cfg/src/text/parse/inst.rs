@@ -4,8 +4,8 @@ use super::outline::{header, label_named};
 use super::scanner::{ParseError, Result, Scanner};
 use crate::text::syntax::{Kind, flag_named, implied_type};
 use crate::{
-    Case, Dfg, Flags, FloatCond, Inst, IntCond, Lanes, Op, RmwOp, Routine, Signature, Slot, SlotData, SourceLoc,
-    Symbol, SymbolKind, Symbols, Type, Typing, Value, Values, Weight,
+    Case, Clause, Dfg, Flags, FloatCond, Handler, Inst, IntCond, Lanes, Op, RmwOp, Routine, Signature, Slot, SlotData,
+    SourceLoc, Symbol, SymbolKind, Symbols, Type, Typing, Unwinding, Value, Values, Weight,
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -289,12 +289,38 @@ impl<'t, 's> InstParser<'t, 's> {
         }
         let start = self.scanner;
         let callee = self.operand(Some(Type::Ptr))?;
-        let signature = written.or_else(|| self.declared_signature(callee)).ok_or_else(|| {
+        let mut signature = written.or_else(|| self.declared_signature(callee)).ok_or_else(|| {
             start.error("this callee is not a function symbol, so give a signature, as in `call (i32) -> i32 to v0(1)`")
         })?;
         let mut operands = self.arguments(signature.params.iter().map(|param| param.ty))?;
         operands.insert(0, callee);
+        if self.scanner.eat_word("catch") {
+            signature = signature.with_unwinding(Unwinding::Stops(self.handler()?.into()));
+        }
         Ok(self.dfg.call_inst(signature, &operands))
+    }
+
+    /// Takes what follows `catch`: `@personality [@type, any, filter(@type), cleanup]`.
+    fn handler(&mut self) -> Result<Handler> {
+        let symbols = self.symbols;
+        let mut handler = Handler { personality: self.scanner.symbol(symbols)?, clauses: Vec::new(), cleans_up: false };
+        self.scanner.expect("[")?;
+        self.scanner.list("]", |scanner| {
+            if scanner.eat_word("cleanup") {
+                handler.cleans_up = true;
+            } else if scanner.eat_word("any") {
+                handler.clauses.push(Clause::Catch(None));
+            } else if scanner.eat_word("filter") {
+                let mut types = Vec::new();
+                scanner.expect("(")?;
+                scanner.list(")", |scanner| scanner.symbol(symbols).map(|ty| types.push(ty)))?;
+                handler.clauses.push(Clause::Filter(types.into()));
+            } else {
+                handler.clauses.push(Clause::Catch(Some(scanner.symbol(symbols)?)));
+            }
+            Ok(())
+        })?;
+        Ok(handler)
     }
 
     fn declared_signature(&self, callee: Value) -> Option<Arc<Signature>> {

@@ -5,6 +5,7 @@ use crate::text::syntax::{Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, bit_n
 use crate::verify::verify_symbols;
 use crate::{
     AbiParam, Data, DataRelocation, Initializer, Label, Passing, Signature, Symbol, SymbolData, SymbolKind, Symbols,
+    Unwinding,
 };
 use cranelift_entity::{EntityRef, PrimaryMap};
 use std::borrow::Cow;
@@ -267,6 +268,9 @@ impl<'t> Scanner<'t> {
         if self.eat("->") {
             let mut result = |scanner: &mut Self| scanner.abi_param().map(|result| signature.results.push(result));
             if self.eat("(") { self.list(")", result)? } else { result(self)? }
+        }
+        if self.eat_word("no_unwind") {
+            signature.unwinding = Unwinding::Never;
         }
         Ok(Arc::new(signature))
     }

@@ -3,7 +3,9 @@
 use super::symbols::{SymbolName, put_keywords, put_offset, put_signature};
 use crate::text::syntax::implied_type;
 use crate::verify::Place;
-use crate::{Case, Dfg, Inst, Op, Slot, SourceLoc, SymbolKind, Symbols, Type, Value, Weight};
+use crate::{
+    Case, Clause, Dfg, Handler, Inst, Op, Slot, SourceLoc, Symbol, SymbolKind, Symbols, Type, Unwinding, Value, Weight,
+};
 use cranelift_entity::EntityRef;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -235,7 +237,8 @@ impl<'a> InstPrinter<'a> {
         let is_symbol = callee.index() < self.dfg.len() && self.dfg[*callee].op == Op::SymbolAddr;
         let declared = is_symbol.then(|| self.symbols.get(self.dfg[*callee].symbol())).flatten().map(|data| &data.kind);
         self.out.push(' ');
-        if !matches!(declared, Some(SymbolKind::Function { signature: declared, .. }) if declared == signature) {
+        let plain = signature.handler().map_or(signature.clone(), |_| signature.with_unwinding(Unwinding::Passes));
+        if !matches!(declared, Some(SymbolKind::Function { signature: declared, .. }) if *declared == plain) {
             put_signature(&mut self.out, signature);
             self.out.push_str(" to ");
         }
@@ -243,6 +246,19 @@ impl<'a> InstPrinter<'a> {
         self.out.push('(');
         self.operands(args, signature.params.iter().map(|param| param.ty));
         self.out.push(')');
+        if let Some(handler) = signature.handler() {
+            self.handler(handler);
+        }
+    }
+
+    fn handler(&mut self, handler: &Handler) {
+        let name = |symbol: &Symbol| SymbolName(self.symbols, *symbol).to_string();
+        let text = |clause: &Clause| match clause {
+            Clause::Catch(ty) => ty.as_ref().map_or("any".into(), name),
+            Clause::Filter(types) => format!("filter({})", Vec::from_iter(types.iter().map(name)).join(", ")),
+        };
+        let clauses = handler.clauses.iter().map(text).chain(handler.cleans_up.then(|| "cleanup".into()));
+        put!(self.out, " catch {} [{}]", name(&handler.personality), Vec::from_iter(clauses).join(", "));
     }
 
     fn literal(&mut self, value: Value, implied: Option<Type>) {

@@ -1,7 +1,7 @@
 //! Prints what lies outside function bodies.
 
 use crate::text::syntax::{Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, is_word_byte, keyword_of};
-use crate::{AbiParam, Data, Passing, Signature, Symbol, SymbolKind, Symbols};
+use crate::{AbiParam, Data, Passing, Signature, Symbol, SymbolKind, Symbols, Unwinding};
 use std::fmt::{self, Write};
 
 /// Prints the symbols of a module one by one, in the order that its caller chooses.
@@ -192,10 +192,13 @@ pub(super) fn put_signature(out: &mut String, signature: &Signature) {
     let mut params = list(&signature.params);
     params.extend(signature.variadic.then(|| "...".into()));
     put!(*out, "({})", params.join(", "));
-    match &list(&signature.results)[..] {
+    match &list(signature.returned())[..] {
         [] => {}
         [result] => put!(*out, " -> {result}"),
         results => put!(*out, " -> ({})", results.join(", ")),
+    }
+    if signature.unwinding == Unwinding::Never {
+        out.push_str(" no_unwind");
     }
 }
 

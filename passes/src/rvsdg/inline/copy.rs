@@ -1,14 +1,16 @@
 //! Copies the body of one lambda into another.
 
-use rivus_ir_cfg::{Importer, Inst, Op, Passing, SlotData, Type, Value, Values};
+use rivus_ir_cfg::{Handler, Importer, Inst, Op, Passing, SlotData, Type, Unwinding, Value, Values};
 use rivus_ir_rvsdg::{
     Arm, Binding, Gamma, Lambda, LoopVar, Node, NodeKind, Region, RegionData, Repeat, Theta, ThetaData, descend,
 };
+use std::sync::Arc;
 
 /// Appends to `nodes` what a call would run, and returns its results. The state edges are left undrawn.
 pub(super) fn copy_call(caller: &mut Lambda, call: Value, callee: &Lambda, nodes: &mut Vec<Node>) -> Values {
     caller.dfg.reserve(callee.dfg.len());
-    let mut copier = Copier { importer: Importer::new(&callee.dfg), from: callee, to: caller };
+    let outer = caller.dfg.handler(call).cloned();
+    let mut copier = Copier { importer: Importer::new(&callee.dfg), from: callee, to: caller, outer };
     for (index, (&param, abi)) in callee.params.iter().zip(&callee.signature.params).enumerate() {
         let dfg = &mut copier.to.dfg;
         let mut argument = dfg.args(call)[index + 1];
@@ -23,24 +25,43 @@ pub(super) fn copy_call(caller: &mut Lambda, call: Value, callee: &Lambda, nodes
         copier.importer.bind(param, argument);
     }
     copier.nodes(Region::BODY, nodes);
-    callee.results.iter().map(|&result| copier.value(result)).collect()
+    let mut results: Values = callee.results.iter().map(|&result| copier.value(result)).collect();
+    // A callee that never unwinds has nothing to say of exceptions.
+    let signature = caller.dfg.signature(&caller.dfg[call]).clone();
+    let missing = &signature.results[results.len()..];
+    results.extend(missing.iter().map(|result| caller.dfg.int(result.ty, 0)));
+    results
 }
 
 struct Copier<'a> {
     importer: Importer<'a>,
     from: &'a Lambda,
     to: &'a mut Lambda,
+    /// The handler of the call, which those of the callee's calls are within.
+    outer: Option<Arc<Handler>>,
 }
 
 impl Copier<'_> {
     fn nodes(&mut self, region: Region, nodes: &mut Vec<Node>) {
         nodes.extend(self.from.regions[region].nodes.iter().map(|node| {
             Node::from(match node.kind {
-                NodeKind::Simple(value) => NodeKind::Simple(self.define(value)),
+                NodeKind::Simple(value) => NodeKind::Simple(self.simple(value)),
                 NodeKind::Gamma(gamma) => NodeKind::Gamma(descend(|| self.gamma(gamma))),
                 NodeKind::Theta(theta) => NodeKind::Theta(descend(|| self.theta(theta))),
             })
         }));
+    }
+
+    #[inline]
+    fn simple(&mut self, original: Value) -> Value {
+        let (copy, dfg) = (self.define(original), &mut self.to.dfg);
+        if let Some(outer) = &self.outer
+            && let Some(inner) = dfg.handler(copy)
+        {
+            let signature = dfg.signature(&dfg[copy]).with_unwinding(Unwinding::Stops(inner.within(outer).into()));
+            dfg.set_signature(copy, signature);
+        }
+        copy
     }
 
     fn region(&mut self, region: Region) -> Region {

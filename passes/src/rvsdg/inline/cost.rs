@@ -1,11 +1,12 @@
 //! Whether a call can be inlined, and whether it pays. Sizes are estimates of machine instructions.
 
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{AbiParam, Attributes, Flags, Heat, Op, Passing, SymbolData, Symbols, Value};
+use rivus_ir_cfg::{AbiParam, Attributes, Flags, Heat, Op, Passing, Symbol, SymbolData, Symbols, Unwinding, Value};
 use rivus_ir_rvsdg::{Frequencies, Lambda, NodeKind, Region, Test, descend};
 use rivus_pass_manager::{Analysis, Context};
 use smallvec::SmallVec;
 use std::fmt;
+use std::sync::OnceLock;
 
 pub(super) const DEFAULT_THRESHOLD: u32 = 40;
 
@@ -86,9 +87,9 @@ impl fmt::Display for Refusal {
 }
 
 /// A call, and all that decides about it.
-pub(super) struct Site<'a> {
+pub(super) struct Site<'c, 'a> {
     pub symbols: &'a Symbols,
-    pub caller: &'a Lambda,
+    pub caller: &'c Lambda,
     /// The bytes of stack that earlier calls have added to the caller.
     pub added_frame: u64,
     pub call: Value,
@@ -99,8 +100,18 @@ pub(super) struct Site<'a> {
     pub is_last_use: bool,
 }
 
-impl Site<'_> {
-    pub fn judge(&self, threshold: u32) -> Result<(), Refusal> {
+impl<'a> Site<'_, 'a> {
+    /// The code to put in the place of the call.
+    pub fn choose(&self, threshold: u32) -> Result<&'a Lambda, Refusal> {
+        self.judge(threshold)?;
+        if self.caller.dfg.handler(self.call).is_none() || !self.summary.may_unwind {
+            return Ok(self.callee);
+        }
+        let variant = self.summary.variant.0.get_or_init(|| super::catching::variant_of(self.callee).map(Box::new));
+        variant.as_deref().ok_or(Refusal::Because("too many of its exceptions leave too many regions"))
+    }
+
+    fn judge(&self, threshold: u32) -> Result<(), Refusal> {
         let (dfg, attributes) = (&self.caller.dfg, self.declaration().attributes());
         self.obstacle().map_or(Ok(()), |reason| Err(Refusal::Because(reason)))?;
         if attributes.contains(Attributes::ALWAYS_INLINE) {
@@ -170,9 +181,13 @@ impl Site<'_> {
                 .contains(Attributes::MUST_PROGRESS)
         {
             Some("it has a loop that may not end, which the caller promises not to have")
+        } else if self.caller.dfg.personality().zip(self.summary.personality).is_some_and(|(ours, its)| ours != its) {
+            Some("its exceptions have another personality")
+        } else if passed.handler().is_some() && self.summary.gives_live_values {
+            Some("it gets live values back from a call, which could then not catch")
         } else if call.flags.intersects(Flags::MUST_TAIL | Flags::RETURNS_TWICE) {
             Some("the call must stay a call")
-        } else if !agree(&passed.params, &expected.params) || !agree(&passed.results, &expected.results) {
+        } else if !agree(&passed.params, &expected.params) || !agree(passed.returned(), &expected.results) {
             Some("the call does not match its signature")
         } else {
             self.summary.obstacle
@@ -185,7 +200,7 @@ fn call_size(arguments: usize) -> u32 {
 }
 
 /// What callers need to know of a lambda.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Summary {
     size: u32,
     /// The bytes of its stack slots and by-value parameters.
@@ -193,7 +208,21 @@ pub(crate) struct Summary {
     /// Why it can never be inlined.
     obstacle: Option<&'static str>,
     has_loop: bool,
+    may_unwind: bool,
+    personality: Option<Symbol>,
+    gives_live_values: bool,
     savings: Vec<Savings>,
+    variant: Variant,
+}
+
+/// The [catching variant](super::catching), once a caller has asked for it. It follows from the lambda alone.
+#[derive(Debug, Default)]
+struct Variant(OnceLock<Option<Box<Lambda>>>);
+
+impl PartialEq for Variant {
+    fn eq(&self, _: &Variant) -> bool {
+        true
+    }
 }
 
 /// How much of a lambda is likely to fold away, given what is known of one argument.
@@ -230,6 +259,7 @@ impl Analysis<Symbols> for Summarize {
             }
         }
         lambda.results.iter().for_each(|&result| gauge.note_operand(result));
+        gauge.summary.may_unwind &= lambda.signature.unwinding != Unwinding::Never;
         if lambda.regions[Region::BODY].diverges {
             gauge.summary.obstacle = Some("it never returns");
         }
@@ -282,6 +312,11 @@ impl Gauge<'_> {
     fn simple(&mut self, value: Value) -> u32 {
         let dfg = &self.lambda.dfg;
         let (inst, operands) = (&dfg[value], dfg.args(value));
+        self.summary.may_unwind |= dfg.may_unwind(value);
+        if let Some(signature) = dfg.try_signature(inst) {
+            self.summary.personality = self.summary.personality.or(signature.handler().map(|it| it.personality));
+            self.summary.gives_live_values |= signature.passed_counts().1 < signature.returned().len();
+        }
         let size = match inst.op {
             Op::Trunc | Op::Bitcast | Op::Freeze | Op::Result => 0,
             Op::VaStart => self.forbid("it reads variable arguments"),

@@ -4,6 +4,7 @@
 //! or copied. Calls in a copied body are therefore not looked at again, which also ends recursion.
 //! An indirect call is marked as deferred. `inline{deferred}` looks at just those of them that have become direct.
 
+mod catching;
 mod copy;
 mod cost;
 
@@ -13,7 +14,7 @@ use crate::analysis::SoleUses;
 use cost::{Site, Summary, Urgency};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Flags, Inst, Op, Substitution, Symbol, Symbols, Value, Values};
-use rivus_ir_rvsdg::{Frequencies, Lambda, Node, NodeKind, Region};
+use rivus_ir_rvsdg::{Frequencies, Lambda, Node, NodeKind, Region, Threading};
 use rivus_pass_manager::{Changed, Context, Details, Pass, PassError, PassOptions, PassResult, Remark};
 use rustc_hash::FxHashMap;
 
@@ -53,7 +54,7 @@ impl Pass<Symbols> for Inline {
         self.substitution.clear();
         self.results.clear();
         self.added_frame = 0;
-        let (mut inlined, mut has_marked) = (0, false);
+        let (mut inlined, mut has_marked, mut has_caught) = (0, false, false);
         let symbols = cx.shared();
         let measured = symbols[lambda.symbol].calls.map(|_| Frequencies::new(lambda, symbols));
         let mut work = vec![(Region::BODY, Urgency::Normal)];
@@ -73,6 +74,8 @@ impl Pass<Symbols> for Inline {
                     if (was_deferred || !self.only_deferred)
                         && let Some(callee) = self.callee_to_inline(lambda, value, urgency, cx)
                     {
+                        has_caught |=
+                            callee.signature.results.len() > lambda.dfg.signature(&lambda.dfg[value]).returned().len();
                         let nodes = rebuilt.get_or_insert_with(|| lambda.regions[region].nodes[..index].to_vec());
                         self.replace_call(value, copy::copy_call(lambda, value, callee, nodes));
                         inlined += 1;
@@ -92,6 +95,10 @@ impl Pass<Symbols> for Inline {
             lambda.map_uses(|value| self.substitution.resolve(value));
             lambda.thread_states();
             cx.count("calls", inlined);
+        }
+        // The ways on which a variant returns and unwinds meet only to part again, which would hide what is known on each.
+        if has_caught && let Some(threaded) = Lambda::try_from_cfg(&lambda.to_cfg(Threading::On)) {
+            *lambda = threaded;
         }
         Ok((inlined > 0 || has_marked).into())
     }
@@ -115,8 +122,8 @@ impl Inline {
             !self.only_deferred && !cx.module_analysis::<SoleUses>()[symbol].is_multiple_of(LONGEST_MOVED_CHAIN);
         let (symbols, added_frame) = (cx.shared(), self.added_frame);
         let site = Site { symbols, caller, added_frame, call, urgency, callee, summary, is_last_use };
-        let verdict = site.judge(self.threshold);
-        self.added_frame += verdict.map_or(0, |()| summary.frame);
+        let verdict = site.choose(self.threshold);
+        self.added_frame += verdict.map_or(0, |_| summary.frame);
         let (name, location) = (declaration.name(), caller.dfg[call].loc.known());
         let outcome = if verdict.is_ok() { "inlined" } else { "not-inlined" };
         let hotness = self.count.unwrap_or(0);
@@ -124,10 +131,10 @@ impl Inline {
         let details =
             Details { name: Some(outcome), location, arguments: &arguments[..1 + usize::from(self.count.is_some())] };
         match verdict {
-            Ok(()) => cx.remark_with(Remark::Passed, details, format_args!("inlined `{name}`")),
+            Ok(_) => cx.remark_with(Remark::Passed, details, format_args!("inlined `{name}`")),
             Err(reason) => cx.remark_with(Remark::Missed, details, format_args!("`{name}` is not inlined: {reason}")),
         }
-        verdict.is_ok().then_some(callee)
+        verdict.ok()
     }
 
     /// Replaces the value of an inlined call, or else keeps its results for the nodes that pick them out.

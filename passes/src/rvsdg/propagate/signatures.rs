@@ -63,7 +63,8 @@ fn solve_liveness(uses: &Uses, may_go: &[bool], passed: &[Passed]) -> Vec<bool> 
 fn narrow_one(module: Module<'_, '_>, symbol: Symbol, used: &SymbolUses, passed: &[Passed], stays: &[bool]) -> usize {
     let old = &module.unit(symbol.index()).expect("an open function has a lambda").signature;
     let results = if used.is_read { old.results.clone() } else { Default::default() };
-    let signature = Arc::new(Signature { params: staying(&old.params, stays).collect(), results, variadic: false });
+    let signature =
+        Arc::new(Signature { params: staying(&old.params, stays).collect(), results, ..Signature::clone(old) });
     let removed = old.params.len() + old.results.len() - signature.params.len() - signature.results.len();
     if removed == 0 {
         return 0;
@@ -92,7 +93,11 @@ fn narrow_one(module: Module<'_, '_>, symbol: Symbol, used: &SymbolUses, passed:
         let dfg = &mut module.unit_mut(caller.index()).expect("a call is in a lambda").dfg;
         let (old, operands) = (dfg[call], dfg.args(call));
         let operands: Values = std::iter::once(operands[0]).chain(staying(&operands[1..], stays)).collect();
-        dfg[call] = dfg.call_inst(signature.clone(), &operands).with_flags(old.flags).at(old.loc);
+        let passed = match &dfg.signature(&old).unwinding {
+            same if *same == signature.unwinding => signature.clone(),
+            own => signature.with_unwinding(own.clone()),
+        };
+        dfg[call] = dfg.call_inst(passed, &operands).with_flags(old.flags).at(old.loc);
     }
     removed
 }

@@ -147,6 +147,7 @@ impl Walk<'_> {
     }
 
     fn call(&mut self, dfg: &Dfg, site @ (caller, call): Site) {
+        dfg.for_each_own_reference(call, |symbol| self.uses.symbols[symbol].is_out_of_sight = true);
         // A guaranteed tail call needs both signatures to stay as they are.
         let is_tail = dfg[call].flags.contains(Flags::MUST_TAIL);
         self.uses.symbols[caller].is_out_of_sight |= is_tail;
