@@ -85,7 +85,6 @@ fn unsupported_constructs() {
     check("attributes #0 = { novel }", "1:19: unsupported attribute `novel`");
     check("@a = global ptr addrspace(256) null", "1:17: unsupported address space 256");
     check("@f = ifunc void (), ptr @f", "1:1: an `ifunc` must name a function that is defined here");
-    check("define void @f() personality ptr @f { ret void }", "1:18: unsupported exception handling");
     check_body("call void @llvm.x86.mmx.emms()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.mmx.emms`");
     check_body("%y = load [5000 x i8], ptr %p\nret i32 0", "2:11: unsupported value of type `[5000 x i8]`");
 }
@@ -105,4 +104,15 @@ fn assembly_that_cannot_be_outlined_is_refused() {
     check(r#"void asm "nop", "{st(1)}"(double 1.0)"#, "the x87 operands of inline assembly must be on top");
     check(r#"void asm "nop", "3"(i64 0)"#, "operand 0 of this inline assembly cannot be tied");
     check(r#"void asm "nop", "r"()"#, "the constraints of this inline assembly do not match");
+}
+
+#[test]
+fn exceptions_go_only_from_invokes_to_landing_pads() {
+    let function = |body: &str| format!("define void @f() personality ptr @f {{\n{body} }}");
+    let (invoke, pad) = ("invoke void @f() to label %a unwind label %b\na: ret void\n", "landingpad { ptr, i32 }");
+    check(&function(&format!("{invoke}b: ret void")), "2:1: an `invoke` must unwind to a `landingpad`");
+    check(&function(&format!("br label %b\nb: {pad} cleanup ret void")), "2:1: only an exception may lead to");
+    check(&function(&format!("{invoke}b: {pad} ret void")), "4:4: a `landingpad` needs a clause or `cleanup`");
+    check(&function(&format!("{invoke}b: landingpad i32 cleanup ret void")), "4:4: expected `{ ptr, i32 }`");
+    check(&function("%p = cleanuppad within none [] ret void"), "2:6: unsupported exception handling of Windows");
 }
