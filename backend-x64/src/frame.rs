@@ -139,7 +139,7 @@ impl Frame {
             } else {
                 "a stack frame of more than a gigabyte"
             };
-            return Err(Unsupported { what, loc: SourceLoc::NONE });
+            return Err(Unsupported::new(what, SourceLoc::NONE));
         } else if size <= RED_ZONE && !has_calls && !self.has_pointer {
             self.slot_offsets.iter_mut().chain(&mut self.spill_offsets).for_each(|offset| *offset -= size as i32);
         } else {

@@ -8,6 +8,7 @@ use crate::Settings;
 use crate::allocate::AllocatedFunction;
 use crate::frame::{Frame, Stage};
 use crate::harden::shuffle::shuffle_blocks;
+use crate::inherit::inherit_locations;
 use crate::legalize::Unsupported;
 use crate::mir::{Block, Code, Edge, Inst, Loop, MachineFunction, Op, Run};
 use cranelift_entity::EntityRef;
@@ -46,6 +47,8 @@ pub struct ArrangedFunction {
     pub(crate) frame: Frame,
     /// The blocks that can run, and whether each should be aligned.
     pub(crate) order: Vec<(Block, bool)>,
+    /// By block: whether its jump stays even if it leads to the next. It is empty if none does.
+    pub(crate) kept_jumps: Vec<bool>,
 }
 
 impl ArrangedFunction {
@@ -60,7 +63,8 @@ pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<Arra
     let (mut function, original_blocks) = (allocated.function, allocated.input.blocks.len());
     let frame = Frame::of(&mut function, settings)?;
     let mut blocks = source_order(&function, original_blocks);
-    bypass_empty_blocks(&mut function.code, &frame);
+    let kept = if settings.optimize { Vec::new() } else { lone_jumps(&function.code, original_blocks) };
+    bypass_empty_blocks(&mut function.code, &frame, &kept);
     if function.exceptions.personality.is_some() {
         share_landing_pads(&mut function.code);
     }
@@ -84,7 +88,10 @@ pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<Arra
         false => blocks.into_iter().map(|block| (block, false)).collect(),
     };
     shuffle_blocks(&function, &mut order);
-    Ok(ArrangedFunction { function, frame, order })
+    if !function.locations.is_empty() {
+        inherit_locations(&mut function.code);
+    }
+    Ok(ArrangedFunction { function, frame, order, kept_jumps: kept })
 }
 
 /// Reverse postorder, but with each loop in one piece. A block that was added follows one that leads to it.
@@ -129,14 +136,27 @@ fn source_order(function: &MachineFunction, original_blocks: usize) -> Vec<Block
     order
 }
 
-fn bypass_empty_blocks(code: &mut Code, frame: &Frame) {
+/// Which blocks of the input only jump, and are one arm of a test. That is what `break;` or `return;` becomes, and
+/// without optimisation it stays, so that a debugger can stop there.
+fn lone_jumps(code: &Code, original_blocks: usize) -> Vec<bool> {
+    let mut is_arm = vec![false; original_blocks];
+    let mut is_entered = vec![false; original_blocks];
+    for edge in code.edges.iter().filter(|edge| edge.to.index() < original_blocks) {
+        let is_first = !std::mem::replace(&mut is_entered[edge.to.index()], true);
+        let is_tested = matches!(code.terminator(edge.from).op, Op::Branch(_) | Op::JumpIndirect);
+        is_arm[edge.to.index()] = is_first && is_tested && matches!(code.insts(edge.to), [Inst { op: Op::Jump, .. }]);
+    }
+    is_arm
+}
+
+fn bypass_empty_blocks(code: &mut Code, frame: &Frame, kept: &[bool]) {
     /// Also what ends the search in a loop of empty blocks.
     const MAX_HOPS: usize = 8;
     for edge in (0..code.edges.len()).rev() {
         for _ in 0..MAX_HOPS {
             let to = code.edges[edge].to;
             let is_empty = matches!(after_arrival(code, to), [Inst { op: Op::Jump, .. }]);
-            if !is_empty || frame.stages[to.index()] == Stage::Prologue {
+            if !is_empty || kept.get(to.index()) == Some(&true) || frame.stages[to.index()] == Stage::Prologue {
                 break;
             }
             code.edges[edge].to = code.edges(to)[0].to;

@@ -15,6 +15,7 @@ mod allocate;
 mod emit;
 mod frame;
 mod harden;
+mod inherit;
 mod layout;
 pub mod legalize;
 mod mir;

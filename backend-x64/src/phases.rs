@@ -41,19 +41,21 @@ pub fn register(registry: &mut Registry<Symbols>) {
         .print(|code, symbols, _| format!("{}:\n{}", name(code.symbol, symbols), write_listing(code, symbols)));
 
     registry
-        .pass_fn("legalize", "Rewrites what x86-64 has no instruction for.", |function: &mut Function, _| {
-            Ok(legalize::legalize(function)?.into())
+        .pass_fn("legalize", "Rewrites what x86-64 has no instruction for.", |function: &mut Function, cx| {
+            let changed = legalize::legalize(function);
+            Ok(changed.map_err(|error| error.placed(&function.dfg.locations, &cx.shared().sources))?.into())
         })
         .mandatory();
     registry
         .conversion_fn("select", "Selects machine instructions.", |mut function: Function, cx| {
-            Ok(select::select(&mut function, cx.shared(), &settings(cx))?)
+            let selected = select::select(&mut function, cx.shared(), &settings(cx));
+            Ok(selected.map_err(|error| error.placed(&function.dfg.locations, &cx.shared().sources))?)
         })
         .requires("legalize");
     registry.conversion_fn("allocate", "Allocates registers.", |function: MachineFunction, cx| {
         let allocated = allocate::allocate(function, &settings(cx));
         if let values @ 1.. = allocated.untraced {
-            let details = Details { name: Some("too-large"), location: None, arguments: &[("values", &values)] };
+            let details = Details { name: Some("too-large"), arguments: &[("values", &values)], ..Details::default() };
             let message = format_args!("{values} values stay in memory: too many are live in too many blocks");
             cx.remark_with(Remark::Missed, details, message);
         }
@@ -62,7 +64,11 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry.conversion_fn(
         "layout",
         "Lays out the frame and orders the blocks.",
-        |allocated: AllocatedFunction, cx| Ok(layout::arrange(allocated, &settings(cx))?),
+        |allocated: AllocatedFunction, cx| {
+            let locations = allocated.function.locations.clone();
+            let arranged = layout::arrange(allocated, &settings(cx));
+            Ok(arranged.map_err(|error| error.placed(&locations, &cx.shared().sources))?)
+        },
     );
     registry.conversion_fn("emit", "Encodes machine code.", |arranged: ArrangedFunction, cx| {
         let code = emit::emit(&arranged);

@@ -7,6 +7,7 @@ mod attributes;
 mod bitcode;
 mod bodies;
 mod error;
+mod lines;
 mod records;
 mod target;
 mod text;
@@ -24,7 +25,7 @@ pub fn parse(text: &[u8]) -> Result<Module, Error> {
     open_text(text, |opened| opened.into_module())
 }
 
-/// The same for bitcode, which gives the module that its text does, but without locations.
+/// The same for bitcode, which gives the module that its text does, but without lines of the input as locations.
 pub fn parse_bitcode(bytes: &[u8]) -> Result<Module, BitcodeError> {
     open_bitcode(bytes, |opened| opened.into_module())
 }

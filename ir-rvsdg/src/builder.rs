@@ -169,7 +169,8 @@ impl<'m> Builder<'m> {
         let outputs = self.variables_like(model.map_or(&[], |(_, values)| values.as_ref()));
         arms.iter().for_each(|(region, values)| self.bind(*region, &outputs, values.as_ref()));
         let arms = arms.iter().map(|&(region, _)| Arm { region, weight: Weight::default() }).collect();
-        let gamma = self.lambda.gammas.push(GammaData { test, arms, outputs: outputs.clone() });
+        let loc = if self.lambda.dfg.locations.is_empty() { SourceLoc::NONE } else { self.loc };
+        let gamma = self.lambda.gammas.push(GammaData { test, arms, outputs: outputs.clone(), loc });
         self.place(NodeKind::Gamma(gamma));
         outputs
     }

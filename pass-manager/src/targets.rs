@@ -34,7 +34,7 @@ pub const RUN: &str = "pass_manager::run";
 pub const COUNTER: &str = "pass_manager::counter";
 
 /// `INFO` events from [`Context::remark`](crate::Context::remark). Fields: `kind`, `pass`, `function`, `message`, and
-/// the [`Details`](crate::Details) `name`, `location` and `arguments`, which has a line `key=value` for each.
+/// the [`Details`](crate::Details) `name`, `location`, `source` and `arguments`, which has a line `key=value` for each.
 pub const REMARK: &str = "pass_manager::remark";
 
 /// An `INFO` event for each optional run while bisecting. Fields: `number`, `runs`, `pass`, `function`.
@@ -61,6 +61,8 @@ pub struct Details<'a> {
     pub name: Option<&'static str>,
     /// The place in the source that it is about, as the IR counts places.
     pub location: Option<u32>,
+    /// That place for people, such as `main.c:12:5`, if the IR knows files and lines.
+    pub source: Option<&'a dyn Display>,
     /// The things that it is about, by name.
     pub arguments: &'a [(&'static str, &'a dyn Display)],
 }
@@ -92,7 +94,7 @@ pub(crate) fn remark(kind: Remark, pass: &str, function: Option<&str>, details: 
         Remark::Missed => "missed",
         Remark::Analysis => "analysis",
     };
-    let Details { name, location, arguments } = details;
+    let Details { name, location, source, arguments } = details;
     let line = |(key, value): &(&str, &dyn Display)| format!("{key}={}\n", value.to_string().replace('\n', " "));
     tracing::info!(
         target: REMARK,
@@ -101,6 +103,7 @@ pub(crate) fn remark(kind: Remark, pass: &str, function: Option<&str>, details: 
         function,
         name,
         location,
+        source = source.map(ToString::to_string),
         arguments = (!arguments.is_empty()).then(|| arguments.iter().map(line).collect::<String>()),
         "{message}"
     );

@@ -28,7 +28,7 @@ use rivus_ir_cfg::SourceLoc;
 
 /// Encodes a function.
 pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
-    let ArrangedFunction { function, frame, order } = arranged;
+    let ArrangedFunction { function, frame, order, kept_jumps } = arranged;
     let mut emitter = Emitter {
         function,
         frame,
@@ -51,7 +51,8 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
             emitter.landing_pad();
         }
         emitter.emit_body(block);
-        let jumps = emitter.jumps(block, order.get(place + 1).map(|next| next.0));
+        let next = order.get(place + 1).filter(|_| kept_jumps.get(block.index()) != Some(&true));
+        let jumps = emitter.jumps(block, next.map(|next| next.0));
         emitter.pieces.push(Piece::new(block, start..emitter.offset(), is_aligned, jumps));
     }
     emitter.canary_failure();
@@ -111,13 +112,15 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     fn emit_body(&mut self, block: Block) {
         let stage = self.frame.stages[block.index()];
-        self.locate(SourceLoc::NONE);
+        let insts = self.function.code.insts(block);
+        // A prologue that was moved past an early exit belongs to the line that needs it.
+        let is_within_lines = block != Block::ENTRY && !self.function.locations.is_empty();
+        self.locate(if is_within_lines { insts[0].loc } else { SourceLoc::NONE });
         self.describe_frame(stage == Stage::Within);
         if stage == Stage::Prologue {
             self.prologue();
         }
         self.has_frame = stage != Stage::Before;
-        let insts = self.function.code.insts(block);
         for (at, inst) in insts.iter().enumerate() {
             if self.nops.is_some() {
                 self.random_nop();

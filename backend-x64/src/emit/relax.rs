@@ -92,6 +92,7 @@ pub fn assemble(
     let line = if function.hot_frequency.is_some() { LINE } else { LINE / 2 };
     let (size, alignment) = relax(&mut pieces, &mut starts, line);
     let mut out = CompiledFunction { align: alignment, code_size: size, ..CompiledFunction::new(function.symbol) };
+    out.location_table = function.locations.clone();
     out.bytes.reserve(size as usize);
     for piece in &pieces {
         while let padding @ 1.. = starts[piece.block.index()] as usize - out.bytes.len() {

@@ -26,7 +26,7 @@ fn decode_blocks_for(has_avx: bool, blocks: &[(Vec<Inst>, &[u32])]) -> Vec<Instr
     let mut frame = Frame::default();
     frame.stages = vec![Stage::Before; blocks.len()];
     let order = code.blocks.keys().map(|block| (block, false)).collect();
-    let bytes = emit(&ArrangedFunction { function, frame, order }).bytes;
+    let bytes = emit(&ArrangedFunction { function, frame, order, kept_jumps: Vec::new() }).bytes;
     Decoder::new(64, &bytes, DecoderOptions::NONE).into_iter().collect()
 }
 

@@ -22,6 +22,7 @@ pub fn blind_constants(function: &mut Function, rng: &mut Rng) -> usize {
         let data = &mut blinder.builder.function.blocks[block];
         let (insts, mut terminator) = (std::mem::take(&mut data.insts), std::mem::take(&mut data.terminator));
         insts.into_iter().for_each(|value| blinder.instruction(value));
+        blinder.builder.loc = blinder.builder.function.blocks[block].loc;
         terminator.map_uses(|value| blinder.operand(value));
         blinder.builder.terminate(terminator);
     }

@@ -25,7 +25,7 @@ pub(super) fn expand_operations(function: &mut Function) -> bool {
 
 fn expand_block(function: &mut Function, block: Block, first: usize, replaced: &mut Substitution) {
     let insts = function.blocks[block].insts.split_off(first);
-    let terminator = take(&mut function.blocks[block].terminator);
+    let (terminator, loc) = (take(&mut function.blocks[block].terminator), function.blocks[block].loc);
     let mut expander = Expander { builder: Builder { block, ..Builder::new(function) } };
     for value in insts {
         let inst = expander.dfg()[value];
@@ -42,6 +42,7 @@ fn expand_block(function: &mut Function, block: Block, first: usize, replaced: &
         }
     }
     // An expansion that loops has moved on to a new block.
+    expander.builder.loc = loc;
     expander.builder.terminate(terminator);
 }
 

@@ -77,7 +77,7 @@ struct Splitter<'f> {
 impl Splitter<'_> {
     fn split_block(&mut self, block: Block) -> Result<(), Unsupported> {
         self.builder.0.block = block;
-        let BlockData { params, insts, mut terminator } = take(&mut self.builder.0.function.blocks[block]);
+        let BlockData { params, insts, mut terminator, loc } = take(&mut self.builder.0.function.blocks[block]);
         for param in params {
             let function = &mut *self.builder.0.function;
             match half_of(function.dfg.ty(param)) {
@@ -89,6 +89,7 @@ impl Splitter<'_> {
             self.replaced.apply(self.builder.dfg_mut(), value);
             self.split_inst(value)?;
         }
+        self.builder.0.loc = loc;
         terminator.map_uses(|value| self.replaced.resolve(value));
         for edge in terminator.edges_mut() {
             edge.args = self.flatten(&edge.args);
@@ -238,5 +239,5 @@ impl Splitter<'_> {
 }
 
 fn cannot_split(inst: &Inst) -> Unsupported {
-    Unsupported { what: "this operation on a value that needs two registers", loc: inst.loc }
+    Unsupported::new("this operation on a value that needs two registers", inst.loc)
 }

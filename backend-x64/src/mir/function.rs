@@ -6,7 +6,7 @@ use crate::output::{ExceptionTable, LiveValue};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexSet;
-use rivus_ir_cfg::{Label, SlotData, Symbol};
+use rivus_ir_cfg::{Label, Locations, SlotData, Symbol};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ops::Range;
 
@@ -162,6 +162,7 @@ impl Constraint {
 pub struct MachineFunction {
     pub(crate) symbol: Symbol,
     pub(crate) code: Code,
+    pub(crate) locations: Locations,
     pub(crate) loops: PrimaryMap<Loop, LoopData>,
     /// By [`Reg::index`]. The entries of real registers mean nothing.
     pub(crate) virtuals: Vec<Virtual>,
@@ -211,6 +212,7 @@ impl MachineFunction {
         MachineFunction {
             symbol,
             code: Code::default(),
+            locations: Locations::default(),
             loops: PrimaryMap::new(),
             virtuals,
             recipes: Vec::new(),

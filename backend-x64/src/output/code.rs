@@ -1,7 +1,7 @@
 //! The machine code of one function, as emission hands it to the object writer, the assembly printer and the JIT.
 
 use super::{ExceptionTable, LiveSite};
-use rivus_ir_cfg::{Label, Routine, SourceLoc, Symbol};
+use rivus_ir_cfg::{Label, Locations, Routine, SourceLoc, Symbol};
 
 /// Position-independent machine code, and what is needed to place it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub struct CompiledFunction {
     pub unwind: Vec<(u32, UnwindStep)>,
     /// Where the code came from, by rising offset, like the rows of a line table: each holds up to the next.
     pub locations: Vec<(u32, SourceLoc)>,
+    /// What those stand for, if the function has line information.
+    pub location_table: Locations,
 }
 
 impl CompiledFunction {
@@ -46,6 +48,7 @@ impl CompiledFunction {
             exceptions: None,
             unwind: Vec::new(),
             locations: Vec::new(),
+            location_table: Locations::default(),
         }
     }
 
@@ -55,7 +58,12 @@ impl CompiledFunction {
         CompiledFunction { code_size: bytes.len() as u32, bytes, ..CompiledFunction::new(symbol) }
     }
 
-    /// The source location of the code at `offset`. Prologues and the allocator's moves have none.
+    /// Whether there is anything to tell a debugger.
+    pub(super) fn has_lines(&self) -> bool {
+        !self.location_table.is_empty() && self.code_size > 0
+    }
+
+    /// The source location of the code at `offset`. Without line information, the allocator's moves have none.
     pub fn location_at(&self, offset: u32) -> SourceLoc {
         let rows = self.locations.partition_point(|&(start, _)| start <= offset);
         self.locations[..rows].last().map_or(SourceLoc::NONE, |&(_, loc)| loc)

@@ -1,5 +1,6 @@
 //! Relocatable ELF objects.
 
+use super::dwarf::{Distances, Dwarf, Field, FieldValue};
 use super::image::{self, Commons, Image, Place, Reference, Referent};
 use super::section::{Section, SectionKind};
 use super::{CompiledFunction, Error, RelocationKind, Target, protection, unwind};
@@ -36,6 +37,7 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     }
     writer.add_groups()?;
     writer.add_unwind_table()?;
+    writer.add_line_information()?;
     if let Some(note) = protection::note(symbols.protection) {
         let id = writer.object.add_section(Vec::new(), protection::SECTION.into(), object::SectionKind::Note);
         writer.object.section_mut(id).flags = SectionFlags::Elf { sh_type: elf::SHT_NOTE, sh_flags: elf::SHF_ALLOC };
@@ -144,6 +146,29 @@ impl Writer<'_, '_> {
         let id = self.object.add_section(Vec::new(), b".eh_frame".to_vec(), object::SectionKind::ReadOnlyData);
         self.object.set_section_data(id, bytes, unwind::ALIGN);
         references.into_iter().try_for_each(|reference| self.relocate(id, reference))
+    }
+
+    fn add_line_information(&mut self) -> Result<(), Error> {
+        let sections = Dwarf::new(self.image, Distances::Known).sections;
+        let mut ids = FxHashMap::default();
+        for section in &sections {
+            let kind = if section.is_strings() { object::SectionKind::DebugString } else { object::SectionKind::Debug };
+            ids.insert(section.id, self.object.add_section(Vec::new(), section.id.name().into(), kind));
+        }
+        for section in sections {
+            let id = ids[&section.id];
+            self.object.set_section_data(id, section.bytes, 1);
+            for Field { offset, value } in section.fields {
+                let (target, addend, r_type) = match value {
+                    FieldValue::Code { place, .. } => (self.sections[place.section], place.offset, elf::R_X86_64_64),
+                    FieldValue::Offset(target, offset) => (ids[&target], offset.into(), elf::R_X86_64_32),
+                };
+                let (symbol, flags) = (self.object.section_symbol(target), RelocationFlags::Elf { r_type });
+                let relocation = write::Relocation { offset: offset as u64, symbol, addend: addend as i64, flags };
+                self.object.add_relocation(id, relocation).map_err(object_error)?;
+            }
+        }
+        Ok(())
     }
 
     fn relocate(&mut self, section: SectionId, Reference { offset, kind, to, addend }: Reference) -> Result<(), Error> {

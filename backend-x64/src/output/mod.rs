@@ -6,6 +6,7 @@ mod adopt;
 mod assembly;
 mod builtin;
 mod code;
+mod dwarf;
 mod elf;
 mod exceptions;
 mod groups;

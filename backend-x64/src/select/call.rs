@@ -356,7 +356,7 @@ impl Selector<'_> {
 }
 
 fn unsupported(loc: SourceLoc, what: &'static str) -> Unsupported {
-    Unsupported { what, loc }
+    Unsupported::new(what, loc)
 }
 
 pub(super) fn on_stack(area: Place, offset: u32) -> Operand {

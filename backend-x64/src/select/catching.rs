@@ -69,7 +69,8 @@ fn is_in_shape(function: &Function, block: Block, position: usize) -> bool {
 fn rejoin(function: &mut Function, block: Block, position: usize, replaced: &mut Substitution) -> Block {
     let (join, call) = (function.add_block(), function.blocks[block].insts[position]);
     let following = function.blocks[block].insts.split_off(position + 1);
-    function.blocks[join].terminator = take(&mut function.blocks[block].terminator);
+    let terminator = take(&mut function.blocks[block].terminator);
+    function.terminate(join, terminator, function.blocks[block].loc);
     let mut builder = Builder { block, loc: function.dfg[call].loc, function };
     let results = builder.results_of(call);
     let unwound = Caught::split(&results).1.unwound;
@@ -90,7 +91,7 @@ fn rejoin(function: &mut Function, block: Block, position: usize, replaced: &mut
         let args: Values = results.iter().map(passed).collect();
         forward(function, Edge::new(join, &args))
     });
-    function.blocks[block].terminator = Terminator::after_catching_call(unwound, unwinds, returns);
+    function.terminate(block, Terminator::after_catching_call(unwound, unwinds, returns), function.dfg[call].loc);
     join
 }
 

@@ -38,7 +38,8 @@ pub fn separate(function: &mut Function) {
     for (block, index, results) in exits {
         if unvisited_edges[function.edges(block)[index].target.index()] > 0 {
             let exit = function.add_block();
-            function.blocks[exit].terminator = Terminator::Return(results);
+            let loc = function.blocks[function.edges(block)[index].target].loc;
+            function.terminate(exit, Terminator::Return(results), loc);
             let edge = &mut function.blocks[block].terminator.edges_mut()[index];
             *edge = Edge { weight: edge.weight, ..Edge::new(exit, &[]) };
         }

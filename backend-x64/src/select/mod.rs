@@ -34,7 +34,7 @@ use crate::{Cpu, Measures, Settings};
 use abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Attributes, Block, Dfg, Function, Op, Protection, Symbols, Type, Value};
+use rivus_ir_cfg::{Attributes, Block, Dfg, Function, Op, Protection, SourceLoc, Symbols, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Selects the instructions of a [legal](crate::legalize) function, whose blocks it first rearranges.
@@ -53,6 +53,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
     out.marks_targets =
         symbols.protection.contains(Protection::BRANCHES) || out.hardening.measures.contains(Measures::ENDBR);
     out.marks_entry = out.marks_targets && !attributes.contains(Attributes::NO_LANDING_PAD);
+    out.locations = function.dfg.locations.clone();
     out.slots.extend(function.dfg.slots.values());
     out.code.insts.reserve(function.size() + function.size() / 4 + graph.order().len());
     frequency::outline(function, symbols, &graph, &mut out);
@@ -66,6 +67,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         out,
         block: mir::Block::ENTRY,
         epoch: 0,
+        absorbed_load: None,
         wanted_results: Vec::new(),
         old_stacks: FxHashMap::default(),
         shared_divisions: Vec::new(),
@@ -104,6 +106,8 @@ struct Selector<'a> {
     block: mir::Block,
     /// The epoch of the instruction that is being selected.
     epoch: u32,
+    /// With line information: the memory that it reads in place of a load, and where that load came from.
+    absorbed_load: Option<(mir::Operand, SourceLoc)>,
     /// The `result` instructions that are needed, of calls that are still to come.
     wanted_results: Vec<Value>,
     /// Where the stack pointer waits during each call that aligns it further.
@@ -127,11 +131,11 @@ impl Selector<'_> {
         self.block = number;
         self.epoch = self.facts.final_epochs[number.as_u32() as usize];
         let body = self.in_order(|this| this.select_terminator(data))?;
-        // A terminator has no location. Its code is that of a tail call, or of the test that it absorbs.
+        // Without a location of its own, a terminator has that of the test that it absorbs.
         let tested = data.terminator.operands().first().filter(|_| !data.terminator.edges().is_empty());
-        if let Some(&origin) = data.insts.get(body.len()).or(tested) {
-            self.locate(start, origin);
-        }
+        let tail_call = data.insts.get(body.len());
+        let origin = tail_call.or(tested.filter(|_| data.loc == SourceLoc::NONE));
+        self.locate(start, origin.map_or(data.loc, |&origin| self.dfg[origin].loc));
         for (position, &value) in body.iter().enumerate().rev() {
             if self.facts[value].reg.is_some()
                 || (self.dfg[value].effects().is_ordered() && !self.facts[value].is_absorbed)
@@ -139,7 +143,7 @@ impl Selector<'_> {
                 self.epoch = self.facts[value].epoch;
                 let first = self.out.code.insts.len();
                 self.in_order(|this| this.select_inst(value, &body[..position]))?;
-                self.locate(first, value);
+                self.locate(first, self.dfg[value].loc);
             }
         }
         if let (Some(_), &[edge]) = (self.dfg.personality(), graph.predecessors(block)) {
@@ -169,11 +173,15 @@ impl Selector<'_> {
         result
     }
 
-    /// Gives the instructions from `first` on the source location of `origin`.
+    /// Gives the instructions from `first` on a source location.
     #[inline]
-    fn locate(&mut self, first: usize, origin: Value) {
-        let loc = self.dfg[origin].loc;
+    fn locate(&mut self, first: usize, loc: SourceLoc) {
         self.out.code.insts[first..].iter_mut().for_each(|inst| inst.loc = loc);
+        // A fault should be blamed on the load, which may be from another inlined function.
+        if let Some((memory, loc)) = self.absorbed_load.take() {
+            let is_reader = |inst: &&mut Inst| inst.rm == memory && !matches!(inst.op, M::Call | M::TailCall);
+            self.out.code.insts[first..].iter_mut().filter(is_reader).for_each(|inst| inst.loc = loc);
+        }
     }
 
     /// `earlier` are the instructions before this one in its block.

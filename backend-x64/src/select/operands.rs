@@ -159,7 +159,11 @@ impl<'a> Selector<'a> {
             return self.reg(value).into();
         }
         self.facts[value].is_absorbed = true;
-        self.accessed(load)
+        let operand = self.accessed(load);
+        if !self.dfg.locations.is_empty() {
+            self.absorbed_load = Some((operand, load.loc));
+        }
+        operand
     }
 
     /// The register of an integer, extended to at least 32 bits.

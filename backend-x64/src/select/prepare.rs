@@ -99,7 +99,7 @@ fn check_bounds(function: &mut Function, block: Block) {
         unreachable!("the caller saw a switch");
     };
     let default = edges[0].clone();
-    let mut builder = Builder { block, ..Builder::new(function) };
+    let mut builder = Builder::at_end(function, block);
     let (Some(&Case { value: first, .. }), Some(&Case { value: last, .. })) = (cases.first(), cases.last()) else {
         return builder.terminate(Terminator::Jump(default));
     };
@@ -150,7 +150,7 @@ fn split_condition(function: &mut Function, block: Block, origin: Block) {
         let (half, other) = (inner[decided].weight, Weight(inner[1 - decided].weight.0.saturating_mul(2)));
         (outer[1 - decided].weight, inner[1 - decided].weight) = (Weight(other.0.saturating_add(half.0)), other);
     }
-    function.blocks[rest].terminator = Terminator::Branch { cond: second, edges: inner };
+    function.terminate(rest, Terminator::Branch { cond: second, edges: inner }, function.blocks[block].loc);
     function.blocks[block].terminator = Terminator::Branch { cond: first, edges: outer };
     [block, rest].into_iter().for_each(|part| split_condition(function, part, origin));
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use rivus_ir_cfg::{Attributes, Linkage, Visibility};
 
+use super::flags;
 use super::invocation::{Input, Invocation, Language, Stage};
 use crate::report::say;
 use crate::{Compiler, Error, Level, Module, Source, clang};
@@ -41,8 +42,9 @@ pub fn through_clang(invocation: &Invocation, input: &Input) -> Result<Vec<u8>, 
 
 fn read_c(invocation: &Invocation, input: &Input) -> Result<Module, Error> {
     let mut clang = invocation.clang_for(input)?;
-    // Debug metadata would triple the text, only to be skipped.
-    clang.args(["-g0", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
+    // C's names need no more than this. Types and variables would only be skipped.
+    clang.args(flags::asks_for_lines(invocation.flags()).then_some("-gline-tables-only"));
+    clang.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
     // Not bitcode: to write that, clang parses any assembly outside functions itself, and only in AT&T syntax.
     let text = clang::output(clang.args(["-emit-llvm", "-S", "-o", "-"]), &input.name())?;
     let mut module = rivus_frontend_llvm::parse(&text).map_err(|error| {

@@ -22,6 +22,14 @@ pub const LINKER_INPUTS: &str = "-l* -Wl,* -Xlinker";
 pub const PROFILE: &str =
     "-fprofile-generate -fprofile-generate=* -fno-profile-generate -fprofile-use -fprofile-use=* -fno-profile-use";
 
+/// Whether the last flag that sets a level of debugging information asks for some.
+pub fn asks_for_lines<'f>(flags: impl Iterator<Item = &'f std::ffi::OsString>) -> bool {
+    const NONE: &str = "-g0 -ggdb0";
+    const SOME: &str = "-g -g1 -g2 -g3 -ggdb -ggdb1 -ggdb2 -ggdb3 -gdwarf -gdwarf-* -glldb -gmlt -gline-* --debug";
+    let levels = flags.filter_map(|flag| flag.to_str()).filter(|flag| is_among(flag, NONE) || is_among(flag, SOME));
+    levels.last().is_some_and(|flag| is_among(flag, SOME))
+}
+
 /// Flags that ask for what only LLVM's passes or code generator would do, each with the reason for refusing it.
 /// The LLVM reader refuses those that show in the IR, such as `-mno-red-zone`.
 const REFUSED: &[(&str, &str)] = &[

@@ -166,6 +166,9 @@ pub struct Input {
     /// For C: define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,
+    /// For C: give debuggers the lines of the source. Other inputs keep the line information that they have
+    #[arg(short = 'g')]
+    pub lines: bool,
 }
 
 /// What `run` and `build` share.

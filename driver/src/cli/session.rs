@@ -185,7 +185,8 @@ impl Input {
     pub fn open(&self, options: &Options) -> Result<Source, Error> {
         let includes = self.includes.iter().flat_map(|folder| ["-I", folder]);
         let defines = self.defines.iter().flat_map(|definition| ["-D", definition]);
-        Source::open(&self.file, options, &includes.chain(defines).map(str::to_owned).collect::<Vec<_>>())
+        let lines = self.lines.then_some("-gline-tables-only");
+        Source::open(&self.file, options, &includes.chain(defines).chain(lines).map(str::to_owned).collect::<Vec<_>>())
     }
 }
 

@@ -89,7 +89,9 @@ fn mark_origins(module: &mut Module) -> IndexMap<String, usize> {
     let mut last = code.iter().flat_map(|(.., dfg)| dfg.values().map(|value| dfg[value].loc.0)).max().unwrap_or(0);
     let mut sizes = Vec::new();
     for (symbol, size, dfg) in code {
-        for value in dfg.values() {
+        // With line information, only the rows of the function's table are locations.
+        let has_lines = !dfg.locations.is_empty();
+        for value in dfg.values().filter(|_| !has_lines) {
             if dfg[value].loc == SourceLoc::NONE && !dfg[value].op.is_leaf() && dfg[value].op != Op::Param {
                 last = last.saturating_add(1);
                 dfg[value].loc = SourceLoc(last);

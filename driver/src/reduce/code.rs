@@ -134,9 +134,15 @@ pub fn merge_blocks(module: &mut Module, sites: &mut Sites) {
 
 pub fn drop_locations(module: &mut Module, sites: &mut Sites) {
     for function in functions(module) {
-        if function.insts().any(|inst| function.dfg[inst].loc != SourceLoc::NONE) && sites.take() {
+        let has_any = function.insts().any(|inst| function.dfg[inst].loc != SourceLoc::NONE);
+        if (has_any || !function.dfg.locations.is_empty()) && sites.take() {
             function.dfg.values().for_each(|value| function.dfg[value].loc = SourceLoc::NONE);
+            function.blocks.values_mut().for_each(|block| block.loc = SourceLoc::NONE);
+            function.dfg.locations = Default::default();
         }
+    }
+    if !module.symbols.sources.is_empty() && module.functions().all(|it| it.dfg.locations.is_empty()) && sites.take() {
+        module.symbols.sources = Default::default();
     }
 }
 

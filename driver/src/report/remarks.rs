@@ -49,7 +49,10 @@ impl RemarkFilter {
 pub(super) fn line(remark: &Fields) -> String {
     let [kind, pass, function, message] = ["kind", "pass", "function", "message"].map(|it| remark.text(it));
     let hotness = hotness(remark).map(|count| format!(" (hotness {count})")).unwrap_or_default();
-    let location = location(remark).map(|location| format!(" !{location}")).unwrap_or_default();
+    let location = match remark.text("source") {
+        "" => location(remark).map(|location| format!(" !{location}")).unwrap_or_default(),
+        source => format!(", at {source}"),
+    };
     format!("remark: {}: {pass} {kind}: {message}{hotness}{location}\n", place(function))
 }
 
@@ -62,6 +65,7 @@ pub(super) fn record(remark: &Fields) -> serde_json::Value {
         "name": text("name"),
         "function": text("function"),
         "location": location(remark),
+        "source": text("source"),
         "hotness": hotness(remark),
         "arguments": arguments(remark).filter(|&(key, _)| key != Details::HOTNESS).collect::<BTreeMap<_, _>>(),
         "message": text("message"),

@@ -54,9 +54,9 @@ impl Reader<'_> {
                         self.numbering.first_result = next + self.constants.len() as u32;
                         self.numbering.next = self.numbering.first_result;
                     }
-                    block::METADATA | block::ATTACHMENTS if !tables.has_weights => {}
+                    block::METADATA | block::ATTACHMENTS if !tables.has_weights && tables.lines.is_none() => {}
                     block::METADATA => nodes.push(extent),
-                    block::ATTACHMENTS => self.attach_weights(&nodes, extent)?,
+                    block::ATTACHMENTS => self.attach(&nodes, extent)?,
                     _ => check_harmless(extent)?,
                 },
             }
@@ -88,7 +88,8 @@ impl Reader<'_> {
                     instruction: NONE,
                 }));
             }
-            record::LOCATION | record::SAME_LOCATION => {}
+            record::LOCATION => self.mention_location(Some(fields))?,
+            record::SAME_LOCATION => self.mention_location(None)?,
             record::BUNDLE => self.numbering.has_bundle = true,
             record::LABEL_USERS | record::FIRST_DEBUG_RECORD..=record::LAST_DEBUG_RECORD => {}
             _ if self.body.blocks.len() == self.numbering.blocks as usize => {

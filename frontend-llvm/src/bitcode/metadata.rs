@@ -1,4 +1,4 @@
-//! Metadata, of which only branch weights and the module's flags are read.
+//! Metadata, of which only branch weights, the module's flags and [lines](super::lines) are read.
 
 use super::Reader;
 use super::stream::{Bits, Block, Extent, damaged};
@@ -11,15 +11,19 @@ pub struct Metadata<'b> {
     nodes: Vec<Node<'b>>,
     members: Vec<u64>,
     module_flags: Vec<u64>,
+    /// The numbers of the compilation units.
+    pub units: Vec<u64>,
 }
 
 #[derive(Clone, Copy)]
-enum Node<'b> {
+pub enum Node<'b> {
     Text(&'b [u8]),
     /// The number of a constant.
     Value(u64),
     /// Each member is one more than a node's number.
     List(Span),
+    /// The code and the first fields of a record that line information needs.
+    Lines(u8, Span),
     Other,
 }
 
@@ -47,25 +51,40 @@ impl<'b> Metadata<'b> {
                 }
                 NAME => name = super::stream::text(fields.0),
                 NAMED_LIST if name == b"llvm.module.flags" => self.module_flags = fields.0.to_vec(),
+                NAMED_LIST if name == b"llvm.dbg.cu" => self.units = fields.0.to_vec(),
                 NAMED_LIST if crate::target::asks_the_linker(&name) && !fields.is_empty() => {
                     refuse!("unsupported request to the linker `!{}`", excerpt(&name))
                 }
                 NAMED_LIST | KIND | GLOBAL_ATTACHMENT | INDEX_OFFSET | INDEX => {}
+                _ if let Some(count) = super::lines::needed_fields(code) => {
+                    let start = self.members.len();
+                    self.members.extend(fields.0.iter().take(count));
+                    self.nodes.push(Node::Lines(code as u8, Span::since(start, &self.members)));
+                }
                 _ => self.nodes.push(Node::Other),
             }
             Ok(())
         })
     }
 
-    /// The members of a list, where `own` are a function's nodes.
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// A node and the table that has it, where `own` are a function's nodes.
+    pub fn find<'m>(&'m self, own: &'m Metadata<'b>, id: u64) -> (Node<'b>, &'m Metadata<'b>) {
+        let (table, index) = (id as usize).checked_sub(self.len()).map_or((self, id as usize), |index| (own, index));
+        (table.nodes.get(index).copied().unwrap_or(Node::Other), table)
+    }
+
+    pub fn members(&self, span: Span) -> &[u64] {
+        span.of(&self.members)
+    }
+
+    /// The members of a list.
     fn list<'m>(&'m self, own: &'m Metadata<'b>, id: u64) -> impl Iterator<Item = Node<'b>> + 'm {
-        let find = move |id: u64| {
-            let (table, index) =
-                (id as usize).checked_sub(self.nodes.len()).map_or((self, id as usize), |index| (own, index));
-            (table.nodes.get(index).copied().unwrap_or(Node::Other), table)
-        };
-        let members = if let (Node::List(members), table) = find(id) { members.of(&table.members) } else { &[] };
-        members.iter().map(move |member| find(member.wrapping_sub(1)).0)
+        let members = if let (Node::List(members), table) = self.find(own, id) { table.members(members) } else { &[] };
+        members.iter().map(move |member| self.find(own, member.wrapping_sub(1)).0)
     }
 }
 
@@ -88,16 +107,19 @@ impl Reader<'_> {
         Ok(flags)
     }
 
-    /// Gives the branches of the body their weights. `nodes` are the function's blocks of metadata.
-    pub(super) fn attach_weights(&mut self, nodes: &[Extent], attachments: Extent) -> Result<()> {
+    /// Gives the body its weights and its locations. `nodes` are the function's blocks of metadata.
+    pub(super) fn attach(&mut self, nodes: &[Extent], attachments: Extent) -> Result<()> {
+        const DEBUG: u64 = 0;
         const PROFILE: u64 = 2;
         let (tables, mut own) = (self.tables, Metadata::default());
         nodes.iter().try_for_each(|&extent| own.read(tables.stream.open(extent)))?;
         tables.stream.open(attachments).for_each_record(|_, fields, _| {
+            let (instruction, pairs) = fields.0.as_rchunks::<2>();
+            let attached = |kind| pairs.iter().find(|pair| pair[0] == kind).map(|pair| pair[1]);
             // The function's own record has only pairs.
-            let ([instruction], pairs) = fields.0.as_rchunks::<2>() else { return Ok(()) };
-            let Some([_, id]) = pairs.iter().find(|[kind, _]| *kind == PROFILE) else { return Ok(()) };
-            let mut members = tables.metadata.list(&own, *id);
+            let [instruction] = instruction else { return attached(DEBUG).map_or(Ok(()), |id| self.locate(&own, id)) };
+            let Some(id) = attached(PROFILE) else { return Ok(()) };
+            let mut members = tables.metadata.list(&own, id);
             if let Some(Node::Text(b"branch_weights")) = members.next() {
                 let numbers =
                     members.filter_map(|node| if let Node::Value(id) = node { self.small_number(id) } else { None });

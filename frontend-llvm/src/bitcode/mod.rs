@@ -7,6 +7,7 @@ mod body;
 mod constants;
 mod globals;
 mod instructions;
+mod lines;
 mod metadata;
 mod outline;
 mod stream;
@@ -14,6 +15,7 @@ mod types;
 
 use crate::bodies::{Opened, Place, Translate};
 use crate::error::{Fault, FirstFault, Result, excerpt};
+use crate::lines::{Lines, Resolver};
 use crate::records::{Body, Types};
 use crate::translate::Globals;
 use attributes::AttributeLists;
@@ -65,11 +67,13 @@ pub fn open<T>(bytes: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Res
 
     // Strings of metadata are whole bytes, and few modules have this one.
     let has_weights = memchr::memmem::find(bytes, b"branch_weights").is_some();
-    let tables = Tables { stream: &stream, types: type_table, attributes, constants, metadata, has_weights };
+    let lines = lines::read_lines(&metadata)?;
+    let tables = Tables { stream: &stream, types: type_table, attributes, constants, metadata, has_weights, lines };
     let mut reader = Reader::new(&tables, types);
     let mut globals = Globals::new(reader.module_flags()?);
     let definitions = reader.declare_all(&outline, &declarations, &mut globals)?;
     globals.finish_declarations()?;
+    globals.lines.clone_from(&tables.lines);
     globals.symbols.assembly.clone_from(&outline.assembly);
 
     let fork = || -> Translate<'_> {
@@ -102,6 +106,7 @@ struct Tables<'b> {
     constants: Constants,
     metadata: Metadata<'b>,
     has_weights: bool,
+    lines: Option<Lines>,
 }
 
 /// One thread's reader, with the buffers that it reuses.
@@ -116,6 +121,7 @@ struct Reader<'b> {
     taken_labels: TakenLabels,
     /// Where the record that is being read starts.
     position: u32,
+    resolver: Resolver,
 }
 
 impl<'b> Reader<'b> {
@@ -129,6 +135,7 @@ impl<'b> Reader<'b> {
             numbering: body::Numbering::default(),
             taken_labels: TakenLabels::default(),
             position: 0,
+            resolver: Resolver::default(),
         }
     }
 

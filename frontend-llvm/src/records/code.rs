@@ -2,7 +2,8 @@
 
 use super::{ParamTraits, Span, Traits, TypeId};
 use crate::error::{Result, refuse};
-use rivus_ir_cfg::{AtomicOrdering, Flags, FloatCond, IntCond, Label, Op, RmwOp, Symbol};
+use crate::lines::Mention;
+use rivus_ir_cfg::{AtomicOrdering, Flags, FloatCond, IntCond, Label, Locations, Op, RmwOp, SourceLoc, Symbol};
 
 /// One function, or one initialiser, in flat arrays that are reused for the next.
 ///
@@ -29,6 +30,11 @@ pub struct Body {
     pub wide_bits: Vec<u128>,
     pub bytes: Vec<u8>,
     pub assemblies: Vec<Assembly>,
+    /// The instructions that have a location in the debug metadata, by index.
+    pub mentions: Vec<(u32, Mention)>,
+    /// The function's line information, and the row of each instruction. Both are empty if it has none.
+    pub locations: Locations,
+    pub locs: Vec<SourceLoc>,
 }
 
 impl Body {
@@ -46,6 +52,9 @@ impl Body {
         self.wide_bits.clear();
         self.bytes.clear();
         self.assemblies.clear();
+        self.mentions.clear();
+        self.locations = Locations::default();
+        self.locs.clear();
     }
 
     /// Makes room at once, since growing would touch twice the memory.
@@ -53,6 +62,12 @@ impl Body {
         self.locals.reserve(instructions);
         self.instructions.reserve(instructions);
         self.operands.reserve(2 * instructions);
+    }
+
+    /// The location of an instruction: a row of the function's table, or else its line in the input.
+    #[inline]
+    pub fn loc(&self, index: usize) -> SourceLoc {
+        self.locs.get(index).copied().unwrap_or(SourceLoc(self.instructions[index].line))
     }
 
     /// Adds a constant number of up to 128 bits.

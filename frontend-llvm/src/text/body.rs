@@ -4,6 +4,7 @@ use super::cursor::Name;
 use super::name_table::NameTable;
 use super::{Parser, expect_end};
 use crate::error::{Fault, Result, refuse};
+use crate::lines::Mention;
 use crate::records::{Local, NONE, Operand, Span, TypeId, Val};
 use rivus_ir_cfg::{Label, Symbol};
 use rustc_hash::FxHashMap;
@@ -69,6 +70,7 @@ impl<'t> Parser<'t> {
         self.body.reserve(self.at.rest().len() / SHORT_LINE);
         let (_, prototype) = self.function_header()?;
         self.body.param_count = self.body.locals.len();
+        let subprogram = self.body.mentions.drain(..).next_back();
 
         let header_end = self.at;
         for position in self.taken_labels.remove(&symbol).unwrap_or_default() {
@@ -90,9 +92,13 @@ impl<'t> Parser<'t> {
         expect_end(&self.at)?;
         let mut undefined =
             self.names.forward_uses.iter().filter(|used| self.body.locals[used.0 as usize].block == NONE);
-        undefined
-            .next()
-            .map_or(Ok(prototype.result.0), |&(_, position)| Err(self.scope.text.revisit(position).undefined()))
+        if let Some(&(_, position)) = undefined.next() {
+            return Err(self.scope.text.revisit(position).undefined());
+        }
+        if let (Some(lines), Some((_, Mention::Node(subprogram)))) = (&self.scope.lines, subprogram) {
+            self.resolver.locate(lines, self.scope, subprogram, &mut self.body)?;
+        }
+        Ok(prototype.result.0)
     }
 
     fn block(&mut self) -> Result<()> {

@@ -1,8 +1,10 @@
-//! Metadata, of which only branch weights and the module's flags are read. The rest is checked for being there, and skipped.
+//! Metadata, of which only branch weights, the module's flags and [lines](super::lines) are read. The rest is checked for
+//! being there, and skipped.
 
 use super::cursor::Cursor;
 use super::{Parser, expect_end};
 use crate::error::Result;
+use crate::lines::Mention;
 use crate::records::{NONE, Span};
 use memchr::memchr3_iter;
 use rustc_hash::FxHashMap;
@@ -17,6 +19,8 @@ pub struct Metadata {
     last_mention: Option<(u64, u32)>,
     /// Where the list of the module's flags starts.
     pub module_flags: Option<u32>,
+    /// Where the list of its compilation units starts.
+    pub units: Option<u32>,
 }
 
 impl Metadata {
@@ -38,6 +42,7 @@ impl Metadata {
                 return Err(start.unsupported("request to the linker"));
             }
             None if &*name == b"llvm.module.flags" => self.module_flags = Some(at.position()),
+            None if &*name == b"llvm.dbg.cu" => self.units = Some(at.position()),
             None => {}
         }
         self.note_mentions(at);
@@ -74,6 +79,22 @@ impl Metadata {
         }
     }
 
+    /// Steps over the number of a node, or over a whole node, and gives the position of its value.
+    #[inline]
+    pub fn node(&self, at: &mut Cursor) -> Result<u32> {
+        match at.peek_digits(1) {
+            Some((number, len)) if at.peek() == b'!' => {
+                let node = self.position(number).ok_or_else(|| at.undefined())?;
+                at.advance(1 + len);
+                Ok(node)
+            }
+            _ => {
+                let node = at.position();
+                skip_node(at).map(|()| node)
+            }
+        }
+    }
+
     #[inline]
     pub fn position(&self, number: u64) -> Option<u32> {
         match self.dense.get(number as usize) {
@@ -90,23 +111,17 @@ fn skip_node(at: &mut Cursor) -> Result<()> {
 }
 
 impl Parser<'_> {
-    /// Reads `!kind !node`, and gives the weights if it has those of a branch.
+    /// Reads `!kind !node`, and gives the weights if it has those of a branch. A location is noted in the body.
     #[inline]
     pub(super) fn attachment(&mut self) -> Result<Option<Span>> {
-        let is_profile = !self.at.eat_exactly(b"!tbaa ") && self.at.sigil(b'!')?.word() == b"prof";
-        let node = match self.at.peek_digits(1) {
-            Some((number, len)) if self.at.peek() == b'!' => {
-                let node = self.scope.metadata.position(number).ok_or_else(|| self.at.undefined())?;
-                self.at.advance(1 + len);
-                node
-            }
-            _ => {
-                let node = self.at.position();
-                skip_node(&mut self.at)?;
-                node
-            }
-        };
-        if is_profile { self.branch_weights(node) } else { Ok(None) }
+        let kind = if self.at.eat_exactly(b"!tbaa ") { &[] } else { self.at.sigil(b'!')?.word() };
+        let node = self.scope.metadata.node(&mut self.at)?;
+        match kind {
+            b"prof" => return self.branch_weights(node),
+            b"dbg" => self.body.mentions.push((self.body.instructions.len() as u32, Mention::Node(node.into()))),
+            _ => {}
+        }
+        Ok(None)
     }
 
     #[cold]

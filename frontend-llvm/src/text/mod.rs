@@ -7,6 +7,7 @@ mod constants;
 mod cursor;
 mod globals;
 mod instructions;
+mod lines;
 mod metadata;
 mod module_flags;
 mod name_table;
@@ -18,6 +19,7 @@ mod types;
 
 use crate::bodies::{Opened, Place, Translate};
 use crate::error::{FirstFault, Result};
+use crate::lines::Resolver;
 use crate::records::{Body, Global, Operand, Types};
 use crate::translate::Globals;
 use body::LocalNames;
@@ -51,6 +53,7 @@ pub fn open<T>(text: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Resu
     }
     faults.note(globals.finish_declarations());
     globals.symbols.assembly = assembly;
+    globals.lines.clone_from(&scope.lines);
 
     let fork = || -> Translate<'_> {
         let (mut parser, definitions) = (parser.fork(), &definitions);
@@ -78,6 +81,7 @@ struct Parser<'t> {
     /// The members read so far of the constants that are open.
     open_members: Vec<Operand>,
     nesting: u32,
+    resolver: Resolver,
 }
 
 impl<'t> Parser<'t> {
@@ -92,6 +96,7 @@ impl<'t> Parser<'t> {
             taken_labels: TakenLabels::default(),
             open_members: Vec::new(),
             nesting: 0,
+            resolver: Resolver::default(),
         }
     }
 

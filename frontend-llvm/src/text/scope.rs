@@ -5,6 +5,7 @@ use super::cursor::Cursor;
 use super::metadata::Metadata;
 use super::outline::{Item, Kind, skip_to_name};
 use crate::error::{FirstFault, Result};
+use crate::lines::Lines;
 use crate::records::{Global, Traits, TypeId, Types};
 use rivus_ir_cfg::Symbol;
 use rustc_hash::FxHashMap;
@@ -19,6 +20,7 @@ pub struct Scope<'t> {
     pub globals: FxHashMap<Cow<'t, [u8]>, Global>,
     pub attribute_groups: FxHashMap<u64, Traits>,
     pub metadata: Metadata,
+    pub lines: Option<Lines>,
 }
 
 impl<'t> Scope<'t> {
@@ -32,6 +34,7 @@ impl<'t> Scope<'t> {
             globals: FxHashMap::default(),
             attribute_groups: FxHashMap::default(),
             metadata: Metadata::default(),
+            lines: None,
         };
         let (mut symbols, mut intrinsics) = (0, 0);
         for &item in items {
@@ -75,6 +78,7 @@ impl<'t> Scope<'t> {
             }
         }
         faults.note(scope.metadata.finish(scope.text));
+        scope.lines = faults.note(scope.read_lines()).flatten();
         Ok(scope)
     }
 }

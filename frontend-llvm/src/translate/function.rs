@@ -28,8 +28,9 @@ impl Translation {
     pub fn split(self) -> (Option<Function>, Option<Remainder>) {
         let Translation { function, numbers_labels, stubs } = self;
         let symbol = function.symbol;
-        // Stubs are numbered through the whole module.
-        let (ready, waiting) = if stubs.is_empty() { (Some(function), None) } else { (None, Some(function)) };
+        // Stubs, files and scopes are numbered through the whole module.
+        let is_ready = stubs.is_empty() && function.dfg.locations.is_empty();
+        let (ready, waiting) = if is_ready { (Some(function), None) } else { (None, Some(function)) };
         (ready, (numbers_labels || waiting.is_some()).then_some(Remainder { symbol, numbers_labels, stubs, waiting }))
     }
 }
@@ -39,7 +40,7 @@ pub struct Remainder {
     pub(super) symbol: Symbol,
     pub(super) numbers_labels: bool,
     pub(super) stubs: Vec<Stub>,
-    /// Its code, if that lacks the symbols of the stubs.
+    /// Its code, if that lacks the symbols of the stubs or the numbers of its sources.
     pub(super) waiting: Option<Function>,
 }
 
@@ -83,6 +84,7 @@ impl Workspace {
         self.arrivals.clear();
 
         let mut function = Function::new(symbol, signature.clone());
+        function.dfg.locations = body.locations.clone();
         function.dfg.reserve(body.instructions.len());
         function.blocks.reserve_exact(body.blocks.len() - 1);
         (1..body.blocks.len()).for_each(|_| _ = function.add_block());
@@ -115,7 +117,9 @@ impl Workspace {
             stubs: Vec::new(),
             work: self,
         };
-        translator.run()?;
+        translator
+            .run()
+            .map_err(|fault| globals.lines.iter().fold(fault, |fault, lines| lines.explain(fault, body)))?;
         Ok(Translation { function: translator.function, numbers_labels, stubs: translator.stubs })
     }
 }
@@ -175,8 +179,8 @@ impl Translator<'_> {
         for phi in phis {
             self.add_phi_params(phi).map_err(|fault| fault.at(phi.position))?;
         }
-        for instruction in rest {
-            self.loc = SourceLoc(instruction.line);
+        for (index, instruction) in (self.body.blocks[block.index()].start as usize + phis.len()..).zip(rest) {
+            self.loc = self.body.loc(index);
             if self.tail_results.is_some() && instruction.opcode != Opcode::Ret {
                 return Err(Fault::new("`ret` must follow a `musttail` call").at(instruction.position));
             }
@@ -199,7 +203,7 @@ impl Translator<'_> {
     #[inline]
     pub fn terminate(&mut self, terminator: Terminator) {
         self.flush();
-        self.function.blocks[self.block].terminator = terminator;
+        self.function.terminate(self.block, terminator, self.loc);
     }
 
     /// Hands the current block the instructions that were emitted for it.

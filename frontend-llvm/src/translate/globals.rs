@@ -5,6 +5,7 @@ use super::data::{Folder, MISUSED_TABLE, Number, label_number};
 use super::function::Remainder;
 use super::intrinsics::Intrinsic;
 use crate::error::{Fault, FirstFault, Result, excerpt, refuse};
+use crate::lines::Lines;
 use crate::records::{Body, Comdat, Header, ModuleFlags, Operand, Prototype, Traits, TypeId, Types, Val};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rivus_ir_cfg::{
@@ -16,6 +17,7 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Globals {
     pub symbols: Symbols,
+    pub lines: Option<Lines>,
     pub(super) traits: SecondaryMap<Symbol, Traits>,
     pub(super) intrinsics: Vec<Intrinsic>,
     /// The functions whose labels are small numbers rather than addresses, because data subtracts them.
@@ -226,6 +228,7 @@ impl Globals {
                 functions.push(function);
             }
         }
+        self.lines.iter().for_each(|lines| lines.finish(&mut symbols.sources, &mut functions));
         if !numbered_labels.is_empty() {
             (0..symbols.len()).for_each(|index| number_labels_in(&mut symbols[Symbol::new(index)], &numbered_labels));
         }

@@ -77,7 +77,7 @@ impl Translator<'_> {
             }
         }
 
-        self.loc = SourceLoc(phi.line);
+        self.loc = if body.locs.is_empty() { SourceLoc(phi.line) } else { SourceLoc::NONE };
         for arrival in arrivals {
             let Some([value, _]) = entries.get(self.work.marks[arrival.source.index()] as usize) else {
                 let terminator = &body.instructions[body.blocks[arrival.source.index()].end as usize - 1];

@@ -4,6 +4,7 @@ mod arithmetic;
 mod bitcode;
 mod damage;
 mod facts;
+mod lines;
 mod refusals;
 
 use rivus_ir_cfg::{Module, interpret, verify};

@@ -21,10 +21,15 @@ impl<'f> Builder<'f> {
         Builder { function, block: Block::ENTRY, loc: SourceLoc::NONE }
     }
 
+    /// A builder at the end of a block, with the location of its terminator.
+    pub fn at_end(function: &'f mut Function, block: Block) -> Builder<'f> {
+        Builder { block, loc: function.blocks[block].loc, function }
+    }
+
     /// Ends the current block.
     #[inline]
     pub fn terminate(&mut self, terminator: Terminator) {
-        self.function.blocks[self.block].terminator = terminator;
+        self.function.terminate(self.block, terminator, self.loc);
     }
 
     /// Ends the current block with a jump.

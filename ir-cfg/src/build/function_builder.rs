@@ -132,6 +132,11 @@ impl<'m> FunctionBuilder<'m> {
     }
 
     #[cold]
+    pub(super) fn refuse_here(&mut self, cause: Fault) {
+        self.refuse(Place::Block(self.block), cause);
+    }
+
+    #[cold]
     fn refuse(&mut self, place: Place, cause: Fault) {
         self.mistake.get_or_insert((place, cause));
     }
@@ -254,7 +259,7 @@ impl FunctionBuilder<'_> {
         } else if self.has_ended() {
             self.refuse(place, "the block is ended twice".to_owned());
         } else {
-            self.function.blocks[self.block].terminator = terminator;
+            self.function.terminate(self.block, terminator, self.loc);
         }
         self.ended.insert(self.block);
     }

@@ -6,6 +6,7 @@ mod emit;
 mod error;
 mod function_builder;
 mod import;
+mod locate;
 mod prune;
 mod substitution;
 mod variables;

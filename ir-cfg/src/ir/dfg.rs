@@ -1,6 +1,6 @@
 //! The values of one function, apart from where they stand.
 
-use crate::{Effects, Handler, Inst, Label, Op, Signature, Slot, Symbol, Type, Unwinding, Value};
+use crate::{Effects, Handler, Inst, Label, Locations, Op, Signature, Slot, Symbol, Type, Unwinding, Value};
 use cranelift_entity::{EntityList, Keys, ListPool, PrimaryMap};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -25,6 +25,8 @@ pub struct SlotData {
 pub struct Dfg {
     /// The stack slots. One that no instruction names takes no room in the frame.
     pub slots: PrimaryMap<Slot, SlotData>,
+    /// The line information, if there is any.
+    pub locations: Locations,
     insts: PrimaryMap<Value, Inst>,
     leaves: FxHashMap<(u64, u16), Value>,
     wide_constants: IndexSet<u128, FxBuildHasher>,

@@ -44,13 +44,17 @@ entity_impl!(Label, "label");
 pub struct Symbol(u32);
 entity_impl!(Symbol, "sym");
 
-/// Where an instruction came from. The front end chooses the meaning; the LLVM reader uses the line of its input.
+/// Where an instruction came from: a row of its function's [`Locations`](crate::Locations). In a function that has
+/// none, the front end chooses the meaning, and the LLVM reader uses the line of its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SourceLoc(pub u32);
 
 impl SourceLoc {
     /// An unknown location.
     pub const NONE: SourceLoc = SourceLoc(0);
+
+    /// In a function with line information, where the function itself opens.
+    pub const OPENING: SourceLoc = SourceLoc(1);
 
     /// The number, if the location is known.
     pub fn known(self) -> Option<u32> {

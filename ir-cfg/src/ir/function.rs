@@ -1,7 +1,7 @@
 //! A function as a control-flow graph in SSA form, with block parameters.
 
 use crate::analysis::EdgeRef;
-use crate::{Block, Dfg, Edge, Op, Signature, Symbol, Terminator, Type, Value, Values};
+use crate::{Block, Dfg, Edge, Op, Signature, SourceLoc, Symbol, Terminator, Type, Value, Values};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use std::sync::Arc;
 
@@ -14,6 +14,8 @@ pub struct BlockData {
     pub insts: Vec<Value>,
     /// How it ends.
     pub terminator: Terminator,
+    /// Where the terminator came from, if the function has line information.
+    pub loc: SourceLoc,
 }
 
 /// The code of one symbol. The order of its blocks has no meaning, and some may be unreachable.
@@ -55,6 +57,16 @@ impl Function {
         let param = self.dfg.param(ty);
         self.blocks[block].params.push(param);
         param
+    }
+
+    /// Ends a block. The location is kept only for debuggers, so only if the function has line information.
+    #[inline]
+    pub fn terminate(&mut self, block: Block, terminator: Terminator, loc: SourceLoc) {
+        let data = &mut self.blocks[block];
+        data.terminator = terminator;
+        if !self.dfg.locations.is_empty() {
+            data.loc = loc;
+        }
     }
 
     /// The edges that leave a block.

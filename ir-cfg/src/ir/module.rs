@@ -1,6 +1,6 @@
 //! Symbols, data and whole modules.
 
-use crate::{Function, Label, Signature, Symbol};
+use crate::{Function, Label, Signature, Sources, Symbol};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
@@ -43,6 +43,8 @@ pub struct Symbols {
     pub hot_count: Option<u64>,
     /// The checks of control flow that the module's code must pass.
     pub protection: Protection,
+    /// What the line information of its functions names.
+    pub sources: Sources,
     table: PrimaryMap<Symbol, SymbolData>,
     by_name: FxHashMap<Arc<str>, Symbol>,
 }

@@ -1,6 +1,6 @@
 //! What the printer and the parser agree on.
 
-use crate::{Flags, Linkage, Op, Passing, Type, Typing, Visibility};
+use crate::{Flags, Linkage, Op, Passing, SourceLanguage, Type, Typing, Visibility};
 
 /// The version of the format, which the first line of a module gives.
 pub(super) const VERSION: &str = "1";
@@ -43,6 +43,8 @@ pub(super) const LINKAGES: Keywords<Linkage> = &[
     ("common", Linkage::Common),
     ("available_externally", Linkage::AvailableExternally),
 ];
+
+pub(super) const LANGUAGES: Keywords<SourceLanguage> = &[("cpp", SourceLanguage::Cpp), ("rust", SourceLanguage::Rust)];
 
 pub(super) const VISIBILITIES: Keywords<Visibility> =
     &[("hidden", Visibility::Hidden), ("protected", Visibility::Protected)];

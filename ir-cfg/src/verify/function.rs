@@ -42,6 +42,8 @@ impl Verifier<'_> {
         let function = self.function;
         verify_definition(function.symbol, &function.signature, self.symbols)?;
         require!(!function.blocks.is_empty(), "it has no entry block");
+        let locations = &function.dfg.locations;
+        locations.iter().try_for_each(|(loc, _)| locations.check(loc, &self.symbols.sources))?;
         function.blocks.keys().try_for_each(|block| self.note_definitions(block))?;
 
         self.place = Place::Block(Block::ENTRY);

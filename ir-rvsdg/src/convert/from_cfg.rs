@@ -10,7 +10,9 @@ use crate::{
     Arm, Binding, GammaData, Lambda, LoopVar, NodeKind, Region, Repeat, Selector, State, Test, ThetaData, descend,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rivus_ir_cfg::{Block, Case, Edge, Function, Importer, Terminator, Type, Value, Values, Weight};
+use rivus_ir_cfg::{
+    Block, BlockData, Case, Edge, Function, Importer, SourceLoc, Terminator, Type, Value, Values, Weight,
+};
 use smallvec::{SmallVec, smallvec};
 
 impl Lambda {
@@ -23,6 +25,7 @@ impl Lambda {
 /// Also gives what is left of the budget.
 pub(super) fn structure(function: &Function, budget: Budget) -> Option<(Lambda, Budget)> {
     let mut lambda = Lambda::new(function.symbol, function.signature.clone());
+    lambda.dfg.locations = function.dfg.locations.clone();
     let size = function.size();
     lambda.dfg.reserve(size + size / 2);
     lambda.regions.reserve(function.blocks.len() * 3 / 2);
@@ -124,16 +127,18 @@ impl Structurer<'_> {
             self.homes[copy] = region;
             self.lambda.regions[region].nodes.push(NodeKind::Simple(copy).into());
         }
-        let flow = self.terminator(&data.terminator, region);
+        let flow = self.terminator(data, region);
         self.followers(&self.shape.list(self.shape.place(block).first_join), flow, region)
     }
 
-    fn terminator(&mut self, terminator: &Terminator, region: Region) -> Flow {
+    fn terminator(&mut self, &BlockData { ref terminator, loc, .. }: &BlockData, region: Region) -> Flow {
         let test = match terminator {
             Terminator::Unreachable => return Flow::new(),
             Terminator::Goto { edges, .. } if edges.is_empty() => return Flow::new(),
             Terminator::Jump(edge) => return self.edge(edge, region),
             Terminator::Return(values) => {
+                let is_one_place = self.returns == 0 || self.lambda.return_loc == loc;
+                self.lambda.return_loc = if is_one_place { loc } else { SourceLoc::NONE };
                 self.returns += 1;
                 return smallvec![self.target(EXIT, values)];
             }
@@ -149,7 +154,7 @@ impl Structurer<'_> {
             !self.nests_here(node) || self.shape.place(node).continues
         });
         let flat = continuing.next().filter(|_| continuing.next().is_none());
-        let flow = self.gamma(test, edges.iter().map(|edge| edge.weight), region, |this, index, arm| match flat {
+        let flow = self.gamma(test, loc, edges.iter().map(|edge| edge.weight), region, |this, index, arm| match flat {
             Some((passing, _)) if passing == index => smallvec![this.target(EXIT, &[])],
             _ => this.edge(&edges[index], arm),
         });
@@ -187,10 +192,16 @@ impl Structurer<'_> {
             let mut cases: SmallVec<_> =
                 selectors.map(|block| Case { value: block.as_u32().into(), choice: 1 }).collect();
             cases.sort_unstable();
-            flow = self.gamma(Test::Selector(cases), [Weight::default(); 2], region, |this, index, arm| match index {
-                0 => std::mem::take(&mut flow),
-                _ => append(this, &mut arrivals, arm),
-            });
+            flow = self.gamma(
+                Test::Selector(cases),
+                SourceLoc::NONE,
+                [Weight::default(); 2],
+                region,
+                |this, index, arm| match index {
+                    0 => std::mem::take(&mut flow),
+                    _ => append(this, &mut arrivals, arm),
+                },
+            );
         }
         flow
     }
@@ -198,11 +209,12 @@ impl Structurer<'_> {
     fn gamma(
         &mut self,
         test: Test,
+        loc: SourceLoc,
         weights: impl IntoIterator<Item = Weight>,
         region: Region,
         mut fill_arm: impl FnMut(&mut Self, usize, Region) -> Flow,
     ) -> Flow {
-        let gamma = self.lambda.gammas.push(GammaData { test, arms: SmallVec::new(), outputs: Values::new() });
+        let gamma = self.lambda.gammas.push(GammaData { test, arms: SmallVec::new(), outputs: Values::new(), loc });
         let owner = NodeKind::Gamma(gamma);
         self.lambda.regions[region].nodes.push(owner.into());
         let mut arms: SmallVec<[(Region, Flow); 2]> = SmallVec::new();
@@ -251,7 +263,7 @@ impl Structurer<'_> {
         let entries = &dispatcher.entries;
         let cases = (0..).zip(entries).skip(1).map(|(choice, entry)| Case { value: entry.as_u32().into(), choice });
         let weights = entries.iter().map(|_| Weight::default());
-        let flow = self.gamma(Test::Selector(cases.collect()), weights, body, |this, index, arm| {
+        let flow = self.gamma(Test::Selector(cases.collect()), SourceLoc::NONE, weights, body, |this, index, arm| {
             let args = dispatcher.places(this.function, entries[index]).map(|place| params[place]).collect();
             this.block(entries[index], args, arm)
         });

@@ -60,6 +60,7 @@ impl<'l> Output<'l> {
     pub fn new(lambda: &'l Lambda, last_uses: Vec<Position>, budget: Budget) -> Output<'l> {
         let mut function = Function::new(lambda.symbol, lambda.signature.clone());
         function.dfg.reserve(last_uses.iter().filter(|&&position| position > 0).count() * 5 / 4);
+        function.dfg.locations = lambda.dfg.locations.clone();
         let mut importer = Importer::new(&lambda.dfg);
         lambda.params.iter().zip(function.params()).for_each(|(&param, &copy)| importer.bind(param, copy));
         let (spread, tally_places) = (vec![Value::NONE; lambda.dfg.len()], vec![0; lambda.dfg.len()]);

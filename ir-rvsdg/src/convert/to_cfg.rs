@@ -8,7 +8,7 @@ use super::{Budget, threading};
 use crate::{Gamma, Lambda, Node, NodeKind, Region, Repeat, Selector, Test, Theta, descend};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
-use rivus_ir_cfg::{Block, Builder, Edge, Emit, Flags, Function, Op, Terminator, Value, Values, Weight};
+use rivus_ir_cfg::{Block, Builder, Edge, Emit, Flags, Function, Op, SourceLoc, Terminator, Value, Values, Weight};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -204,7 +204,7 @@ impl Flattener<'_> {
                 let NodeKind::Simple(value) = node.kind else { unreachable!("a prelude has only simple nodes") };
                 self.simple(value, &mut paths);
             }
-            let mut edges = self.branch(&data.test, data.arms.iter().map(|arm| arm.weight), paths);
+            let mut edges = self.branch(&data.test, data.loc, data.arms.iter().map(|arm| arm.weight), paths);
             if bypassed {
                 self.output.unsettle(mark, &mut edges, span.start + 1);
             }
@@ -226,7 +226,13 @@ impl Flattener<'_> {
     }
 
     /// Makes a real test where the paths meet, and returns a path for each outcome.
-    fn branch(&mut self, test: &Test, weights: impl Iterator<Item = Weight>, mut paths: Paths) -> Paths {
+    fn branch(
+        &mut self,
+        test: &Test,
+        loc: SourceLoc,
+        weights: impl Iterator<Item = Weight>,
+        mut paths: Paths,
+    ) -> Paths {
         let from = self.output.meet(&mut paths);
         let mut edges = weights.map(|weight| Edge { target: from, weight, args: Values::new() });
         let terminator = match test {
@@ -245,7 +251,7 @@ impl Flattener<'_> {
             Test::Selector(_) => unreachable!("every path knows its selector"),
         };
         let count = terminator.edges().len() as u32;
-        self.output.function.blocks[from].terminator = terminator;
+        self.output.function.terminate(from, terminator, loc);
         (0..count).map(|index| Path::new(Origin::Edge(EdgeRef { from, index }))).collect()
     }
 
@@ -292,7 +298,12 @@ impl Flattener<'_> {
             Repeat::On(selectors) => ends.into_iter().partition(|path| selectors.binary_search(&path.selector).is_ok()),
             Repeat::While(_) if ends.is_empty() => (Paths::new(), ends),
             Repeat::While(cond) => {
-                let mut edges = self.branch(&Test::Bool(*cond), std::iter::repeat(Weight::default()), ends);
+                let mut edges = self.branch(
+                    &Test::Bool(*cond),
+                    self.lambda.dfg[*cond].loc,
+                    std::iter::repeat(Weight::default()),
+                    ends,
+                );
                 (edges.drain(..1).collect(), edges)
             }
         };
@@ -313,7 +324,7 @@ impl Flattener<'_> {
         let mark = self.output.mark();
         let block = self.output.meet(&mut paths);
         let results = self.lambda.results.iter().map(|&result| self.output.value(result)).collect();
-        self.output.function.blocks[block].terminator = Terminator::Return(results);
+        self.output.function.terminate(block, Terminator::Return(results), self.lambda.return_loc);
         self.output.unsettle(mark, &mut [], Position::MAX);
     }
 }

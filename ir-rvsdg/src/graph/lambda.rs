@@ -2,7 +2,7 @@
 
 use crate::{Gamma, GammaData, Node, NodeKind, Region, RegionData, Repeat, Theta, ThetaData};
 use cranelift_entity::PrimaryMap;
-use rivus_ir_cfg::{Dfg, Op, Signature, Symbol, Value, Values};
+use rivus_ir_cfg::{Dfg, Op, Signature, SourceLoc, Symbol, Value, Values};
 use smallvec::SmallVec;
 use std::slice;
 use std::sync::Arc;
@@ -30,6 +30,8 @@ pub struct Lambda {
     pub state_count: u32,
     /// Whether its paths each have their own `return` in the CFG, or else share one.
     pub separate_returns: bool,
+    /// Where it returns, if it has line information and that is one place.
+    pub return_loc: SourceLoc,
 }
 
 impl Lambda {
@@ -48,6 +50,7 @@ impl Lambda {
             thetas: PrimaryMap::new(),
             state_count: 1,
             separate_returns: false,
+            return_loc: SourceLoc::NONE,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
-use rivus_ir_cfg::{Case, Label, Value, Values, Weight};
+use rivus_ir_cfg::{Case, Label, SourceLoc, Value, Values, Weight};
 use smallvec::SmallVec;
 
 /// A region of a lambda.
@@ -175,6 +175,8 @@ pub struct GammaData {
     pub arms: SmallVec<[Arm; 2]>,
     /// The exit variables, which the arms' results bind.
     pub outputs: Values,
+    /// Where the test came from, if the lambda has line information.
+    pub loc: SourceLoc,
 }
 
 /// A value that changes from one iteration to the next.

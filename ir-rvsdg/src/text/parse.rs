@@ -116,9 +116,11 @@ impl<'t> BodyParser<'t, '_> {
         if self.nodes(Region::BODY, "return")? {
             let signature = self.lambda.signature.clone();
             let mut types = signature.results.iter().map(|result| result.ty);
-            while if self.lambda.results.is_empty() { !self.at_states() } else { self.text.scanner.eat(",") } {
+            let has_results = !self.at_states() && self.text.scanner.peek() != Some(b'!');
+            while if self.lambda.results.is_empty() { has_results } else { self.text.scanner.eat(",") } {
                 self.lambda.results.push(self.text.operand(types.next())?);
             }
+            self.lambda.return_loc = self.text.loc()?;
             self.end_line(StateEdge::End(Region::BODY))?;
         }
         self.text.scanner.expect("}")
@@ -190,6 +192,7 @@ impl<'t> BodyParser<'t, '_> {
             "goto" => self.text.operand(Some(Type::Ptr))?,
             _ => self.text.operand(None)?,
         };
+        let loc = self.text.loc()?;
         self.open_brace(region)?;
 
         let (mut arms, mut cases, mut labels) = (SmallVec::new(), Vec::new(), Vec::new());
@@ -218,7 +221,7 @@ impl<'t> BodyParser<'t, '_> {
             "goto" => Test::Goto(value, labels.into()),
             _ => Test::Selector(cases.into()),
         };
-        Ok(NodeKind::Gamma(self.lambda.gammas.push(GammaData { test, arms, outputs })))
+        Ok(NodeKind::Gamma(self.lambda.gammas.push(GammaData { test, arms, outputs, loc })))
     }
 
     fn theta(&mut self, region: Region, outputs: Values) -> Result<NodeKind> {

@@ -53,6 +53,7 @@ fn print_body(lambda: &Lambda, symbols: &Symbols, marked: Place) -> String {
     if printer.nodes(Region::BODY) {
         printer.start_line(if lambda.results.is_empty() { "return" } else { "return " });
         printer.text.operands(&lambda.results, lambda.signature.results.iter().map(|result| result.ty));
+        printer.text.loc(lambda.return_loc);
         printer.end_line(lambda.regions[Region::BODY].state);
     }
     printer.text.finish()
@@ -107,6 +108,7 @@ impl<'a> BodyPrinter<'a> {
         let data = &self.lambda.gammas[gamma];
         self.outputs(&data.outputs);
         put_test(&mut self.text, &data.test);
+        self.text.loc(data.loc);
         self.state_edges(node);
         self.text.out.push_str(" {\n");
         for (arm, heading) in data.arms.iter().zip(arm_headings(&self.text, data)) {

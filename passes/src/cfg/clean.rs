@@ -201,7 +201,7 @@ fn join_blocks(function: &mut Function, graph: &FlowGraph) -> bool {
         {
             let next = std::mem::take(&mut function.blocks[edge.target]);
             data.insts.extend(next.insts);
-            data.terminator = next.terminator;
+            (data.terminator, data.loc) = (next.terminator, next.loc);
         }
         for edge in data.terminator.edges_mut() {
             edge.target = numbers[edge.target.index()].expect("only a jump leads to a joined block");

@@ -17,15 +17,16 @@ pub(crate) fn in_walking_order(mut function: Function) -> Function {
     }
     let graph = FlowGraph::of(&function);
     let (mut importer, mut dfg) = (Importer::new(&function.dfg), Dfg::default());
+    dfg.locations = function.dfg.locations.clone();
     dfg.reserve(function.dfg.len());
     let mut blocks = PrimaryMap::with_capacity(graph.order().len());
     for &block in graph.order() {
-        let BlockData { params, insts, mut terminator } = std::mem::take(&mut function.blocks[block]);
+        let BlockData { params, insts, mut terminator, loc } = std::mem::take(&mut function.blocks[block]);
         let mut copy = |&value| importer.copy(value, &mut dfg);
         let (params, insts) = (params.iter().map(&mut copy).collect(), insts.iter().map(&mut copy).collect());
         terminator.map_uses(|value| importer.value(value, &mut dfg));
         terminator.edges_mut().iter_mut().for_each(|edge| edge.target = Block::from_u32(graph.position(edge.target)));
-        blocks.push(BlockData { params, insts, terminator });
+        blocks.push(BlockData { params, insts, terminator, loc });
     }
     Function { dfg, blocks, ..function }
 }

@@ -97,6 +97,7 @@ impl Cloner<'_> {
             params: original.params.iter().map(&mut duplicate).collect(),
             insts: original.insts.iter().map(&mut duplicate).collect(),
             terminator: original.terminator.clone(),
+            loc: original.loc,
         };
         let local = |value: Value| match self.uses.home(value) == Some(block) {
             true => cloned.copy_of_value(value).expect("the block has been copied"),

@@ -96,6 +96,7 @@ fn promote(function: &mut Function, block: Block, place: usize, callee: Symbol, 
         params: Values::new(),
         insts: data.insts.split_off(place + 1),
         terminator: std::mem::take(&mut data.terminator),
+        loc: std::mem::take(&mut data.loc),
     };
     let call = data.insts.pop().expect("the call stands at this place");
     let join = function.blocks.push(rest);
@@ -106,7 +107,7 @@ fn promote(function: &mut Function, block: Block, place: usize, callee: Symbol, 
         let copy = function.dfg.duplicate(call);
         function.dfg.args_mut(copy)[0] = target;
         let terminator = Terminator::jump(join, &[copy][..usize::from(ty != Type::Void)]);
-        Edge::new(function.blocks.push(BlockData { params: Values::new(), insts: vec![copy], terminator }), &[])
+        Edge::new(function.blocks.push(BlockData { insts: vec![copy], terminator, ..BlockData::default() }), &[])
     });
     if ty != Type::Void {
         // The call's own row becomes the parameter, so that its users need no change.

@@ -4,8 +4,8 @@
 use crate::analysis::{Aliasing, Location, Object};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{
-    Attributes, Dfg, Effects, Flags, Linkage, Op, Passing, Promises, Signature, Substitution, Symbols, Type, Unwinding,
-    Value, Values, Weight,
+    Attributes, Dfg, Effects, Flags, Linkage, Op, Passing, Promises, Signature, SourceLoc, Substitution, Symbols, Type,
+    Unwinding, Value, Values, Weight,
 };
 use rivus_ir_rvsdg::{Arm, GammaData, Lambda, Node, NodeKind, Region, RegionData, Test};
 use rivus_pass_manager::{Analysis, Context, PassResult};
@@ -77,7 +77,7 @@ fn mark_dead_ends(lambda: &mut Lambda, calls: &FxHashSet<Value>) -> usize {
             let never = lambda.regions.push(RegionData { diverges: true, ..RegionData::default() });
             let test = Test::Switch(lambda.dfg.int(Type::I8, 0), Box::default());
             let arms = smallvec![Arm { region: never, weight: Weight::default() }];
-            let gamma = lambda.gammas.push(GammaData { test, arms, outputs: Values::new() });
+            let gamma = lambda.gammas.push(GammaData { test, arms, outputs: Values::new(), loc: SourceLoc::NONE });
             lambda.regions[region].nodes.insert(after, NodeKind::Gamma(gamma).into());
             marked += 1;
         }

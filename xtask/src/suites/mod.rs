@@ -79,7 +79,7 @@ enum Suite {
     Corpus,
     /// `rivus cc`, alone and under make, CMake, ccache and distcc.
     Cc,
-    /// GDB on a program in the JIT.
+    /// GDB on programs in the JIT, and on those built with -g.
     Debugger,
     /// Random C programs, against cc's builds.
     Csmith,
@@ -108,7 +108,7 @@ impl Suite {
             Suite::Older | Suite::Bitcode => older::TOOLS,
             Suite::Corpus => crate::corpus::TOOLS,
             Suite::Cc => cc::TOOLS,
-            Suite::Debugger => &[tools::GDB],
+            Suite::Debugger => debugger::TOOLS,
             Suite::Csmith => crate::csmith::TOOLS,
             Suite::Signatures => crate::signatures::TOOLS,
             Suite::Torture => torture::TOOLS,

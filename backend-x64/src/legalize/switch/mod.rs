@@ -22,7 +22,7 @@ pub(super) fn lower_switches(function: &mut Function) -> bool {
         if matches!(terminator, Terminator::Switch { .. })
             && let Terminator::Switch { value, cases, edges } = std::mem::take(terminator)
         {
-            lower(Builder { block, ..Builder::new(function) }, value, &cases, &edges);
+            lower(Builder::at_end(function, block), value, &cases, &edges);
             changed = true;
         }
     }

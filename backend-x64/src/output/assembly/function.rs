@@ -2,6 +2,7 @@
 
 use super::Printer;
 use super::names::plus;
+use crate::output::dwarf::rows;
 use crate::output::unwind::dwarf_register;
 use crate::output::{CompiledFunction, Error, JumpTable, Relocation, RelocationKind, Target, UnwindStep};
 use iced_x86::{
@@ -19,7 +20,9 @@ impl Printer<'_, '_> {
     pub(super) fn function(&mut self, function: &CompiledFunction) -> Result<(), Error> {
         let code = &function.bytes[..function.code_size as usize];
         let instructions: Vec<Instruction> = Decoder::new(64, code, DecoderOptions::NONE).into_iter().collect();
-        let targets = inner_targets(function, &instructions);
+        let mut targets = inner_targets(function, &instructions);
+        targets.extend(self.lines.labels_in(function.symbol));
+        let mut rows = rows(function).into_iter().peekable();
         let mut steps = function.unwind.iter().peekable();
         let mut printed = 0;
         self.start_unwind_entry(function);
@@ -33,6 +36,9 @@ impl Printer<'_, '_> {
             }
             if targets.contains(&start) {
                 put!(self, "{}:", self.labels.at(function.symbol, start));
+            }
+            while let Some(row) = rows.next_if(|row| row.offset <= start) {
+                self.line_directive(&row);
             }
             printed = start + self.instruction(function, instruction)?;
         }

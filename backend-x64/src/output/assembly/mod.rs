@@ -12,17 +12,20 @@ macro_rules! put {
 mod carried;
 mod exceptions;
 mod function;
+mod lines;
 mod names;
 mod verbatim;
 
 pub use carried::{needs_assembler, write_carried_assembly};
 
+use super::dwarf::Distances;
 use super::image::{self, Commons, Image};
 use super::section::{Content, Item, Section, SectionKind};
 use super::{CompiledFunction, Error, Target, protection};
 use function::Disassembler;
 pub use function::write_listing;
-use names::{LocalLabels, plus, quoted};
+use lines::LineDirectives;
+use names::{LocalLabels, plus, quoted, string_literal};
 use rivus_ir_cfg::{Data, Linkage, Symbol, Symbols, Visibility};
 use rustc_hash::FxHashSet;
 
@@ -52,9 +55,16 @@ fn write(symbols: &Symbols, functions: &[CompiledFunction], code: Code) -> Resul
         labels: LocalLabels::new(symbols),
         disassembler: Disassembler::new(),
         used: FxHashSet::default(),
+        lines: LineDirectives::default(),
     };
+    let distances = match code {
+        Code::Disassembled => Distances::LeftToAssembler,
+        Code::Verbatim => Distances::Known,
+    };
+    let debug_sections = printer.start_lines(distances);
     image.sections().try_for_each(|section| printer.section(section))?;
     printer.symbols_without_contents()?;
+    debug_sections.iter().for_each(|section| printer.debug_section(section, distances));
     if let Some(note) = protection::note(symbols.protection) {
         put!(printer, "\n\t.section {},\"a\",@note\n\t.balign {}", protection::SECTION, protection::ALIGN);
         printer.bytes(&note);
@@ -70,6 +80,7 @@ struct Printer<'i, 'm> {
     labels: LocalLabels,
     disassembler: Disassembler,
     used: FxHashSet<Target>,
+    lines: LineDirectives,
 }
 
 impl Printer<'_, '_> {
@@ -151,18 +162,7 @@ impl Printer<'_, '_> {
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
-        for line in bytes.chunks(64) {
-            self.text.push_str("\t.ascii \"");
-            for &byte in line {
-                match byte {
-                    b' '..=b'~' if byte != b'"' && byte != b'\\' => self.text.push(byte.into()),
-                    _ => self
-                        .text
-                        .extend(['\\'].into_iter().chain([6, 3, 0].map(|bit| char::from(b'0' + (byte >> bit & 7))))),
-                }
-            }
-            self.text.push_str("\"\n");
-        }
+        bytes.chunks(64).for_each(|line| put!(self, "\t.ascii {}", string_literal(line)));
     }
 
     /// Aliases, indirect functions, common symbols, and the undefined ones that are used.

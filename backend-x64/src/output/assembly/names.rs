@@ -15,6 +15,19 @@ pub(super) fn quoted(name: &str) -> Result<Cow<'_, str>, Error> {
     Ok(if is_plain { name.into() } else { format!("\"{name}\"").into() })
 }
 
+/// Any bytes, in quotes.
+pub(super) fn string_literal(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(2 * bytes.len());
+    text.push('"');
+    for &byte in bytes {
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => text.push(byte.into()),
+            _ => text.extend(['\\'].into_iter().chain([6, 3, 0].map(|bit| char::from(b'0' + (byte >> bit & 7))))),
+        }
+    }
+    text + "\""
+}
+
 /// Makes local labels that no symbol of the module is named like.
 pub(super) struct LocalLabels {
     prefix: String,
@@ -30,6 +43,11 @@ impl LocalLabels {
     /// The label of the place that holds the address of a personality.
     pub fn pointer_to(&self, personality: Symbol) -> String {
         format!("{}{}_pointer", self.prefix, personality.as_u32())
+    }
+
+    /// A label that is not in a function. The name starts with a letter.
+    pub fn named(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
     }
 
     /// The label of an offset into a function.

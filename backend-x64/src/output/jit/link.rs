@@ -8,6 +8,7 @@ use super::memory::{Access, Memory, PAGE};
 use super::thread_local::{self, ThreadStorage, Variable};
 use crate::emit::ENDBR64;
 use crate::output::builtin::assemble;
+use crate::output::dwarf::{DebugSection, Distances, Dwarf};
 use crate::output::image::{self, Commons, Image, MAX_SIZE, Place, Reference, Referent};
 use crate::output::section::{Section, SectionKind};
 use crate::output::{CompiledFunction, Error, LiveSite, RelocationKind, Target, needs_assembler, unwind};
@@ -25,6 +26,8 @@ pub(super) struct Linked {
     pub symbols: IndexMap<Box<str>, Placed, FxBuildHasher>,
     pub code: Range<usize>,
     pub unwind_table: Range<usize>,
+    /// The name and contents of each section of line information.
+    pub debug_sections: Vec<(&'static str, Vec<u8>)>,
     /// The resolver of each indirect function, and the variable through which its stub jumps.
     pub resolvers: Vec<(usize, usize)>,
     /// In the order that they run.
@@ -108,7 +111,9 @@ pub(super) fn link(
     linker.memory.write(linker.layout.unwind_table, &unwind_table);
     unwind_references.into_iter().try_for_each(|reference| linker.fill_in(linker.layout.unwind_table, reference))?;
 
+    let resolved = |section: DebugSection| (section.id.name(), section.resolved(|place| linker.address_at(place)));
     let linked = Linked {
+        debug_sections: Dwarf::new(&image, Distances::Known).sections.into_iter().map(resolved).collect(),
         constructors: linker.initializers(SectionKind::Constructors),
         destructors: linker.initializers(SectionKind::Destructors),
         symbols: symbols.iter().filter_map(|(id, symbol)| Some((symbol.name().into(), linker.placed(id)?))).collect(),

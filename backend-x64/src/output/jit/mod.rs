@@ -67,7 +67,7 @@ impl Jit {
         }
     }
 
-    /// Gives GDB and LLDB the module's names and unwind table, whether they are attached now or later.
+    /// Gives GDB and LLDB the module's names, unwind table and lines, whether they are attached now or later.
     pub fn announce_to_debugger(&mut self) -> Result<(), Error> {
         self.debugger_entry = Some(DebuggerEntry::new(&self.linked)?);
         Ok(())

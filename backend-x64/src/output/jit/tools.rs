@@ -1,4 +1,4 @@
-//! Tells debuggers and profilers the names of loaded functions.
+//! Tells debuggers and profilers the names of loaded functions, and debuggers their lines.
 
 use super::link::Linked;
 use crate::output::Error;
@@ -106,7 +106,8 @@ impl Drop for DebuggerEntry {
     }
 }
 
-/// An object with the module's functions and unwind table, whose sections have the addresses that they are loaded at.
+/// An object with the module's functions, unwind table and lines, whose sections have the addresses that they are
+/// loaded at.
 fn describe(linked: &Linked) -> Result<Vec<u8>, Error> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     let text = object.add_section(Vec::new(), b".text".to_vec(), SectionKind::UninitializedData);
@@ -118,6 +119,10 @@ fn describe(linked: &Linked) -> Result<Vec<u8>, Error> {
     let table =
         unsafe { std::slice::from_raw_parts(linked.unwind_table.start as *const u8, linked.unwind_table.len()) };
     object.set_section_data(frames, table, 8);
+    for (name, contents) in &linked.debug_sections {
+        let section = object.add_section(Vec::new(), name.as_bytes().into(), SectionKind::Debug);
+        object.set_section_data(section, &contents[..], 1);
+    }
     for (name, code) in linked.functions() {
         object.add_symbol(Symbol {
             name: name.into(),

@@ -32,11 +32,12 @@ static OPERATIONS: LazyLock<FxHashMap<&str, Op>> = LazyLock::new(|| {
 });
 
 impl<'t, 's> InstParser<'t, 's> {
-    /// Reads the `{` of a body, where `scanner` stands, and the declarations of its stack slots.
+    /// Reads the `{` of a body, where `scanner` stands, and the declarations of its locations and stack slots.
     pub fn new(mut scanner: Scanner<'t>, symbols: &'s Symbols) -> Result<InstParser<'t, 's>> {
         scanner.expect("{")?;
         scanner.end_line()?;
         let (mut dfg, mut slots) = (Dfg::default(), FxHashMap::default());
+        dfg.locations = super::sources::locations(&mut scanner, &symbols.sources)?;
         while let start = scanner
             && let Some(name) = scanner.eat_word_as(|word| is_slot_name(word).then_some(word))
         {
@@ -146,7 +147,10 @@ impl<'t, 's> InstParser<'t, 's> {
 
     /// Reads a source location, if one is next.
     pub fn loc(&mut self) -> Result<SourceLoc> {
-        if self.scanner.eat("!") { self.scanner.integer().map(SourceLoc) } else { Ok(SourceLoc::NONE) }
+        let start = self.scanner;
+        let loc = SourceLoc(if self.scanner.eat("!") { self.scanner.integer()? } else { 0 });
+        let is_missing = !self.dfg.locations.is_empty() && loc.0 as usize > self.dfg.locations.len();
+        if is_missing { Err(start.error("this location is not defined")) } else { Ok(loc) }
     }
 
     /// Reads the weight of an edge or arm, if one is next.

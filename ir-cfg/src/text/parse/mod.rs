@@ -3,6 +3,7 @@
 mod inst;
 mod outline;
 mod scanner;
+mod sources;
 
 pub use inst::InstParser;
 pub use outline::{Outline, kind_of};
@@ -52,6 +53,7 @@ fn parse_body(symbol: Symbol, start: Scanner<'_>, symbols: &Symbols) -> Result<F
     for block in parser.blocks.keys() {
         parser.text.scanner = parser.places[block].terminator;
         parser.blocks[block].terminator = parser.terminator(signature)?;
+        parser.blocks[block].loc = parser.text.loc()?;
         parser.text.scanner.end_line()?;
     }
 
@@ -103,7 +105,7 @@ impl BodyParser<'_, '_> {
             insts.push(self.text.inst()?);
             self.text.scanner.end_line()?;
         }
-        self.blocks.push(BlockData { params, insts, terminator: Terminator::Unreachable });
+        self.blocks.push(BlockData { params, insts, ..BlockData::default() });
         self.places.push(BlockPlaces { header, terminator: self.text.scanner });
         self.text.scanner.skip_statement()?;
         self.text.scanner.end_line()
@@ -136,6 +138,7 @@ impl BodyParser<'_, '_> {
                 }
                 Terminator::Goto { address, labels: labels.into(), edges }
             }
+            "return" if self.text.scanner.peek() == Some(b'!') => Terminator::Return(Values::new()),
             "return" => Terminator::Return(self.text.operands(signature.results.iter().map(|result| result.ty))?),
             _ => Terminator::Unreachable,
         })

@@ -1,6 +1,7 @@
 //! Parses what lies outside function bodies.
 
 use super::scanner::{ParseError, Result, Scanner};
+use super::sources;
 use crate::text::syntax::{Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, bit_named, meaning_of};
 use crate::verify::verify_symbols;
 use crate::{
@@ -81,6 +82,9 @@ impl<'t> Outline<'t> {
             while !self.scanner.peek_word().is_empty() {
                 self.symbols.protection |= self.scanner.word_as("`branches` or `returns`", bit_named)?;
             }
+            return self.scanner.end_line().map(|()| None);
+        }
+        if sources::eat_item(&mut self.scanner, &mut self.symbols.sources)? {
             return self.scanner.end_line().map(|()| None);
         }
         let data = header(&mut self.scanner, self.kind)?;
@@ -309,7 +313,7 @@ impl<'t> Scanner<'t> {
         }
     }
 
-    fn unicode_string(&mut self) -> Result<String> {
+    pub(super) fn unicode_string(&mut self) -> Result<String> {
         let (start, mut bytes) = (*self, Vec::new());
         self.string(&mut bytes)?;
         String::from_utf8(bytes).map_err(|_| start.error("this name is not UTF-8"))
@@ -317,5 +321,5 @@ impl<'t> Scanner<'t> {
 }
 
 pub(super) fn label_named(word: &str) -> Option<Label> {
-    word.strip_prefix("label")?.parse().ok().filter(|&number| number < u32::MAX).map(Label::from_u32)
+    sources::number_after("label", word).map(Label::from_u32)
 }

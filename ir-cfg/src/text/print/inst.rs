@@ -62,12 +62,13 @@ impl<'a> InstPrinter<'a> {
         }
     }
 
-    /// The declarations of the stack slots that the text names, and then the text.
+    /// The locations, the declarations of the stack slots that the text names, and then the text.
     pub fn finish(mut self) -> String {
         if let Some(end) = self.mark_offset.and_then(|start| Some(start + self.out[start..].find('\n')?)) {
             self.out.insert_str(end, MARK);
         }
         let mut text = String::new();
+        super::sources::put_locations(&mut text, &self.dfg.locations);
         for (number, &slot) in self.slots.iter().enumerate() {
             let data = self.dfg.slots[slot];
             put!(text, "    slot{number} = slot {}, align {}\n", data.size, data.align);

@@ -12,6 +12,7 @@ macro_rules! put {
 }
 
 mod inst;
+mod sources;
 mod symbols;
 
 pub use inst::InstPrinter;
@@ -96,6 +97,7 @@ impl BodyPrinter<'_> {
         self.text.out.push_str("    ");
         self.text.reach(Place::Terminator(block));
         self.terminator(&data.terminator);
+        self.text.loc(data.loc);
         self.text.out.push('\n');
     }
 

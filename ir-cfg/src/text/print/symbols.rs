@@ -28,6 +28,7 @@ impl<'a> SymbolPrinter<'a> {
         }
         symbols.assembly.split_terminator('\n').for_each(|line| put!(out, "assembly {}\n", Quoted(line.as_bytes())));
         symbols.hot_count.into_iter().for_each(|count| put!(out, "hot_count {count}\n"));
+        super::sources::put_sources(&mut out, &symbols.sources);
         SymbolPrinter { out, kind, symbols, wants_gap: true }
     }
 
@@ -239,7 +240,7 @@ impl fmt::Display for SymbolName<'_> {
     }
 }
 
-struct Quoted<'a>(&'a [u8]);
+pub(super) struct Quoted<'a>(pub &'a [u8]);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

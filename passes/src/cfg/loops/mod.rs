@@ -210,7 +210,7 @@ impl<T: Transformation> LoopPass<T> {
             let header = found.as_ref().map_or_else(|&header| header, |body| body.header);
             match planned {
                 Ok(()) => candidates.push((header, usage)),
-                Err(miss) if remarks => Self::report(cx, location(function, header), usage, Err(miss)),
+                Err(miss) if remarks => Self::report(cx, function, location(function, header), usage, Err(miss)),
                 Err(_) => {}
             }
         }
@@ -225,13 +225,15 @@ impl<T: Transformation> LoopPass<T> {
             T::apply(&mut Job { cloner, body: &body, preheader, loc }, plan)
         });
         cx.count("loops", outcome.is_ok().into());
-        Self::report(cx, loc, usage, outcome);
+        Self::report(cx, cloner.function(), loc, usage, outcome);
     }
 
-    fn report(cx: &Context<'_, Symbols>, loc: SourceLoc, usage: Usage, outcome: Result<(), Miss>) {
+    fn report(cx: &Context<'_, Symbols>, function: &Function, loc: SourceLoc, usage: Usage, outcome: Result<(), Miss>) {
         let hotness = usage.count.as_ref().map(|count| ("hotness", count as _));
         let name = Some(if outcome.is_ok() { "changed" } else { "unchanged" });
-        let details = Details { name, location: loc.known(), arguments: hotness.as_slice() };
+        let source = function.dfg.locations.describe(loc, &cx.shared().sources);
+        let source = source.as_ref().map(|it| it as _);
+        let details = Details { name, location: loc.known(), source, arguments: hotness.as_slice() };
         let cause: &dyn std::fmt::Display = match &outcome {
             Ok(()) => return cx.remark_with(Remark::Passed, details, format_args!("a loop is {}", T::DONE)),
             Err(Miss::Unsuited) => return,

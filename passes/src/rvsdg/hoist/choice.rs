@@ -1,7 +1,7 @@
 //! Decides which of a loop's invariants leave it: the dearest first, while registers last.
 
 use super::invariants::{Candidate, Invariants};
-use rivus_ir_cfg::Symbols;
+use rivus_ir_cfg::{SourceLoc, Symbols};
 use rivus_ir_rvsdg::{Lambda, NodeKind};
 use rivus_pass_manager::{Context, Details, Remark};
 
@@ -45,11 +45,13 @@ fn report(lambda: &Lambda, candidate: &Candidate, cx: &Context<'_, Symbols>) {
         true => (Remark::Passed, "hoisted", "leaves its loop"),
         false => (Remark::Missed, "not-hoisted", "stays in its loop: no register is spare"),
     };
-    let (operation, location) = match lambda.regions[candidate.region].nodes[candidate.nodes.start].kind {
-        NodeKind::Simple(value) => (lambda.dfg[value].op.name(), lambda.dfg[value].loc.known()),
-        NodeKind::Gamma(_) => ("gamma", None),
-        NodeKind::Theta(_) => ("theta", None),
+    let (operation, loc) = match lambda.regions[candidate.region].nodes[candidate.nodes.start].kind {
+        NodeKind::Simple(value) => (lambda.dfg[value].op.name(), lambda.dfg[value].loc),
+        NodeKind::Gamma(gamma) => ("gamma", lambda.gammas[gamma].loc),
+        NodeKind::Theta(_) => ("theta", SourceLoc::NONE),
     };
-    let details = Details { name: Some(name), location, arguments: &[("operation", &operation)] };
+    let source = lambda.dfg.locations.describe(loc, &cx.shared().sources);
+    let (location, source) = (loc.known(), source.as_ref().map(|it| it as _));
+    let details = Details { name: Some(name), location, source, arguments: &[("operation", &operation)] };
     cx.remark_with(kind, details, format_args!("`{operation}` {outcome}"));
 }

@@ -1,6 +1,6 @@
 //! Copies the body of one lambda into another.
 
-use rivus_ir_cfg::{Handler, Importer, Inst, Op, Passing, SlotData, Type, Unwinding, Value, Values};
+use rivus_ir_cfg::{Handler, Importer, InlinedLocations, Inst, Op, Passing, SlotData, Type, Unwinding, Value, Values};
 use rivus_ir_rvsdg::{
     Arm, Binding, Gamma, Lambda, LoopVar, Node, NodeKind, Region, RegionData, Repeat, Theta, ThetaData, descend,
 };
@@ -10,7 +10,8 @@ use std::sync::Arc;
 pub(super) fn copy_call(caller: &mut Lambda, call: Value, callee: &Lambda, nodes: &mut Vec<Node>) -> Values {
     caller.dfg.reserve(callee.dfg.len());
     let outer = caller.dfg.handler(call).cloned();
-    let mut copier = Copier { importer: Importer::new(&callee.dfg), from: callee, to: caller, outer };
+    let locations = InlinedLocations::new(&callee.dfg.locations, &caller.dfg.locations, caller.dfg[call].loc);
+    let mut copier = Copier { importer: Importer::new(&callee.dfg), locations, from: callee, to: caller, outer };
     for (index, (&param, abi)) in callee.params.iter().zip(&callee.signature.params).enumerate() {
         let dfg = &mut copier.to.dfg;
         let mut argument = dfg.args(call)[index + 1];
@@ -35,6 +36,7 @@ pub(super) fn copy_call(caller: &mut Lambda, call: Value, callee: &Lambda, nodes
 
 struct Copier<'a> {
     importer: Importer<'a>,
+    locations: InlinedLocations<'a>,
     from: &'a Lambda,
     to: &'a mut Lambda,
     /// The handler of the call, which those of the callee's calls are within.
@@ -76,6 +78,7 @@ impl Copier<'_> {
 
     fn gamma(&mut self, gamma: Gamma) -> Gamma {
         let mut copy = self.from.gammas[gamma].clone();
+        copy.loc = self.locations.copy(copy.loc, &mut self.to.dfg.locations);
         copy.test.value_mut().into_iter().for_each(|value| *value = self.value(*value));
         copy.outputs.iter_mut().for_each(|output| *output = self.define(*output));
         copy.arms.iter_mut().for_each(|Arm { region, .. }| *region = self.region(*region));
@@ -98,7 +101,9 @@ impl Copier<'_> {
 
     #[inline]
     fn define(&mut self, original: Value) -> Value {
-        self.importer.copy(original, &mut self.to.dfg)
+        let (copy, dfg) = (self.importer.copy(original, &mut self.to.dfg), &mut self.to.dfg);
+        dfg[copy].loc = self.locations.copy(dfg[copy].loc, &mut dfg.locations);
+        copy
     }
 
     #[inline]

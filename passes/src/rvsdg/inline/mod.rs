@@ -128,8 +128,9 @@ impl Inline {
         let outcome = if verdict.is_ok() { "inlined" } else { "not-inlined" };
         let hotness = self.count.unwrap_or(0);
         let arguments: [(&str, &dyn std::fmt::Display); 2] = [("callee", &name), (Details::HOTNESS, &hotness)];
-        let details =
-            Details { name: Some(outcome), location, arguments: &arguments[..1 + usize::from(self.count.is_some())] };
+        let arguments = &arguments[..1 + usize::from(self.count.is_some())];
+        let source = caller.dfg.locations.describe(caller.dfg[call].loc, &symbols.sources);
+        let details = Details { name: Some(outcome), location, source: source.as_ref().map(|it| it as _), arguments };
         match verdict {
             Ok(_) => cx.remark_with(Remark::Passed, details, format_args!("inlined `{name}`")),
             Err(reason) => cx.remark_with(Remark::Missed, details, format_args!("`{name}` is not inlined: {reason}")),

@@ -1,14 +1,19 @@
-//! GDB sees the functions of a program that runs in the JIT.
+//! GDB sees the functions of a program that runs in the JIT, and the lines of one that was built with `-g`.
+
+mod lines;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use super::harness::Case;
 use crate::process::Run;
 use crate::rivus::Rivus;
-use crate::tools::GDB;
+use crate::tools::{CLANG, CLANG_14, DWARFDUMP, GDB, LLD, OBJDUMP, SYMBOLIZER, Tool};
+
+pub const TOOLS: &[Tool] = &[GDB, CLANG, CLANG_14, DWARFDUMP, SYMBOLIZER, LLD, OBJDUMP];
 
 const PROGRAM: &str = "rivus cfg 1
 func @getpid() -> i32
@@ -28,15 +33,22 @@ b0:
 ";
 
 pub fn cases() -> Vec<Case> {
-    vec![Case::new("debugger/backtrace".to_owned(), backtrace)]
+    lines::cases().chain([Case::new("debugger/backtrace".to_owned(), backtrace)]).collect()
+}
+
+/// GDB, about to run these commands and leave. It still needs its program.
+fn gdb(commands: &[&str]) -> Command {
+    let mut gdb = GDB.command();
+    gdb.args(["-nx", "-batch", "-iex", "set debuginfod enabled off"]);
+    gdb.args(commands.iter().flat_map(|command| ["-ex", command]));
+    gdb
 }
 
 fn backtrace(rivus: &Rivus, scratch: &Path) -> Result<()> {
     let program = scratch.join("a.riv");
     fs::write(&program, PROGRAM)?;
-    let mut gdb = GDB.command();
-    gdb.args(["-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex", "run", "-ex", "backtrace", "--args"]);
-    let text = gdb.arg(rivus.executable()).args(["run", "-O0"]).arg(&program).succeed()?.stdout;
+    let mut gdb = gdb(&["run", "backtrace"]);
+    let text = gdb.arg("--args").arg(rivus.executable()).args(["run", "-O0"]).arg(&program).succeed()?.stdout;
     let has = |frame: &str, name: &str| text.lines().any(|line| line.starts_with(frame) && line.contains(name));
     // Which frames of the host have its crate's name depends on inlining and on its debug information.
     let reaches_host = has("#", "rivus::") && !has("#", "?? ()");
