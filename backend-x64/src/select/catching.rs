@@ -9,7 +9,9 @@ use super::{Selector, class_of};
 use crate::mir::{Inst, Op as M, RegSet};
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::{Dominators, EdgeRef, FlowGraph};
-use rivus_ir_cfg::{Block, Builder, Caught, Dfg, Edge, Emit, Function, Op, Substitution, Terminator, Value, Values};
+use rivus_ir_cfg::{
+    Block, Builder, Caught, Dfg, Edge, Emit, Function, Op, Substitution, Terminator, Value, Values, Weight,
+};
 use std::mem::take;
 
 /// The edge on which the call has unwound. It returns on the other.
@@ -115,6 +117,11 @@ fn separate_arms(function: &mut Function) {
     for from in function.blocks.keys() {
         if tested_call(&function.dfg, &function.blocks[from].terminator).is_none() {
             continue;
+        }
+        if let [unwinds, returns] = function.blocks[from].terminator.edges_mut()
+            && !Weight::are_known([unwinds.weight, returns.weight])
+        {
+            (unwinds.weight, returns.weight) = (Weight::UNWINDING, Weight::LIKELY);
         }
         for place in [0, 1].map(|index| EdgeRef { from, index }) {
             let edge = function.edge(place);

@@ -17,6 +17,9 @@ impl Weight {
     /// The weight of the edge that a hint calls likely, beside default ones.
     pub const LIKELY: Weight = Weight(2000);
 
+    /// The weight of the edge that an exception takes, beside a likely one.
+    pub const UNWINDING: Weight = Weight(0);
+
     /// Whether the weights of a test come from a hint or a profile.
     #[inline]
     pub fn are_known(weights: impl IntoIterator<Item = Weight>) -> bool {
@@ -112,7 +115,7 @@ impl Terminator {
 
     /// The test of whether a call that catches has [unwound](crate::Caught::unwound), which is taken to be rare.
     pub fn after_catching_call(unwound: Value, unwinds: Edge, returns: Edge) -> Terminator {
-        let edges = [Edge { weight: Weight(0), ..unwinds }, Edge { weight: Weight::LIKELY, ..returns }];
+        let edges = [Edge { weight: Weight::UNWINDING, ..unwinds }, Edge { weight: Weight::LIKELY, ..returns }];
         Terminator::Branch { cond: unwound, edges }
     }
 
