@@ -1,6 +1,7 @@
 //! Tests and benchmarks for Rivus. `docs/testing.md` is the manual.
 
 mod bench;
+mod cargo_rivus;
 mod corpus;
 mod csmith;
 mod diff;

@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
+use crate::cargo_rivus::CargoRivus;
 use crate::process::Run;
 use crate::tools::{self, CPU, Flavour};
 use crate::workspace;
@@ -15,6 +16,8 @@ use crate::workspace;
 #[derive(Clone)]
 pub struct Rivus {
     executable: PathBuf,
+    /// The cargo profile that it was built with, unless it was given.
+    profile: Option<&'static str>,
 }
 
 /// An optimisation level.
@@ -42,14 +45,23 @@ pub struct Unsupported(pub String);
 
 impl Rivus {
     /// Takes the `given` executable, or else builds one with a cargo profile.
-    pub fn given_or_built(given: Option<&Path>, profile: &str) -> Result<Self> {
+    pub fn given_or_built(given: Option<&Path>, profile: &'static str) -> Result<Self> {
         if let Some(path) = given {
             let executable = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
-            return Ok(Rivus { executable });
+            return Ok(Rivus { executable, profile: None });
         }
-        let mut cargo = workspace::cargo();
-        cargo.args(["build", "--package=rivus", "--bin=rivus", "--profile", profile]);
-        Ok(Rivus { executable: workspace::build_executable(&mut cargo, "rivus")? })
+        Ok(Rivus { executable: build("rivus", profile)?, profile: Some(profile) })
+    }
+
+    /// The `cargo-rivus` that goes with it. That of a given executable lies beside it.
+    pub fn cargo(&self) -> Result<CargoRivus> {
+        const NAME: &str = "cargo-rivus";
+        let beside = self.executable.with_file_name(NAME);
+        match self.profile {
+            Some(profile) => build(NAME, profile),
+            None => beside.canonicalize().with_context(|| format!("cannot find {}", beside.display())),
+        }
+        .map(CargoRivus)
     }
 
     pub fn executable(&self) -> &Path {
@@ -117,6 +129,11 @@ impl Rivus {
 fn refusal_cause(stderr: &str) -> Option<&str> {
     let cause = &stderr[stderr.find("unsupported")?..];
     cause.lines().next().filter(|_| !stderr.contains("panicked"))
+}
+
+fn build(name: &str, profile: &str) -> Result<PathBuf> {
+    let args = ["build", "--package=rivus", "--bin", name, "--profile", profile];
+    workspace::build_executable(workspace::cargo().args(args), name)
 }
 
 impl Level {

@@ -133,7 +133,7 @@ impl Objects<'_> {
             return Ok(Ok(file));
         }
         let object = match unit.starts_with(BITCODE_MAGIC) {
-            true => Source::new("", Language::Bitcode, unit).parse().and_then(|module| self.compiler.object(module)),
+            true => self.compiler.with_source(&Source::new("", Language::Bitcode, unit), |input| self.compiler.object(input)),
             false => Ok(unit.to_vec()),
         };
         match object {

@@ -17,7 +17,7 @@ use crate::bodies::{Opened, Place, Translate};
 use crate::error::{Fault, FirstFault, Result, excerpt};
 use crate::lines::{Lines, Resolver};
 use crate::records::{Body, Types};
-use crate::translate::Globals;
+use crate::translate::{Globals, for_gnu_assembler};
 use attributes::AttributeLists;
 use constants::{Constants, TakenLabels};
 use globals::Definition;
@@ -74,7 +74,7 @@ pub fn open<T>(bytes: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Res
     let definitions = reader.declare_all(&outline, &declarations, &mut globals)?;
     globals.finish_declarations()?;
     globals.lines.clone_from(&tables.lines);
-    globals.symbols.assembly.clone_from(&outline.assembly);
+    globals.symbols.assembly = for_gnu_assembler(&outline.assembly);
 
     let fork = || -> Translate<'_> {
         let (mut reader, definitions) = (reader.fork(), &definitions);

@@ -21,7 +21,7 @@ use crate::bodies::{Opened, Place, Translate};
 use crate::error::{FirstFault, Result};
 use crate::lines::Resolver;
 use crate::records::{Body, Global, Operand, Types};
-use crate::translate::Globals;
+use crate::translate::{Globals, for_gnu_assembler};
 use body::LocalNames;
 use cursor::Cursor;
 use globals::TakenLabels;
@@ -52,8 +52,8 @@ pub fn open<T>(text: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Resu
         }
     }
     faults.note(globals.finish_declarations());
-    globals.symbols.assembly = assembly;
     globals.lines.clone_from(&scope.lines);
+    globals.symbols.assembly = for_gnu_assembler(&assembly);
 
     let fork = || -> Translate<'_> {
         let (mut parser, definitions) = (parser.fork(), &definitions);

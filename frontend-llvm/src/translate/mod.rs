@@ -25,6 +25,7 @@ mod values;
 mod vectors;
 mod wide;
 
+pub use assembly::for_gnu_assembler;
 pub use function::{Remainder, Translation, Workspace};
 pub use globals::{Globals, Variable};
 

@@ -10,6 +10,7 @@ mod passes;
 mod profile;
 mod report;
 mod round_trip;
+mod rust;
 mod scaling;
 mod wasm;
 
@@ -101,6 +102,8 @@ enum Row {
     Harden,
     /// The share of -O2's time that the pass manager takes, and its tracing when off.
     Manager,
+    /// The time of a clean release build with `cargo rivus`, and of a run, on two Rust programs.
+    Rust,
 }
 
 /// What every row works with.
@@ -165,6 +168,7 @@ pub fn run(options: &Options) -> Result<bool> {
             Row::Coverage => checks::coverage(&bench, &mut report),
             Row::Threads => checks::threads(&bench, &mut report),
             Row::Harden => hardening::measure(&bench, &mut report),
+            Row::Rust => rust::measure(&bench, &mut report),
             Row::Manager => manager::measure(&bench, &mut report),
         }
     }

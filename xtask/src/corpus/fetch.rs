@@ -12,7 +12,11 @@ use crate::workspace;
 
 /// Downloads the program's package if need be, and returns the folder of its C sources.
 pub fn source_folder(program: &Program) -> Result<PathBuf> {
-    let Program { package, version, .. } = program;
+    Ok(package_folder(program.package, program.version)?.join(program.folder))
+}
+
+/// Downloads a package if need be, and returns its folder.
+pub fn package_folder(package: &str, version: &str) -> Result<PathBuf> {
     let project = tempfile::tempdir()?;
     let manifest = project.path().join("Cargo.toml");
     fs::write(
@@ -35,8 +39,8 @@ pub fn source_folder(program: &Program) -> Result<PathBuf> {
     let metadata: Value = serde_json::from_str(&cargo.arg(manifest).succeed()?.stdout)?;
     let mut packages = metadata["packages"].as_array().into_iter().flatten();
     let manifest = packages
-        .find(|candidate| candidate["name"] == *package)
+        .find(|candidate| candidate["name"] == package)
         .and_then(|found| found["manifest_path"].as_str())
         .with_context(|| format!("`cargo metadata` does not list {package}"))?;
-    Ok(Path::new(manifest).with_file_name(program.folder))
+    Ok(Path::new(manifest).with_file_name(""))
 }

@@ -13,7 +13,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-pub use self::fetch::source_folder;
+pub use self::fetch::{package_folder, source_folder};
 pub use self::programs::{PROGRAMS, Program};
 use crate::process::{Finished, Run};
 use crate::tools::{self, CC, CLANG, Flavour, LLVM_LINK, Tool};

@@ -1,6 +1,7 @@
 //! `cargo xtask test` and `cargo xtask bless`: the named suites.
 
 mod bitcode;
+mod cargo;
 mod cc;
 mod corpus;
 mod csmith;
@@ -81,6 +82,10 @@ enum Suite {
     Cc,
     /// GDB on programs in the JIT, and on those built with -g.
     Debugger,
+    /// `cargo rivus` on small projects.
+    Cargo,
+    /// `cargo rivus` on the tests of published crates, and on Rivus. It is long, so --all leaves it out.
+    Crates,
     /// Random C programs, against cc's builds.
     Csmith,
     /// Generated signatures, called to and from gcc's and clang's code.
@@ -106,9 +111,10 @@ impl Suite {
             Suite::Unit | Suite::Files | Suite::Examples => &[CC],
             Suite::Programs => &[CC, CLANG],
             Suite::Older | Suite::Bitcode => older::TOOLS,
-            Suite::Corpus => crate::corpus::TOOLS,
+            Suite::Corpus | Suite::Crates => crate::corpus::TOOLS,
             Suite::Cc => cc::TOOLS,
             Suite::Debugger => debugger::TOOLS,
+            Suite::Cargo => cargo::TOOLS,
             Suite::Csmith => crate::csmith::TOOLS,
             Suite::Signatures => crate::signatures::TOOLS,
             Suite::Torture => torture::TOOLS,
@@ -123,7 +129,7 @@ impl Suite {
 pub fn test(options: &TestOptions) -> Result<bool> {
     let TestOptions { selection, .. } = options;
     let mut suites = match &options.suites[..] {
-        [] if options.all => Suite::value_variants().to_vec(),
+        [] if options.all => Suite::value_variants().iter().copied().filter(|&it| it != Suite::Crates).collect(),
         [] => Suite::DEFAULT.to_vec(),
         named => named.to_vec(),
     };
@@ -144,6 +150,8 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
             Suite::Cc => harness::run(cc::cases(), &rivus, selection),
             Suite::Debugger => harness::run(debugger::cases(), &rivus, selection),
+            Suite::Cargo => harness::run(cargo::cases(&rivus.cargo()?), &rivus, selection),
+            Suite::Crates => harness::run(cargo::published_cases(&rivus.cargo()?), &rivus, selection),
             Suite::Csmith => harness::run(csmith::cases(options.route), &rivus, selection),
             Suite::Signatures => harness::run(signatures::cases(), &rivus, selection),
             Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),

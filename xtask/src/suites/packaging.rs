@@ -85,6 +85,7 @@ impl Outside {
             .arg(root.join("reference"))
             .succeed()?;
         let expected = Command::new(root.join("reference")).succeed()?.stdout;
+        Command::new(root.join("bin/cargo-rivus")).args(["rivus", "--version"]).succeed()?;
         let mut rivus = Command::new(root.join("bin/rivus"));
         rivus.arg("run").arg(example.with_extension("ll")).current_dir(&root).finish()?.printed(&expected).map(drop)
     }

@@ -8,8 +8,11 @@ mod constraints;
 mod empty;
 mod placement;
 mod registers;
+mod spelling;
 mod stub;
 mod template;
+
+pub use self::spelling::for_gnu_assembler;
 
 use self::constraints::{Constraint, Role};
 use self::placement::{Class, Constant, Place, Plan, Request};
@@ -17,7 +20,7 @@ use self::template::{Dialect, Template};
 use super::Translator;
 use super::bits::Bits;
 use crate::error::{Result, refuse};
-use crate::records::{Assembly, Instruction, Operand, Shape, Span, Traits, TypeId, Val};
+use crate::records::{Assembly, Instruction, Operand, Shape, Traits, TypeId, Val};
 use rivus_ir_cfg::{
     Emit, Flags, Function, Inst, Op, Signature, SlotData, Symbol, SymbolData, Symbols, Type, Value, Values, Visibility,
 };
@@ -68,11 +71,12 @@ impl Translator<'_> {
         args: &[Operand],
     ) -> Result<Values> {
         let operands = self.bind_constraints(assembly.constraints.of(&self.body.bytes), result, args, 0)?;
-        if template::is_empty(assembly.template.of(&self.body.bytes)) {
+        let text = self.template_of(assembly)?;
+        if template::is_empty(text.as_bytes()) {
             return self.empty_assembly(&operands);
         }
         let is_pure = !assembly.has_effects && traits.contains(Traits::NO_READS | Traits::NO_WRITES);
-        self.call_stub(assembly, &self.body.bytes, &operands, is_pure).map(|(outputs, _)| outputs)
+        self.call_stub(&text, assembly.is_intel, &operands, is_pure).map(|(outputs, _)| outputs)
     }
 
     /// A statement that is not from the input.
@@ -83,10 +87,8 @@ impl Translator<'_> {
         result: TypeId,
         args: &[Operand],
     ) -> Result<Values> {
-        let (bytes, operands) = (template.as_bytes(), self.bind_constraints(constraints.as_bytes(), result, args, 0)?);
-        let template = Span::since(0, bytes);
-        let assembly = Assembly { template, constraints: Span::default(), has_effects: true, is_intel: false };
-        self.call_stub(&assembly, bytes, &operands, false).map(|(outputs, _)| outputs)
+        let operands = self.bind_constraints(constraints.as_bytes(), result, args, 0)?;
+        self.call_stub(template, false, &operands, false).map(|(outputs, _)| outputs)
     }
 
     /// `asm goto`. The stub says which way the template left it.
@@ -99,7 +101,7 @@ impl Translator<'_> {
     ) -> Result<()> {
         let operands =
             self.bind_constraints(assembly.constraints.of(&self.body.bytes), call.ty, args, blocks.len() - 1)?;
-        let (outputs, exit) = self.call_stub(assembly, &self.body.bytes, &operands, false)?;
+        let (outputs, exit) = self.call_stub(&self.template_of(assembly)?, assembly.is_intel, &operands, false)?;
         self.bind(call.result, call.ty, &outputs);
         let exit = exit.unwrap_or_else(|| self.int(Type::I64, 0));
         self.switch_on_index(exit, blocks)
@@ -107,6 +109,13 @@ impl Translator<'_> {
 }
 
 impl<'a> Translator<'a> {
+    fn template_of(&self, assembly: &Assembly) -> Result<String> {
+        match str::from_utf8(assembly.template.of(&self.body.bytes)) {
+            Ok(template) => Ok(for_gnu_assembler(template)),
+            Err(_) => refuse!("unsupported assembly that is not UTF-8"),
+        }
+    }
+
     fn bind_constraints(
         &mut self,
         constraints: &'a [u8],
@@ -156,18 +165,15 @@ impl<'a> Translator<'a> {
         Ok(bound)
     }
 
-    /// Gives the parts of the result and, if there are labels, the number of the exit. The template is in `bytes`.
+    /// Gives the parts of the result and, if there are labels, the number of the exit.
     fn call_stub(
         &mut self,
-        assembly: &Assembly,
-        bytes: &[u8],
+        template: &str,
+        is_intel: bool,
         operands: &[Bound],
         is_pure: bool,
     ) -> Result<(Values, Option<Value>)> {
-        let Ok(template) = str::from_utf8(assembly.template.of(bytes)) else {
-            refuse!("unsupported assembly that is not UTF-8");
-        };
-        let dialect = if assembly.is_intel { Dialect::Intel } else { Dialect::Att };
+        let dialect = if is_intel { Dialect::Intel } else { Dialect::Att };
         let requests: Vec<_> = operands.iter().map(|operand| self.request(operand)).collect();
         let plan = Plan::new(&requests)?;
         let text = stub::write(Template { text: template, dialect, id: self.next_statement_id() }, &plan)?;

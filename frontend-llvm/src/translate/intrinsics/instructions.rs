@@ -20,10 +20,11 @@ pub fn look_up(name: &str) -> Option<Form> {
 }
 
 fn vector_form(words: &[&str]) -> Option<Form> {
-    let (words, is_wide) = match words {
-        [stem @ .., width @ ("128" | "256")] => (stem, *width == "256"),
-        _ => (words, false),
+    let (words, width) = match words {
+        [stem @ .., width @ ("128" | "256" | "512")] => (stem, *width),
+        _ => (words, "128"),
     };
+    let is_wide = width != "128";
     let vex = |op: &str| (format!("v{op} $2, $1, $0"), "=x,x,x");
     let vex_immediate = |op: &str| (format!("v{op} $3, $2, $1, $0"), "=x,x,x,i");
     let binary = |op: &str| if is_wide { vex(op) } else { (format!("{op} $2, $0"), "=x,0,x") };
@@ -62,6 +63,30 @@ fn vector_form(words: &[&str]) -> Option<Form> {
             let op = format!("v{}gather{index}{lane}", integer_mark(lane));
             (format!("vmovdqa $4, {mask}; {op} {mask}, ($2,$3,${{5:c}}), $0"), "=x,0,r,x,x,i,~{xmm15}")
         }
+        ["avx512", ref rest @ ..] => return later_form(rest, width == "512"),
+        _ => return None,
+    })
+}
+
+/// The instructions of AVX-512 that need no mask register. Some are only taken at the full width, since their
+/// narrower intrinsics also stand for another encoding, which other processors have instead.
+fn later_form(words: &[&str], is_full: bool) -> Option<Form> {
+    let suffixes = [("qi", "b"), ("hi", "w"), ("si", "d"), ("di", "q"), ("sf", "ps"), ("df", "pd")];
+    let letter = |lane| suffixes.into_iter().find(|it| it.0 == lane).map_or(lane, |it| it.1);
+    let accumulating = |op: &str| (format!("{op} $3, $2, $0"), "=x,0,x,x");
+    Some(match *words {
+        ["pternlog", lane @ ("d" | "q")] => (format!("vpternlog{lane} $4, $3, $2, $0"), "=x,0,x,x,i"),
+        [op @ ("vpdpbusd" | "vpdpbusds" | "vpdpwssd" | "vpdpwssds")] if is_full => accumulating(op),
+        [op @ ("vpmadd52l" | "vpmadd52h"), "uq"] if is_full => accumulating(&format!("{op}uq")),
+        [op @ ("psllv" | "psrlv" | "psrav"), lane @ ("w" | "d" | "q")] => (format!("v{op}{lane} $2, $1, $0"), "=x,x,x"),
+        ["pmultishift", "qb"] => ("vpmultishiftqb $2, $1, $0".into(), "=x,x,x"),
+        ["permvar", lane @ ("qi" | "hi" | "si" | "di" | "sf" | "df")] => {
+            (format!("vperm{} $1, $2, $0", letter(lane)), "=x,x,x")
+        }
+        ["vpermi2var", lane @ ("qi" | "hi" | "d" | "q" | "ps" | "pd")] => {
+            accumulating(&format!("vpermt2{}", letter(lane)))
+        }
+        ["conflict", lane @ ("d" | "q")] => (format!("vpconflict{lane} $1, $0"), "=x,x"),
         _ => return None,
     })
 }

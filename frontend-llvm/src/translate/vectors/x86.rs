@@ -1,4 +1,4 @@
-//! The `llvm.x86.*` intrinsics of SSE up to AVX2, in terms of operations that any target could have.
+//! The `llvm.x86.*` intrinsics of SSE and AVX, in terms of operations that any target could have.
 
 use super::{Vector, lanes_of};
 use crate::error::{Result, refuse};
@@ -49,13 +49,21 @@ pub enum X86 {
     Fence,
 }
 
-/// Looks up a name without `llvm.x86.`. In a pattern, `b`, `h`, `w` and `q` stand for 128 or 256 bits of integers with
+/// Looks up a name without `llvm.x86.`. In a pattern, `b`, `h`, `w` and `q` stand for 128 to 512 bits of integers with
 /// 8, 16, 32 and 64 bits, and `s` and `d` for floats and doubles.
 pub fn look_up_x86(name: &str) -> Option<(X86, &'static str)> {
     use Op::*;
     use X86::*;
+    const QUARTERED: [&str; 8] = ["pack", "pavg", "pmul", "psad", "pshuf.", "psll", "psrl", "psra"];
     let (level, name) = name.split_once('.')?;
-    let name = name.strip_suffix(".128").or(name.strip_suffix(".256")).unwrap_or(name);
+    let name = [".128", ".256", ".512"].iter().find_map(|width| name.strip_suffix(width)).unwrap_or(name);
+    // Of AVX-512, these do to each quarter what SSE does.
+    let (level, name) = match (level, name) {
+        ("avx512", "pmaddw.d") => ("sse2", "pmadd.wd"),
+        ("avx512", "pmaddubs.w") => ("ssse3", "pmadd.ub.sw"),
+        ("avx512", _) if QUARTERED.iter().any(|stem| name.starts_with(stem)) => ("sse2", name),
+        other => other,
+    };
     let undotted = (name.starts_with("cvt") || name.starts_with("blendv")).then(|| name.replace('.', ""));
     let name = undotted.as_deref().unwrap_or(name);
     if !matches!(level, "sse" | "sse2" | "sse3" | "ssse3" | "sse41" | "sse42" | "avx" | "avx2") {
@@ -154,7 +162,7 @@ fn look_up_family(name: &str) -> Option<(X86, &'static str)> {
 }
 
 impl Translator<'_> {
-    /// One of 256 bits does the same to each half.
+    /// A wide one does the same to each 128 bits.
     pub fn x86_intrinsic(&mut self, action: X86, result: TypeId, args: &[Operand]) -> Result<Values> {
         let mut operands = [(); 3].map(|()| one(Value::NONE));
         for (operand, arg) in operands.iter_mut().zip(args) {

@@ -1,0 +1,3 @@
+fn main() {
+    println!("{}", util::util_double(21));
+}

@@ -1,0 +1,1 @@
+int native_square(int x) { return x * x; }
