@@ -133,7 +133,9 @@ impl Objects<'_> {
             return Ok(Ok(file));
         }
         let object = match unit.starts_with(BITCODE_MAGIC) {
-            true => self.compiler.with_source(&Source::new("", Language::Bitcode, unit), |input| self.compiler.object(input)),
+            true => self
+                .compiler
+                .with_source(&Source::new("", Language::Bitcode, unit), |input| self.compiler.object(input)),
             false => Ok(unit.to_vec()),
         };
         match object {

@@ -46,7 +46,9 @@ fn times(bench: &Bench, name: &str, project: &Path) -> Result<Times> {
     plain_cargo(project, "fetch --locked").succeed()?;
     let args = format!("build --release --frozen --package {name}");
     let mut times = Times { build: [0.0; 2], run: [f64::INFINITY; 2] };
-    for (side, mut build) in [bench.rivus.cargo()?.command(project, &args), plain_cargo(project, &args)].into_iter().enumerate() {
+    for (side, mut build) in
+        [bench.rivus.cargo()?.command(project, &args), plain_cargo(project, &args)].into_iter().enumerate()
+    {
         build.env("RUSTFLAGS", format!("-Ctarget-cpu={}", tools::CPU)).env("RUSTC_WRAPPER", "");
         times.build[side] = build.succeed()?.cpu_time.as_secs_f64();
     }

@@ -97,7 +97,9 @@ fn matches_pattern(table: &Types, types: &[TypeId], pattern: &[u8]) -> bool {
         b'v' => ty == TypeId::VOID,
         letter => {
             let lanes = b"bhwqsd".iter().position(|known| known == letter).map(|index| Lanes::ALL[index]);
-            matches!(table.bits(ty), Some(128 | 256 | 512)) && table.lane(ty) != TypeId::I1 && lanes_of(table, ty) == lanes
+            matches!(table.bits(ty), Some(128 | 256 | 512))
+                && table.lane(ty) != TypeId::I1
+                && lanes_of(table, ty) == lanes
         }
     })
 }

@@ -41,7 +41,8 @@ fn main() {
     let big = BigUint::from_bytes_le(&data[..900]);
     show("num-bigint", ((&big * &big - 5u8) / (&big >> 2000u32), BigUint::from(3u8).modpow(&big, &(&big >> 6000u32))));
 
-    let floats = Vec::from_iter((1..100).map(|n| libm::fma(libm::sqrt(n.into()), libm::rint(n as f64 / 3.0), 0.1) as f32));
+    let floats =
+        Vec::from_iter((1..100).map(|n| libm::fma(libm::sqrt(n.into()), libm::rint(n as f64 / 3.0), 0.1) as f32));
     let mut halves = [half::f16::ZERO; 99];
     halves.convert_from_f32_slice(&floats);
     show("half", halves.map(|half| (half * half).to_bits()));

@@ -34,7 +34,7 @@ fn kinds(project: &Project) -> Result<()> {
     project.cargo("run --release").finish()?.printed(OUTPUT)?;
     project.cargo("run --release --example double").finish()?.printed("42\n")?;
     project.cargo("bench --bench timing").finish()?.printed("42\n")?;
-    project.cargo("run --release -p shared").finish()?.printed("15 11\n")?;
+    project.cargo("run --release -p shared").env("RUSTFLAGS", "-Cprefer-dynamic").finish()?.printed("15 11\n")?;
     let status = project.cargo("run --release -- exit --fallback --target-dir").finish()?.status;
     ensure!(status.code() == Some(3), "the program's arguments or its status were changed: {status}");
 
@@ -103,7 +103,10 @@ fn settings(project: &Project) -> Result<()> {
 
     let args = "run --manifest-path ../shared/Cargo.toml --target-dir=given";
     let mut elsewhere = project.cargo.command(&project.folder.join("util"), args);
-    elsewhere.env("RUSTFLAGS", "-C target-cpu=native -C force-frame-pointers").finish()?.printed("15 11\n")?;
+    elsewhere
+        .env("RUSTFLAGS", "-C target-cpu=native -C force-frame-pointers -C prefer-dynamic")
+        .finish()?
+        .printed("15 11\n")?;
     ensure!(project.folder.join("util/given/rivus/debug/shared").exists(), "--target-dir was not used");
     Ok(())
 }

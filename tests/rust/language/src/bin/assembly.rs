@@ -65,6 +65,10 @@ fn main() {
         asm!("inc {} // a comment", inout(reg) total);
         println!("{result} {loaded} {total} {bytes:?}");
     }
-    println!("{:x} {}", __cpuid(0).ebx, __cpuid_count(7, 0).ebx >> 5 & 1 == u32::from(is_x86_feature_detected!("avx2")));
+    println!(
+        "{:x} {}",
+        __cpuid(0).ebx,
+        __cpuid_count(7, 0).ebx >> 5 & 1 == u32::from(is_x86_feature_detected!("avx2"))
+    );
     exit(0)
 }

@@ -53,7 +53,13 @@ macro_rules! floats {
 fn main() {
     integers!(u8 i8 u16 i16 u32 i32 u64 i64 u128 i128);
     floats!(f32 f64);
-    pairs!("carries", [0, 1, u64::MAX, 1 << 63], |a, b| a.carrying_add(b, true), a.borrowing_sub(b, true), a.carrying_mul(b, a));
+    pairs!(
+        "carries",
+        [0, 1, u64::MAX, 1 << 63],
+        |a, b| a.carrying_add(b, true),
+        a.borrowing_sub(b, true),
+        a.carrying_mul(b, a)
+    );
     pairs!("wide carries", [3, u128::MAX, 1 << 100], |a, b| a.carrying_mul_add(b, a, b), a.isqrt());
     // These cross calls as integers of odd widths.
     pairs!("small arrays", [[1u8, 2, 3], [1, 2, 4], [255; 3]], |a, b| a == b, a < b, black_box([a, b]) == [b, a]);

@@ -42,7 +42,9 @@ extern "C-unwind" fn foreign(index: usize) -> u8 {
 fn attempt<T: std::fmt::Debug>(work: impl FnOnce() -> T) {
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(value) => println!("gave {value:?}"),
-        Err(cause) => println!("{:?}", (cause.downcast_ref::<String>(), cause.downcast_ref::<&str>(), cause.is::<u8>())),
+        Err(cause) => {
+            println!("{:?}", (cause.downcast_ref::<String>(), cause.downcast_ref::<&str>(), cause.is::<u8>()))
+        }
     }
 }
 

@@ -120,7 +120,18 @@ fn main() {
         qsort(numbers.as_mut_ptr(), 3, 4, descending);
         println!("{:?} {numbers:?} {:?}", CStr::from_ptr(buffer.as_ptr()), ldiv(black_box(-47), 5));
     }
-    println!("{} {}", black_box(mixed as extern "sysv64" fn(u128, f32, i8, Quotient, u128, bool) -> u128)(1 << 90, 2.5, -3, Quotient(4, 5), 6 << 64, true), caller_line());
+    println!(
+        "{} {}",
+        black_box(mixed as extern "sysv64" fn(u128, f32, i8, Quotient, u128, bool) -> u128)(
+            1 << 90,
+            2.5,
+            -3,
+            Quotient(4, 5),
+            6 << 64,
+            true
+        ),
+        caller_line()
+    );
     println!("{} {} {}", large_frame(black_box(9)), black_box(&raw const PAGE).addr() % 4096, black_box(&PAGE).0[5]);
     println!("{:?} {:?}", black_box(&NOTHING), black_box(&TABLE).map(|function| function(1)));
 
