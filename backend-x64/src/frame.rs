@@ -2,7 +2,8 @@
 //!
 //! From high addresses to low, a frame has the return address, the saved registers, the canary if there is one, the
 //! function's slots from the largest to the smallest, the spill slots, and the arguments of its calls. Below a canary,
-//! buffers come before other slots. A frame is addressed from `rsp`, unless the function moves that. A small frame of a
+//! buffers come before other slots. A frame is addressed from `rsp`, unless the function moves that. If the
+//! prologue aligns it, the padding is below the saved registers, and only the arguments are reached from `rbp`. A small frame of a
 //! function without calls lies in the red zone.
 
 use crate::Settings;
@@ -21,7 +22,10 @@ const MAX_PROLOGUES: usize = 3;
 pub struct Frame {
     /// The callee-saved registers that the prologue pushes, apart from the frame pointer.
     pub saved: RegSet,
+    /// The vector registers that it saves, and where.
+    pub saved_vectors: Vec<(Reg, Operand)>,
     pub has_pointer: bool,
+    pub is_realigned: bool,
     /// What the prologue then subtracts from the stack pointer.
     pub size: u32,
     pub outgoing_bytes: u32,
@@ -62,8 +66,16 @@ impl Frame {
             }
         }
 
+        let moves_stack = |inst: &Inst| matches!(inst.op, Op::GrowStack | Op::RestoreStack);
+        if function.realigns_stack
+            && let Some(inst) = function.code.insts.iter().find(|inst| moves_stack(inst))
+        {
+            return Err(Unsupported::new("a frame that is both realigned and of a variable size", inst.loc));
+        }
+
         let mut frame = Frame {
-            saved: written & RegSet::CALLEE_SAVED,
+            saved: written & RegSet::CALLEE_SAVED | function.also_preserved & RegSet::GENERAL,
+            is_realigned: function.realigns_stack,
             has_pointer: function.has_frame_pointer,
             outgoing_bytes: function.outgoing_bytes.next_multiple_of(if function.has_frame_pointer { 16 } else { 8 }),
             ..Frame::default()
@@ -72,7 +84,10 @@ impl Frame {
         frame.stages = vec![Stage::Within; function.code.blocks.len()];
         frame.stages[0] = Stage::Prologue;
         // A prologue that probes or sets a canary needs a free register, which only the entry is sure to have.
-        let is_simple = !frame.has_pointer && frame.size < PAGE && frame.canary.is_none();
+        let is_simple = !frame.has_pointer
+            && frame.size < PAGE
+            && frame.canary.is_none()
+            && function.also_preserved == RegSet::EMPTY;
         if settings.optimize && is_simple && frame.depth() > 8 && !needs_frame[0] {
             frame.delay_prologue(function, &needs_frame);
         }
@@ -100,7 +115,8 @@ impl Frame {
             _ => self.slot_offsets[operand.entity as usize],
         }
         .wrapping_add(operand.disp);
-        if self.has_pointer { (Reg::RBP, offset.wrapping_sub(self.depth() as i32 - 16)) } else { (Reg::RSP, offset) }
+        let is_from_pointer = self.has_pointer && (!self.is_realigned || operand.place == Place::Incoming);
+        if is_from_pointer { (Reg::RBP, offset.wrapping_sub(self.depth() as i32 - 16)) } else { (Reg::RSP, offset) }
     }
 
     fn place_slots(
@@ -125,6 +141,10 @@ impl Frame {
         self.slot_offsets = vec![0; is_used.len()];
         for slot in order {
             self.slot_offsets[slot] = place(function.slots[slot].size, function.slots[slot].align);
+        }
+        for reg in (function.also_preserved & RegSet::XMM).iter() {
+            self.saved_vectors.push((reg, Operand::at(Place::Slot, self.slot_offsets.len() as u32, 0)));
+            self.slot_offsets.push(place(16, 16));
         }
         if function.guarded_buffers.is_some() {
             self.canary = Some(Operand::at(Place::Slot, self.slot_offsets.len() as u32, 0));

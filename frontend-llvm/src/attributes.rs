@@ -2,7 +2,7 @@
 
 use crate::error::{Result, excerpt, refuse};
 use crate::records::{ParamTraits, Traits, TypeId, Types};
-use rivus_ir_cfg::{Attributes, Passing, Promises};
+use rivus_ir_cfg::{Attributes, CallingConvention, Passing, Promises};
 
 pub enum Meaning<T> {
     Known(T),
@@ -27,6 +27,8 @@ pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
         b"sspstrong" => Attributes::STACK_PROTECT_STRONG.into(),
         b"sspreq" => Attributes::STACK_PROTECT_ALL.into(),
         b"nocf_check" => Attributes::NO_LANDING_PAD.into(),
+        b"strictfp" => Traits::STRICT_FP,
+        b"naked" => Traits::NAKED | Attributes::NO_INLINE.into(),
         b"willreturn" => Traits::WILL_RETURN,
         b"nounwind" => Traits::NO_UNWIND,
         b"readonly" => Traits::NO_WRITES,
@@ -36,6 +38,8 @@ pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
         | b"argmemonly"
         | b"builtin"
         | b"convergent"
+        | b"coro_elide_safe"
+        | b"coro_only_destroy_when_complete"
         | b"hot"
         | b"jumptable"
         | b"disable_sanitizer_instrumentation"
@@ -65,7 +69,7 @@ pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
         | b"uwtable"
         | b"vscale_range"
         | b"writeonly" => Traits::empty(),
-        b"alignstack" | b"naked" | b"noimplicitfloat" | b"noredzone" | b"safestack" | b"strictfp" => {
+        b"alignstack" | b"noimplicitfloat" | b"noredzone" | b"presplitcoroutine" | b"safestack" => {
             return Meaning::Unsupported;
         }
         _ => return Meaning::Unknown,
@@ -83,11 +87,13 @@ pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
             }
             let mut traits = Traits::empty();
             traits.set(Traits::AVX, has(b"+avx"));
+            traits.set(Traits::AVX512, has(b"+avx512f"));
             traits.set(Traits::FMA, has(b"+fma"));
             let v3 = ["+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"];
             traits.set(Attributes::X86_64_V3.into(), v3.iter().all(|feature| has(feature.as_bytes())));
             Ok(traits)
         }
+        b"stackrealign" => Ok(Attributes::REALIGN_STACK.into()),
         b"stack-protector-buffer-size" if matches!(value, [b'0'..=b'7']) => Ok(Traits::SMALL_BUFFERS),
         b"fentry-call"
         | b"function-instrument"
@@ -100,7 +106,6 @@ pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
         | b"patchable-function-entry"
         | b"patchable-function-prefix"
         | b"split-stack"
-        | b"stackrealign"
         | b"use-soft-float"
         | b"zero-call-used-regs"
             if !matches!(value, b"false" | b"0" | b"skip" | b"xray-never") =>
@@ -116,7 +121,10 @@ pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
 pub fn calling_convention(name: &[u8]) -> Option<Traits> {
     match name {
         b"ccc" | b"fastcc" | b"x86_64_sysvcc" => Some(Traits::empty()),
-        b"coldcc" | b"preserve_mostcc" | b"preserve_allcc" | b"preserve_nonecc" => Some(Traits::OWN_CONVENTION),
+        b"win64cc" => Some(CallingConvention::Windows.into()),
+        b"preserve_mostcc" => Some(CallingConvention::PreserveMost.into()),
+        b"preserve_allcc" => Some(CallingConvention::PreserveAll.into()),
+        b"coldcc" | b"preserve_nonecc" => Some(Traits::OWN_CONVENTION),
         _ => None,
     }
 }

@@ -3,6 +3,8 @@
 use crate::error::{Result, excerpt, refuse};
 use crate::records::Types;
 
+pub const SYMBOL_IN_SEGMENT: &str = "unsupported variable or function in another address space";
+
 pub fn check_triple(triple: &[u8]) -> Result<()> {
     if !is_our_triple(triple) {
         refuse!("unsupported target `{}`: Rivus compiles for x86-64 Linux", excerpt(triple));

@@ -3,13 +3,14 @@
 use super::operand::{Immediate, Opcode};
 use super::{Emitter, NoteKind};
 use crate::frame::PAGE;
-use crate::mir::{Alu, Constraint, Inst, Op, Operand, Place, Reg, Size, X87};
+use crate::mir::{Alu, Class, Constraint, Inst, Op, Operand, Place, Reg, Size, X87};
 use crate::output::{LiveSite, RelocationKind, UnwindStep};
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use rivus_ir_cfg::Routine;
 
 const PUSH: u8 = 0x50;
 const POP: u8 = 0x58;
+const NOTRACK: u8 = 0x3e;
 
 macro_rules! x64 {
     ($emitter:ident $($code:tt)*) => {
@@ -97,6 +98,7 @@ impl Emitter<'_> {
     /// A call or a jump, given its direct opcode and the extension of its indirect one.
     pub(super) fn transfer(&mut self, direct: u8, indirect: u8, callee: &Operand) {
         if callee.place == Place::Callee {
+            self.asm.extend((callee.disp != 0).then_some(NOTRACK));
             self.write_group(Opcode::new(0, 0xff), indirect, &Reg::new(callee.entity as usize).into(), Immediate::NONE);
         } else {
             self.asm.push(direct);
@@ -127,7 +129,12 @@ impl Emitter<'_> {
                 self.unwind(UnwindStep::FrameOffset(frame.depth()));
             }
         }
+        if frame.is_realigned {
+            x64!(self; and rsp, BYTE -16);
+        }
         (self.described.frame, self.described.saves) = (true, true);
+        self.has_frame = true;
+        frame.saved_vectors.iter().for_each(|&(reg, slot)| self.encode(&Inst::spill(Class::Vector, slot, reg)));
         if let Some(canary) = frame.canary {
             self.set_canary(canary);
         }
@@ -160,6 +167,7 @@ impl Emitter<'_> {
         } else if let Some(canary) = frame.canary {
             self.check_canary(canary);
         }
+        frame.saved_vectors.iter().for_each(|&(reg, slot)| self.encode(&Inst::copy(Class::Vector, reg, slot)));
         if frame.has_pointer {
             self.lea(Size::S64, Reg::RSP, &Operand::memory(Reg::RBP, -8 * frame.saved.len() as i32));
         } else if frame.size > 0 {

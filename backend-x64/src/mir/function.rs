@@ -185,6 +185,10 @@ pub struct MachineFunction {
     pub(crate) outgoing_bytes: u32,
     /// Whether `rbp` must point to the frame, because the stack pointer moves or the code asks for it.
     pub(crate) has_frame_pointer: bool,
+    /// Whether the prologue must align the stack pointer.
+    pub(crate) realigns_stack: bool,
+    /// What its calling convention asks it to keep, besides [`RegSet::CALLEE_SAVED`].
+    pub(crate) also_preserved: RegSet,
     /// Whether float and vector instructions take their AVX forms, which have three operands.
     pub(crate) has_avx: bool,
     /// If a canary guards the frame, which of the input's slots are buffers.
@@ -226,6 +230,8 @@ impl MachineFunction {
             labels: Vec::new(),
             outgoing_bytes: 0,
             has_frame_pointer: false,
+            realigns_stack: false,
+            also_preserved: RegSet::EMPTY,
             has_avx: false,
             guarded_buffers: None,
             marks_entry: false,

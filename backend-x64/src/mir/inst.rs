@@ -385,6 +385,7 @@ pub enum Place {
     /// The code at the label `entity`.
     Label,
     /// The callee in the real register `entity`.
+    /// A displacement of 1 exempts the call from branch tracking.
     Callee,
 }
 

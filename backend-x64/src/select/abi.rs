@@ -1,16 +1,18 @@
-//! Where the System V convention puts arguments and results.
+//! Where the calling conventions put arguments and results.
 //!
-//! C never returns more than two integers and two floats. Further results go in the other caller-saved registers, and
+//! In that of System V, C never returns more than two integers and two floats. Further results go in the other caller-saved registers, and
 //! then on the stack, above the arguments. Live values lie above both.
 
 use super::prepare::STACK_ALIGN;
-use crate::mir::Reg;
-use rivus_ir_cfg::{AbiParam, Passing, Signature, Type};
+use crate::mir::{Reg, RegSet};
+use rivus_ir_cfg::{AbiParam, CallingConvention, Passing, Signature, Type};
 use smallvec::SmallVec;
 
 pub const INT_ARGUMENTS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
 pub const XMM_ARGUMENTS: u32 = 8;
 const INT_RESULTS: [Reg; 7] = [Reg::RAX, Reg::RDX, Reg::RCX, Reg::RSI, Reg::RDI, Reg::R8, Reg::R9];
+/// Each also has a word of the caller's stack, where the callee may store it.
+pub const WINDOWS_ARGUMENTS: [Reg; 4] = [Reg::RCX, Reg::RDX, Reg::R8, Reg::R9];
 const X87_RESULTS: u32 = 2;
 
 /// Where one value crosses a call.
@@ -46,9 +48,16 @@ impl Convention {
         let mut convention = Convention::default();
         let mut low_half = None;
         let (passed, given) = signature.passed_counts();
+        let is_windows = signature.convention == CallingConvention::Windows;
+        if is_windows {
+            convention.stack_bytes = 8 * WINDOWS_ARGUMENTS.len() as u32;
+        }
         for param in &signature.params[..passed] {
-            let location = convention.place_high_half(param.ty, low_half);
-            let location = location.unwrap_or_else(|| convention.place_param(param, signature.variadic));
+            let location = match convention.place_high_half(param.ty, low_half) {
+                Some(location) => location,
+                None if is_windows => convention.place_by_position(param.ty),
+                None => convention.place_param(param, signature.variadic),
+            };
             low_half = (param.passing == Passing::Pair).then_some(location);
             convention.params.push(location);
         }
@@ -111,6 +120,49 @@ impl Convention {
             }
             _ => self.push_value(param.ty),
         }
+    }
+
+    fn place_by_position(&mut self, ty: Type) -> Location {
+        let position = self.params.len();
+        match WINDOWS_ARGUMENTS.get(position) {
+            Some(_) if in_xmm(ty) => Location::Reg(Reg::xmm(position as u32)),
+            Some(&reg) => Location::Reg(reg),
+            None => self.push_value(ty),
+        }
+    }
+
+    /// The registers in which a variadic function may have been given further arguments.
+    pub fn spare_registers(&self, signature: &Signature) -> SmallVec<[Reg; 16]> {
+        let (ints, xmms) = match signature.convention {
+            CallingConvention::Windows => {
+                let taken = self.params.len().min(WINDOWS_ARGUMENTS.len());
+                (&WINDOWS_ARGUMENTS[taken..], taken as u32..WINDOWS_ARGUMENTS.len() as u32)
+            }
+            _ => (&INT_ARGUMENTS[self.int_registers as usize..], self.xmm_registers..XMM_ARGUMENTS),
+        };
+        ints.iter().copied().chain(xmms.map(Reg::xmm)).collect()
+    }
+
+    /// What a function must keep besides the registers that System V asks for. Callers do not count on these.
+    pub fn also_preserved(&self, signature: &Signature) -> RegSet {
+        let most = (RegSet::CALLER_SAVED & RegSet::GENERAL) - RegSet::only(Reg::R11);
+        let mut preserved = match signature.convention {
+            CallingConvention::SystemV => return RegSet::EMPTY,
+            CallingConvention::Windows => {
+                (6..16).fold(RegSet::of(&[Reg::RSI, Reg::RDI]), |set, number| set | RegSet::only(Reg::xmm(number)))
+            }
+            CallingConvention::PreserveMost => most,
+            CallingConvention::PreserveAll => most | RegSet::XMM,
+        };
+        for location in &self.results {
+            if let Location::Reg(reg) = *location {
+                preserved.remove(reg);
+            }
+        }
+        if signature.params.iter().any(|param| param.passing == Passing::StructReturn) {
+            preserved.remove(Reg::RAX);
+        }
+        preserved
     }
 
     fn push_value(&mut self, ty: Type) -> Location {

@@ -1,16 +1,18 @@
 //! Calls, returns, and the arrival of arguments.
 
-use super::abi::{Convention, INT_ARGUMENTS, Location, XMM_ARGUMENTS, stack_align};
+use super::abi::{Convention, INT_ARGUMENTS, Location, WINDOWS_ARGUMENTS, XMM_ARGUMENTS, stack_align};
 use super::prepare::STACK_ALIGN;
 use super::{Selector, class_of};
 use crate::frame::PAGE;
 use crate::legalize::Unsupported;
 use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, RegSet, Size};
-use rivus_ir_cfg::{self as ir, AbiParam, Attributes, Flags, Op, Passing, SlotData, SourceLoc, Type, Value};
+use rivus_ir_cfg::{
+    self as ir, AbiParam, Attributes, CallingConvention, Flags, Op, Passing, SlotData, SourceLoc, Type, Value,
+};
 use smallvec::SmallVec;
 
 /// Pairs of a virtual register and the real one that it must be in.
-type Pins = SmallVec<[(Reg, Reg); 8]>;
+pub(super) type Pins = SmallVec<[(Reg, Reg); 8]>;
 
 /// The registers of a call's results, where they are needed.
 pub(super) struct Results {
@@ -27,25 +29,16 @@ const XMM_SAVE_OFFSET: u32 = 8 * INT_ARGUMENTS.len() as u32;
 impl Selector<'_> {
     pub(super) fn receive_arguments(&mut self) {
         let mut defs = Pins::new();
-        let mut after: SmallVec<[Inst; 16]> = SmallVec::new();
         for (&param, &location) in self.function.params().iter().zip(&self.convention.params) {
             if let Location::Reg(reg) = location {
                 defs.push((self.facts[param].reg, reg));
             }
         }
-        if let Some(slot) = self.register_save_slot {
-            let ints = (0..).step_by(8).zip(INT_ARGUMENTS).skip(self.convention.int_registers as usize);
-            let xmms = (self.convention.xmm_registers..XMM_ARGUMENTS).map(|n| (XMM_SAVE_OFFSET + 16 * n, Reg::xmm(n)));
-            for (offset, reg) in ints.chain(xmms) {
-                let class = if reg.is_xmm() { Class::Vector } else { Class::Int64 };
-                let value = self.out.new_virtual(class);
-                defs.push((value, reg));
-                after.push(Inst::spill(class, Operand::at(Place::Slot, slot, offset as i32), value));
-            }
-        }
+        let saves = self.save_variable_arguments();
+        defs.extend_from_slice(&self.variable_arguments);
         self.save_upper_halves(&self.convention.params.clone());
         self.emit_constrained(Inst::bare(M::Arguments), &[], &defs, RegSet::EMPTY);
-        self.out.code.insts.extend(after);
+        self.out.code.insts.extend(saves);
 
         for (index, (&param, abi)) in self.function.params().iter().zip(&self.function.signature.params).enumerate() {
             let dst = self.facts[param].reg;
@@ -61,17 +54,51 @@ impl Selector<'_> {
         }
     }
 
+    /// The stores that put variable arguments where `va_arg` reads them, if it is used.
+    fn save_variable_arguments(&mut self) -> SmallVec<[Inst; 16]> {
+        let Some(area) = self.register_save_area else { return SmallVec::new() };
+        let is_windows = self.function.signature.convention == CallingConvention::Windows;
+        let mut saves = SmallVec::new();
+        for reg in self.convention.spare_registers(&self.function.signature) {
+            let ints = if is_windows { &WINDOWS_ARGUMENTS[..] } else { &INT_ARGUMENTS };
+            let (class, offset) = match ints.iter().position(|&int| int == reg) {
+                Some(index) => (Class::Int64, 8 * index as u32),
+                // Windows has a copy of each float in a general register.
+                None if is_windows => continue,
+                None => (Class::Vector, XMM_SAVE_OFFSET + 16 * u32::from(reg.number())),
+            };
+            saves.push(Inst::spill(class, area.plus(offset as i32), self.variable_argument(reg)));
+        }
+        saves
+    }
+
+    /// What a register held when the function was entered.
+    fn variable_argument(&mut self, reg: Reg) -> Reg {
+        if let Some(&(value, _)) = self.variable_arguments.iter().find(|(_, known)| *known == reg) {
+            return value;
+        }
+        let value = self.out.new_virtual(if reg.is_xmm() { Class::Vector } else { Class::Int64 });
+        self.variable_arguments.push((value, reg));
+        value
+    }
+
     pub(super) fn select_va_start(&mut self, inst: &ir::Inst) {
-        let slot = *self.register_save_slot.get_or_insert_with(|| {
-            self.out.slots.push(SlotData { size: XMM_SAVE_OFFSET + 16 * XMM_ARGUMENTS, align: 16 });
-            self.out.slots.len() as u32 - 1
-        });
         let list = self.address(inst.args[0], 0);
+        if self.function.signature.convention == CallingConvention::Windows {
+            let area = *self.register_save_area.insert(on_stack(Place::Incoming, 0));
+            let first = area.plus(8 * self.convention.params.len() as i32);
+            let address = self.temporary(Class::Int64, Inst::bare(M::Lea).rm(first));
+            return self.emit(Inst::bare(M::Store).rm(list).src(address));
+        }
+        let saved = *self.register_save_area.get_or_insert_with(|| {
+            self.out.slots.push(SlotData { size: XMM_SAVE_OFFSET + 16 * XMM_ARGUMENTS, align: 16 });
+            Operand::at(Place::Slot, self.out.slots.len() as u32 - 1, 0)
+        });
         let Convention { int_registers, xmm_registers, param_bytes, .. } = self.convention;
         for (field, offset) in [(0, 8 * int_registers), (4, XMM_SAVE_OFFSET + 16 * xmm_registers)] {
             self.emit(Inst::new(M::StoreImm, Size::S32).rm(list.plus(field)).imm(offset as i32));
         }
-        for (field, area) in [(8, on_stack(Place::Incoming, param_bytes)), (16, Operand::at(Place::Slot, slot, 0))] {
+        for (field, area) in [(8, on_stack(Place::Incoming, param_bytes)), (16, saved)] {
             let address = self.temporary(Class::Int64, Inst::bare(M::Lea).rm(area));
             self.emit(Inst::bare(M::Store).rm(list.plus(field)).src(address));
         }
@@ -213,6 +240,9 @@ impl Selector<'_> {
             let results_move = convention.results != self.convention.results;
             if convention.param_bytes > self.convention.param_bytes || results_move {
                 return Err(unsupported(inst.loc, "a guaranteed tail call that needs more stack than its caller"));
+            } else if own.convention != signature.convention || self.out.also_preserved.contains(Reg::R10) {
+                // The epilogue would restore the registers that hold the arguments.
+                return Err(unsupported(inst.loc, "a guaranteed tail call in this calling convention"));
             }
             return Ok(Some(position));
         }
@@ -229,6 +259,7 @@ impl Selector<'_> {
         };
         let needs_frame = self.facts.frame_escapes
             || convention.stack_bytes > 0
+            || own.convention != CallingConvention::SystemV
             || own.params.iter().any(|param| in_memory(param) || param.passing == Passing::StructReturn);
         Ok((returns_the_same && !needs_frame).then_some(position))
     }
@@ -255,7 +286,17 @@ impl Selector<'_> {
         for ((&arg, abi), &location) in args.filter(|((_, abi), _)| !is_staged(abi)) {
             self.pass(arg, abi, location, area, &mut uses);
         }
-        if signature.variadic {
+        if call.flags.contains(Flags::MUST_TAIL) && signature.forwards_from(&self.function.signature) {
+            // Those on the stack stay where they are. `al` counts the vector registers.
+            for reg in convention.spare_registers(signature).into_iter().chain([Reg::RAX]) {
+                uses.push((self.variable_argument(reg), reg));
+            }
+        } else if signature.variadic && signature.convention == CallingConvention::Windows {
+            for (value, xmm) in uses.clone().into_iter().filter(|(_, reg)| reg.is_xmm()) {
+                let bits = self.temporary(Class::Int64, Inst::bare(M::FromXmm).src(value));
+                uses.push((bits, WINDOWS_ARGUMENTS[usize::from(xmm.number())]));
+            }
+        } else if signature.variadic {
             uses.push((self.int_constant(convention.xmm_registers.into()), Reg::RAX));
         }
         let target = &self.dfg[callee];
@@ -264,7 +305,7 @@ impl Selector<'_> {
             Op::RuntimeAddr => Operand::at(Place::Routine, target.routine() as u32, 0),
             _ => {
                 uses.push((self.reg(callee), Reg::R11));
-                Operand::at(Place::Callee, Reg::R11.index() as u32, 0)
+                Operand::at(Place::Callee, Reg::R11.index() as u32, signature.untracked.into())
             }
         };
         (operand, uses)

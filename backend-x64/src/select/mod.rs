@@ -47,7 +47,10 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
     let mut blinding = out.hardening.rng(Measures::BLIND);
     out.blinded = blinding.as_mut().map_or(0, |rng| blind_constants(function, rng));
     let graph = FlowGraph::of(function);
-    out.has_frame_pointer = settings.frame_pointer;
+    out.realigns_stack = attributes.contains(Attributes::REALIGN_STACK);
+    out.has_frame_pointer = settings.frame_pointer || out.realigns_stack;
+    let convention = Convention::of(&function.signature);
+    out.also_preserved = convention.also_preserved(&function.signature);
     out.has_avx = settings.cpu >= Cpu::V3;
     out.guarded_buffers = canary::buffers_to_guard(function, attributes);
     out.marks_targets =
@@ -63,7 +66,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         symbols,
         settings,
         facts: Facts::gather(function, &graph, settings.optimize, &mut out),
-        convention: Convention::of(&function.signature),
+        convention,
         out,
         block: mir::Block::ENTRY,
         epoch: 0,
@@ -74,7 +77,8 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         vector_constants: FxHashMap::default(),
         blinding,
         x87_slot: None,
-        register_save_slot: None,
+        register_save_area: None,
+        variable_arguments: call::Pins::new(),
         upper_halves_slot: None,
     };
     for &block in graph.order().iter().rev() {
@@ -119,7 +123,10 @@ struct Selector<'a> {
     /// The source of keys, if constants are blinded.
     blinding: Option<fastrand::Rng>,
     x87_slot: Option<u32>,
-    register_save_slot: Option<u32>,
+    /// Where `va_arg` finds the arguments that came in registers.
+    register_save_area: Option<mir::Operand>,
+    /// The registers that are needed as they were on entry, besides those of the parameters.
+    variable_arguments: call::Pins,
     /// Where the upper halves of 256-bit arguments and results pass through.
     upper_halves_slot: Option<u32>,
 }

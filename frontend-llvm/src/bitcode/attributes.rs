@@ -152,7 +152,7 @@ fn string(fields: &mut Fields) -> Result<Vec<u8>> {
 }
 
 pub fn calling_convention(number: u64) -> Result<Traits> {
-    const NAMES: [(u64, &str); 7] = [
+    const NAMES: [(u64, &str); 8] = [
         (0, "ccc"),
         (8, "fastcc"),
         (9, "coldcc"),
@@ -160,6 +160,7 @@ pub fn calling_convention(number: u64) -> Result<Traits> {
         (15, "preserve_allcc"),
         (21, "preserve_nonecc"),
         (78, "x86_64_sysvcc"),
+        (79, "win64cc"),
     ];
     match NAMES.iter().find(|it| it.0 == number).and_then(|it| attributes::calling_convention(it.1.as_bytes())) {
         Some(traits) => Ok(traits),

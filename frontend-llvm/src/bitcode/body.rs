@@ -43,7 +43,7 @@ impl Reader<'_> {
         self.numbering = Numbering { blocks: 0, first_result: next, next, limit, has_bundle: false };
 
         let (mut records, mut fields) = (tables.stream.open(definition.body), Vec::new());
-        let mut nodes = Vec::new();
+        self.own_metadata = Default::default();
         while let Some(entry) = records.next(&mut fields)? {
             self.position = records.position;
             match entry {
@@ -54,9 +54,9 @@ impl Reader<'_> {
                         self.numbering.first_result = next + self.constants.len() as u32;
                         self.numbering.next = self.numbering.first_result;
                     }
-                    block::METADATA | block::ATTACHMENTS if !tables.has_weights && tables.lines.is_none() => {}
-                    block::METADATA => nodes.push(extent),
-                    block::ATTACHMENTS => self.attach(&nodes, extent)?,
+                    block::METADATA | block::ATTACHMENTS if !tables.needs_metadata => {}
+                    block::METADATA => self.own_metadata.read(tables.stream.open(extent))?,
+                    block::ATTACHMENTS => self.attach(extent)?,
                     _ => check_harmless(extent)?,
                 },
             }

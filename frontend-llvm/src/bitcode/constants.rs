@@ -167,7 +167,7 @@ impl Reader<'_> {
                     .map(|(limb, bits)| Operand { ty: limb.ty, value: Val::Int(bits) });
                 Ok(Val::Aggregate(self.add_members(limbs.collect::<Vec<_>>())))
             }
-            FLOAT if ty.is_float() => {
+            FLOAT if ty.is_any_float() => {
                 let [first, second] = fields.optional().map(u128::from);
                 Ok(self.body.wide(if ty == TypeId::X86_FP80 {
                     first << 16 | second & 0xffff

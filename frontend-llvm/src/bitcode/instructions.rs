@@ -210,7 +210,8 @@ impl Reader<'_> {
         for &ty in &ty.params {
             match ty {
                 TypeId::METADATA => {
-                    fields.next().map(|_| self.body.operands.push(Operand { ty, value: Val::Undef }))?
+                    let id = self.numbering.next.wrapping_sub(fields.next()? as u32);
+                    self.body.operands.push(Operand::metadata(self.metadata_string(id)));
                 }
                 _ => self.push_operand_of(ty, fields)?,
             }
@@ -296,17 +297,19 @@ pub fn binary_opcode(field: u64, lane: TypeId) -> Result<Opcode> {
     use Op::*;
     let op = *look_up(&[Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor], field, "operation")?;
     let floats = [(Add, FAdd), (Sub, FSub), (Mul, FMul), (SDiv, FDiv), (SRem, FRem)];
-    let float = floats.into_iter().find(|pair| lane.is_float() && pair.0 == op);
+    let float = floats.into_iter().find(|pair| lane.is_any_float() && pair.0 == op);
     Ok(float.map_or(Opcode::IntBinary(op), |pair| Opcode::FloatBinary(pair.1)))
 }
 
 #[inline]
 pub fn cast_opcode(field: u64) -> Result<Opcode> {
     use Cast::*;
+    const TO_OTHER_SPACE: u64 = 12;
     const TO_ADDRESS: u64 = 13;
     let casts = [Trunc, ZExt, SExt, FpToUi, FpToSi, UiToFp, SiToFp, FpTrunc, FpExt, PtrToInt, IntToPtr, Bitcast];
     match casts.get(field as usize) {
         Some(&cast) => Ok(Opcode::Cast(cast)),
+        None if field == TO_OTHER_SPACE => Ok(Opcode::Cast(Bitcast)),
         None if field == TO_ADDRESS => Ok(Opcode::Cast(PtrToInt)),
         None => refuse!("unsupported cast {field}"),
     }

@@ -1,4 +1,4 @@
-//! Metadata, of which only branch weights, the module's flags and [lines](super::lines) are read.
+//! Metadata, of which only branch weights, conditions of comparisons, the module's flags and [lines](super::lines) are read.
 
 use super::Reader;
 use super::stream::{Bits, Block, Extent, damaged};
@@ -107,12 +107,16 @@ impl Reader<'_> {
         Ok(flags)
     }
 
-    /// Gives the body its weights and its locations. `nodes` are the function's blocks of metadata.
-    pub(super) fn attach(&mut self, nodes: &[Extent], attachments: Extent) -> Result<()> {
+    /// The text of a node that a call passes, if the module has a use for that.
+    pub(super) fn metadata_string(&self, id: u32) -> &[u8] {
+        if let (Node::Text(text), _) = self.tables.metadata.find(&self.own_metadata, id.into()) { text } else { &[] }
+    }
+
+    /// Gives the body its weights and its locations.
+    pub(super) fn attach(&mut self, attachments: Extent) -> Result<()> {
         const DEBUG: u64 = 0;
         const PROFILE: u64 = 2;
-        let (tables, mut own) = (self.tables, Metadata::default());
-        nodes.iter().try_for_each(|&extent| own.read(tables.stream.open(extent)))?;
+        let (tables, own) = (self.tables, std::mem::take(&mut self.own_metadata));
         tables.stream.open(attachments).for_each_record(|_, fields, _| {
             let (instruction, pairs) = fields.0.as_rchunks::<2>();
             let attached = |kind| pairs.iter().find(|pair| pair[0] == kind).map(|pair| pair[1]);

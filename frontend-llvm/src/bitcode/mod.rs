@@ -65,10 +65,11 @@ pub fn open<T>(bytes: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Res
     let mut metadata = Metadata::default();
     blocks(block::METADATA).try_for_each(|block| metadata.read(block))?;
 
-    // Strings of metadata are whole bytes, and few modules have this one.
-    let has_weights = memchr::memmem::find(bytes, b"branch_weights").is_some();
     let lines = lines::read_lines(&metadata)?;
-    let tables = Tables { stream: &stream, types: type_table, attributes, constants, metadata, has_weights, lines };
+    // Strings of metadata are whole bytes, and few modules have these.
+    let needs_metadata = lines.is_some()
+        || [&b"branch_weights"[..], b"constrained.fcmp"].iter().any(|it| memchr::memmem::find(bytes, it).is_some());
+    let tables = Tables { stream: &stream, types: type_table, attributes, constants, metadata, needs_metadata, lines };
     let mut reader = Reader::new(&tables, types);
     let mut globals = Globals::new(reader.module_flags()?);
     let definitions = reader.declare_all(&outline, &declarations, &mut globals)?;
@@ -105,7 +106,8 @@ struct Tables<'b> {
     /// The first values: the globals, then the constants outside functions.
     constants: Constants,
     metadata: Metadata<'b>,
-    has_weights: bool,
+    /// Whether that of functions must be read.
+    needs_metadata: bool,
     lines: Option<Lines>,
 }
 
@@ -114,6 +116,7 @@ struct Reader<'b> {
     tables: &'b Tables<'b>,
     types: Types,
     body: Body,
+    own_metadata: Metadata<'b>,
     /// The function being read. Its values follow the module's: its parameters, its constants, then its results.
     function: Option<Symbol>,
     constants: Constants,
@@ -130,6 +133,7 @@ impl<'b> Reader<'b> {
             tables,
             types,
             body: Body::default(),
+            own_metadata: Metadata::default(),
             function: None,
             constants: Constants::default(),
             numbering: body::Numbering::default(),

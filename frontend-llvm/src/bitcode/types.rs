@@ -84,6 +84,7 @@ impl TypeTable {
         Ok(Entry::Plain(match code {
             VOID => TypeId::VOID,
             HALF => TypeId::HALF,
+            BFLOAT => TypeId::BFLOAT,
             FLOAT => TypeId::FLOAT,
             DOUBLE => TypeId::DOUBLE,
             X86_FP80 => TypeId::X86_FP80,
@@ -91,8 +92,8 @@ impl TypeTable {
             METADATA => TypeId::METADATA,
             LABEL => TypeId::LABEL,
             INTEGER => types.int(fields.next()?)?,
-            POINTER => check_address_space(fields.next()?).map(|()| TypeId::PTR)?,
-            TYPED_POINTER => check_address_space(fields.optional::<2>()[1]).map(|()| TypeId::PTR)?,
+            POINTER => TypeId::pointer_in(fields.next()?)?,
+            TYPED_POINTER => TypeId::pointer_in(fields.optional::<2>()[1])?,
             ARRAY | VECTOR => match (fields.next()?, self.plain(fields.next()?)?, fields.optional()) {
                 (len, element, _) if code == ARRAY => types.array(element, len)?,
                 (len, element, [0]) => types.vector(element, len)?,
@@ -123,7 +124,7 @@ impl TypeTable {
 
 pub fn check_address_space(space: u64) -> Result<()> {
     if space != 0 {
-        refuse!("unsupported address space {space}");
+        refuse!("{}", crate::target::SYMBOL_IN_SEGMENT);
     }
     Ok(())
 }
@@ -147,7 +148,8 @@ mod record {
     pub const NAME: u64 = 19;
     pub const NAMED_STRUCT: u64 = 20;
     pub const FUNCTION: u64 = 21;
+    pub const BFLOAT: u64 = 23;
     pub const POINTER: u64 = 25;
-    pub const LACKING: [(u64, &str); 6] =
-        [(15, "ppc_fp128"), (17, "x86_mmx"), (22, "token"), (23, "bfloat"), (24, "x86_amx"), (26, "target")];
+    pub const LACKING: [(u64, &str); 5] =
+        [(15, "ppc_fp128"), (17, "x86_mmx"), (22, "token"), (24, "x86_amx"), (26, "target")];
 }

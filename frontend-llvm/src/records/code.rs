@@ -151,6 +151,15 @@ pub struct Operand {
     pub value: Val,
 }
 
+impl Operand {
+    /// An argument that is this string of metadata, or other metadata if it is empty. Only the condition of a
+    /// constrained comparison matters, and is given by its number.
+    pub fn metadata(text: &[u8]) -> Operand {
+        let condition = FloatCond::ALL.iter().position(|cond| cond.name().as_bytes() == text);
+        Operand { ty: TypeId::METADATA, value: condition.map_or(Val::Undef, |number| Val::Int(number as i64)) }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Val {
     Local(u32),
@@ -159,7 +168,7 @@ pub enum Val {
     /// The same for numbers that need more bits, in [`Body::wide_bits`].
     Wide(u32),
     Zero,
-    /// `undef` or `poison`, and any metadata.
+    /// `undef` or `poison`, and most metadata.
     Undef,
     Global(Symbol),
     BlockAddress(Symbol, Label),

@@ -2,7 +2,7 @@
 
 use super::TypeId;
 use crate::error::{Result, refuse};
-use rivus_ir_cfg::{Attributes, Linkage, Passing, Promises, Protection, Symbol, Visibility};
+use rivus_ir_cfg::{Attributes, CallingConvention, Linkage, Passing, Promises, Protection, Symbol, Visibility};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -124,7 +124,7 @@ bitflags::bitflags! {
         const NO_READS = 1 << 20;
         const VARIADIC = 1 << 21;
         const MUST_TAIL = 1 << 22;
-        /// Its calling convention differs from C's only in the registers that it saves.
+        /// Rivus lacks its calling convention, and uses C's, which is right only inside the module.
         const OWN_CONVENTION = 1 << 23;
         /// It passes 256-bit vectors in one register.
         const AVX = 1 << 24;
@@ -132,6 +132,14 @@ bitflags::bitflags! {
         const FMA = 1 << 25;
         /// `ssp` covers buffers of less than the usual 8 bytes too.
         const SMALL_BUFFERS = 1 << 26;
+        /// It passes 512-bit vectors in one register.
+        const AVX512 = 1 << 27;
+        /// It may depend on the rounding mode, and raise floating-point exceptions that are tested.
+        const STRICT_FP = 1 << 28;
+        /// Its body is only assembly, without a prologue.
+        const NAKED = 1 << 29;
+        /// The number of a [`CallingConvention`].
+        const CONVENTION = 3 << Traits::CONVENTION_SHIFT;
     }
 }
 
@@ -141,7 +149,20 @@ impl From<Attributes> for Traits {
     }
 }
 
+impl From<CallingConvention> for Traits {
+    fn from(convention: CallingConvention) -> Traits {
+        Traits::from_bits_retain((convention as u32) << Traits::CONVENTION_SHIFT)
+    }
+}
+
 impl Traits {
+    const CONVENTION_SHIFT: u32 = 30;
+
+    pub fn convention(self) -> CallingConvention {
+        use CallingConvention::*;
+        [SystemV, Windows, PreserveMost, PreserveAll][(self.bits() >> Traits::CONVENTION_SHIFT) as usize]
+    }
+
     pub fn attributes(self) -> Attributes {
         Attributes::from_bits_retain((self & Traits::ATTRIBUTES).bits() as u16)
     }

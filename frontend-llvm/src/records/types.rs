@@ -22,8 +22,23 @@ impl TypeId {
     pub const DOUBLE: TypeId = TypeId(132);
     pub const X86_FP80: TypeId = TypeId(133);
     pub const FP128: TypeId = TypeId(134);
-    pub const LABEL: TypeId = TypeId(135);
-    pub const METADATA: TypeId = TypeId(136);
+    /// The CFG has no such float. Its bits are held in an `f16`, which is passed in the same way.
+    pub const BFLOAT: TypeId = TypeId(135);
+    /// Offsets from the bases of two segments.
+    pub const GS_PTR: TypeId = TypeId(136);
+    pub const FS_PTR: TypeId = TypeId(137);
+    pub const LABEL: TypeId = TypeId(138);
+    pub const METADATA: TypeId = TypeId(139);
+
+    /// The type of pointers into an address space.
+    pub fn pointer_in(space: u64) -> Result<TypeId> {
+        match space {
+            0 => Ok(TypeId::PTR),
+            256 => Ok(TypeId::GS_PTR),
+            257 => Ok(TypeId::FS_PTR),
+            _ => refuse!("unsupported address space {space}"),
+        }
+    }
 
     /// The integer type of 1 to 128 bits.
     #[inline]
@@ -38,22 +53,34 @@ impl TypeId {
         (1..=128).contains(&self.0)
     }
 
+    /// Whether it is a float that the CFG has too.
     #[inline]
     pub fn is_float(self) -> bool {
         (TypeId::HALF.0..=TypeId::FP128.0).contains(&self.0)
     }
 
+    #[inline]
+    pub fn is_any_float(self) -> bool {
+        self.is_float() || self == TypeId::BFLOAT
+    }
+
+    /// Whether it is a pointer, into any address space.
+    #[inline]
+    pub fn is_pointer(self) -> bool {
+        matches!(self, TypeId::PTR | TypeId::GS_PTR | TypeId::FS_PTR)
+    }
+
     /// Whether one value holds it: an integer, a pointer or a float.
     #[inline]
     pub fn is_scalar(self) -> bool {
-        (1..=TypeId::FP128.0).contains(&self.0)
+        (1..=TypeId::FS_PTR.0).contains(&self.0)
     }
 
     /// The type of the value that holds a scalar. An integer of an odd width takes the next larger one.
     #[inline]
     pub fn held_in(self) -> Type {
-        const HELD_IN: [Type; 135] = {
-            let mut table = [Type::Void; 135];
+        const HELD_IN: [Type; 138] = {
+            let mut table = [Type::Void; 138];
             let mut bits = 2u32;
             while bits <= 128 {
                 table[bits as usize] = Type::int(if bits < 8 { 8 } else { bits.next_power_of_two() }).unwrap();
@@ -62,6 +89,7 @@ impl TypeId {
             table[1] = Type::Bool;
             (table[129], table[130], table[131]) = (Type::Ptr, Type::F16, Type::F32);
             (table[132], table[133], table[134]) = (Type::F64, Type::F80, Type::F128);
+            (table[135], table[136], table[137]) = (Type::F16, Type::Ptr, Type::Ptr);
             table
         };
         HELD_IN.get(self.0 as usize).copied().unwrap_or(Type::Void)
@@ -170,7 +198,11 @@ impl Types {
     }
 
     pub fn vector(&mut self, element: TypeId, len: u64) -> Result<TypeId> {
-        if !element.is_scalar() || element == TypeId::X86_FP80 || len == 0 || len > MAX_PARTS.into() {
+        if !element.is_scalar()
+            || matches!(element, TypeId::X86_FP80 | TypeId::GS_PTR | TypeId::FS_PTR)
+            || len == 0
+            || len > MAX_PARTS.into()
+        {
             refuse!("unsupported vector type `<{len} x {}>`", self.name(element));
         }
         self.has_vectors = true;
@@ -245,7 +277,8 @@ impl Types {
     #[inline]
     pub fn of_address(&mut self, operands: &[Operand]) -> Result<TypeId> {
         let vector = operands.iter().find(|operand| !operand.ty.is_scalar());
-        vector.map_or(Ok(TypeId::PTR), |vector| self.with_lanes_of(vector.ty, TypeId::PTR))
+        let scalar = operands.first().map(|base| base.ty).filter(|ty| ty.is_pointer()).unwrap_or(TypeId::PTR);
+        vector.map_or(Ok(scalar), |vector| self.with_lanes_of(vector.ty, TypeId::PTR))
     }
 
     /// What a constant expression other than a cast gives, if it can take these operands.
@@ -343,7 +376,19 @@ impl Types {
     /// The type as LLVM spells it, for messages.
     #[cold]
     pub fn name(&self, ty: TypeId) -> String {
-        const FIXED: [&str; 8] = ["ptr", "half", "float", "double", "x86_fp80", "fp128", "label", "metadata"];
+        const FIXED: [&str; 11] = [
+            "ptr",
+            "half",
+            "float",
+            "double",
+            "x86_fp80",
+            "fp128",
+            "bfloat",
+            "ptr addrspace(256)",
+            "ptr addrspace(257)",
+            "label",
+            "metadata",
+        ];
         if let Some(name) = self.names.get(&ty) {
             return format!("%{}", excerpt(name));
         }

@@ -28,6 +28,11 @@ impl Parser<'_> {
         self.at.expect(b'(')?;
         let mut more = !self.at.eat(b')');
         while more {
+            // A `musttail` call in a variadic function always hands on the variable arguments.
+            if traits.contains(Traits::MUST_TAIL) && self.at.eat_word(b"...") {
+                self.at.expect(b')')?;
+                break;
+            }
             self.argument()?;
             more = self.at.list_continues(b')')?;
         }
@@ -111,10 +116,11 @@ impl Parser<'_> {
     fn argument(&mut self) -> Result<()> {
         let (passing, operand) = match self.at.peek() {
             b'm' if self.at.eat_word(b"metadata") => {
+                let mut string = self.at;
                 self.skip_metadata_argument()?;
-                (ParamTraits::default(), Operand { ty: TypeId::METADATA, value: Val::Undef })
+                let text = if string.starts_with(b"!\"") { string.sigil(b'!')?.raw_string()? } else { &[] };
+                (ParamTraits::default(), Operand::metadata(text))
             }
-            b'.' => return Err(self.at.fault("unsupported forwarding of variable arguments")),
             _ => {
                 let ty = self.value_type()?;
                 (self.passing()?, self.operand_of(ty)?)

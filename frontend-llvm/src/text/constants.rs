@@ -72,7 +72,7 @@ impl Parser<'_> {
             _ => {}
         }
         match (self.at.word(), ty) {
-            (b"null", TypeId::PTR) | (b"zeroinitializer", _) => Ok(Val::Zero),
+            (b"null", TypeId::PTR | TypeId::GS_PTR | TypeId::FS_PTR) | (b"zeroinitializer", _) => Ok(Val::Zero),
             (b"true", TypeId::I1) => Ok(Val::Int(1)),
             (b"false", TypeId::I1) => Ok(Val::Int(0)),
             (b"undef" | b"poison", _) => Ok(Val::Undef),
@@ -165,7 +165,7 @@ impl Parser<'_> {
             b"icmp" => Opcode::Icmp(self.int_condition()?),
             b"fcmp" => Opcode::Fcmp(self.float_condition()?),
             b"select" => Opcode::Select,
-            b"extractelement" | b"insertelement" | b"shufflevector" | b"addrspacecast" | b"ptrauth" => {
+            b"extractelement" | b"insertelement" | b"shufflevector" | b"ptrauth" => {
                 return Err(start.unsupported("constant expression"));
             }
             _ => binary_op(word).or(cast_kind(word).map(Opcode::Cast)).ok_or_else(|| {

@@ -71,10 +71,10 @@ impl Parser<'_> {
                 is_alignment = self.at.eat_word(b"align");
             }
             if is_alignment {
-                let alignment = self.at.alignment()?;
                 match &mut opcode {
-                    Opcode::Alloca { align, .. } => *align = alignment,
-                    Opcode::Load | Opcode::Store | Opcode::Cmpxchg | Opcode::AtomicRmw(_) => {}
+                    Opcode::Alloca { align, .. } => *align = self.at.alignment()?,
+                    // An access may have any alignment. LLVM gives one at address zero that of 2^32.
+                    Opcode::Load | Opcode::Store | Opcode::Cmpxchg | Opcode::AtomicRmw(_) => _ = self.at.unsigned()?,
                     _ => refuse!("this instruction has no alignment"),
                 }
             } else if let (Some(found), Opcode::Br { weights } | Opcode::Switch { weights }) =
@@ -186,7 +186,6 @@ impl Parser<'_> {
                 );
             }
             b"callbr" => self.call_and_branch()?,
-            b"addrspacecast" => return Err(start.unsupported("instruction")),
             _ => {
                 self.at = start;
                 let ends_block = start.peek() == b'}' || self.is_at_label();
@@ -424,7 +423,7 @@ pub fn cast_kind(word: &[u8]) -> Option<Cast> {
         b"sitofp" => Cast::SiToFp,
         b"ptrtoint" | b"ptrtoaddr" => Cast::PtrToInt,
         b"inttoptr" => Cast::IntToPtr,
-        b"bitcast" => Cast::Bitcast,
+        b"bitcast" | b"addrspacecast" => Cast::Bitcast,
         _ => return None,
     })
 }

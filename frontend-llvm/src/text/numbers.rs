@@ -23,7 +23,7 @@ impl Parser<'_> {
         let in_number = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
         let literal = &rest[..rest.iter().take_while(|byte| in_number(byte)).count()];
         let value = match str::from_utf8(literal) {
-            Ok(literal) if ty.is_float() => float_bits(literal, ty).map(|bits| self.body.wide(bits)),
+            Ok(literal) if ty.is_any_float() => float_bits(literal, ty).map(|bits| self.body.wide(bits)),
             Ok(literal) if ty.is_int() => limbs(literal, 2).map(|limbs| self.body.wide(join(limbs[1], limbs[0]))),
             Ok(literal) if self.types.is_wide_int(ty) => limbs(literal, self.types[ty].parts as usize).map(|limbs| {
                 let start = self.body.members.len();
@@ -68,7 +68,7 @@ fn limbs(literal: &str, count: usize) -> Option<SmallVec<[u64; 4]>> {
 fn float_bits(literal: &str, ty: TypeId) -> Option<u128> {
     let hex = |digits: &str, most: usize| u128::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= most);
     let double = match (literal.split_at_checked(3), ty) {
-        (Some(("0xH", digits)), TypeId::HALF) => return hex(digits, 4),
+        (Some(("0xH", digits)), TypeId::HALF) | (Some(("0xR", digits)), TypeId::BFLOAT) => return hex(digits, 4),
         (Some(("0xK", digits)), TypeId::X86_FP80) if digits.len() == 20 => return hex(digits, 20),
         // The low half comes first.
         (Some(("0xL", digits)), TypeId::FP128) if digits.len() == 32 => return Some(hex(digits, 32)?.rotate_left(64)),
@@ -80,6 +80,7 @@ fn float_bits(literal: &str, ty: TypeId) -> Option<u128> {
         TypeId::DOUBLE => Some(double.into()),
         TypeId::FLOAT => narrow_exactly(double, 8, 23),
         TypeId::HALF => narrow_exactly(double, 5, 10),
+        TypeId::BFLOAT => narrow_exactly(double, 8, 7),
         _ => None,
     }
 }

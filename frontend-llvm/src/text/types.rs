@@ -132,14 +132,13 @@ impl Parser<'_> {
             _ => match self.at.word() {
                 b"void" => Ok(TypeId::VOID),
                 b"half" => Ok(TypeId::HALF),
+                b"bfloat" => Ok(TypeId::BFLOAT),
                 b"float" => Ok(TypeId::FLOAT),
                 b"double" => Ok(TypeId::DOUBLE),
                 b"x86_fp80" => Ok(TypeId::X86_FP80),
                 b"fp128" => Ok(TypeId::FP128),
                 b"metadata" => Ok(TypeId::METADATA),
-                b"bfloat" | b"ppc_fp128" | b"target" | b"token" | b"x86_amx" | b"x86_mmx" => {
-                    Err(start.unsupported("type"))
-                }
+                b"ppc_fp128" | b"target" | b"token" | b"x86_amx" | b"x86_mmx" => Err(start.unsupported("type")),
                 _ => Err(start.expected("a type")),
             },
         }
@@ -171,9 +170,11 @@ impl Parser<'_> {
     fn type_suffixes(&mut self, mut ty: TypeId) -> Result<(TypeId, Option<ParamTypes>)> {
         let mut params = None;
         loop {
-            self.address_space()?;
+            let pointer = self.pointer_type()?;
             if self.at.eat(b'*') {
-                (ty, params) = (TypeId::PTR, None);
+                (ty, params) = (pointer, None);
+            } else if ty == TypeId::PTR && pointer != ty {
+                ty = pointer;
             } else if params.is_none() && self.at.eat(b'(') {
                 params = Some(self.nested(Self::param_types)?);
             } else {
@@ -200,13 +201,17 @@ impl Parser<'_> {
     /// Steps over `addrspace(0)`, and refuses any other.
     pub(super) fn address_space(&mut self) -> Result<()> {
         let start = self.at;
-        if self.at.eat_word(b"addrspace") {
-            self.at.expect(b'(')?;
-            if let space @ 1.. = self.at.unsigned()? {
-                return Err(start.fault(format_args!("unsupported address space {space}")));
-            }
-            self.at.expect(b')')?;
+        if self.pointer_type()? == TypeId::PTR { Ok(()) } else { Err(start.fault(crate::target::SYMBOL_IN_SEGMENT)) }
+    }
+
+    /// Reads an address space, if one is next, and gives the type of pointers into it.
+    fn pointer_type(&mut self) -> Result<TypeId> {
+        let position = self.at.position();
+        if !self.at.eat_word(b"addrspace") {
+            return Ok(TypeId::PTR);
         }
-        Ok(())
+        self.at.expect(b'(')?;
+        let pointer = TypeId::pointer_in(self.at.unsigned()?).map_err(|fault| fault.at(position))?;
+        self.at.expect(b')').map(|()| pointer)
     }
 }

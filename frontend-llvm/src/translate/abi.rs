@@ -8,7 +8,8 @@ use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Operand, ParamTraits, Shape, Traits, TypeId, Types};
 use rivus_ir_cfg::{
-    AbiParam, Emit, EmitVector, Flags, Lanes, Passing, Promises, Signature, Type, Unwinding, Value, Values,
+    AbiParam, CallingConvention, Emit, EmitVector, Flags, Lanes, Passing, Promises, Signature, Type, Unwinding, Value,
+    Values,
 };
 
 /// Fills in the signature of a function or a call.
@@ -24,14 +25,32 @@ pub fn lower_signature(
     signature.results.clear();
     signature.variadic = traits.contains(Traits::VARIADIC);
     signature.unwinding = if traits.contains(Traits::NO_UNWIND) { Unwinding::Never } else { Unwinding::Passes };
+    (signature.convention, signature.untracked) = (traits.convention(), false);
+    let mut has_aggregates = false;
     for param in params {
+        has_aggregates |= !param.0.is_scalar();
         lower_param(types, param, traits, &mut |param| signature.params.push(param))?;
     }
     match (result.0, result.1.passing) {
         (_, Passing::ByValue { .. } | Passing::StructReturn) => refuse!("only a parameter can be `byval` or `sret`"),
-        (TypeId::VOID, Passing::Direct) => Ok(()),
-        _ => lower_param(types, result, traits, &mut |result| signature.results.push(result)),
+        (TypeId::VOID, Passing::Direct) => {}
+        _ => lower_param(types, result, traits, &mut |result| signature.results.push(result))?,
     }
+    if signature.convention == CallingConvention::Windows
+        && (has_aggregates || !signature.fits_convention() || !result.0.is_scalar() && types[result.0].size % 16 != 0)
+    {
+        refuse!("unsupported type of a parameter or a result in the calling convention `win64cc`");
+    }
+    Ok(())
+}
+
+/// Rivus passes a 512-bit vector in pieces, so both sides of such a call must be in the module.
+pub fn refuse_zmm(types: &Types, mut passed: impl Iterator<Item = TypeId>, traits: Traits) -> Result<()> {
+    let is_wide = |ty: TypeId| matches!(types[ty].shape, Shape::Vector { .. }) && types[ty].size > 32;
+    if traits.contains(Traits::AVX512) && passed.any(is_wide) {
+        refuse!("unsupported 512-bit vector in a call to or from another module");
+    }
+    Ok(())
 }
 
 #[inline]

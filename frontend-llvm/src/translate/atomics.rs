@@ -31,13 +31,13 @@ impl Translator<'_> {
 
     pub fn cmpxchg(&mut self, flags: Flags, [address, expected, replacement]: &[Operand; 3]) -> Result<Values> {
         require_same(self.types, expected.ty, replacement.ty)?;
-        let operands = [self.pointer(address)?, self.atomic_operand(expected)?, self.atomic_operand(replacement)?];
+        let operands = [self.accessed(address)?, self.atomic_operand(expected)?, self.atomic_operand(replacement)?];
         let (old, swapped) = self.compare_and_swap(operands, flags);
         Ok(Values::from_slice(&[self.bitcast(expected.ty.held_in(), old), swapped]))
     }
 
     pub fn atomic_update(&mut self, update: Update, flags: Flags, [address, operand]: &[Operand; 2]) -> Result<Value> {
-        let (address, ty) = (self.pointer(address)?, operand.ty);
+        let (address, ty) = (self.accessed(address)?, operand.ty);
         let Update::Int(op) = update else { return self.atomic_float_update(update, flags, address, operand) };
         require_type(self.types, ty.is_int() || op == RmwOp::Xchg, "an integer", ty)?;
         let bits = self.atomic_operand(operand)?;

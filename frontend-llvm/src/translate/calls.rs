@@ -1,14 +1,14 @@
 //! Calls to functions.
 
-use super::abi::lower_signature;
+use super::abi::{lower_signature, refuse_zmm};
 use super::values::one;
 use super::{Translator, require_same};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, Operand, Traits, TypeId, Val};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{
-    AbiParam, Attributes, Caught, Emit, Flags, Handler, Linkage, Op, Passing, Protection, Signature, SymbolKind, Type,
-    Unwinding, Value, Values,
+    AbiParam, Attributes, Caught, Emit, Flags, Handler, Linkage, Op, Passing, Signature, SymbolKind, Type, Unwinding,
+    Value, Values,
 };
 use std::sync::Arc;
 
@@ -46,18 +46,18 @@ impl Translator<'_> {
         let is_internal = symbol.is_some_and(|symbol| globals.symbols[symbol].linkage == Linkage::Internal);
         if traits.contains(Traits::OWN_CONVENTION) && !is_internal {
             refuse!("unsupported calling convention for a function that is not internal");
-        }
-        let is_tracked = globals.symbols.protection.contains(Protection::BRANCHES);
-        if traits.attributes().contains(Attributes::NO_LANDING_PAD) && symbol.is_none() && is_tracked {
-            refuse!("unsupported indirect call with `nocf_check`");
+        } else if !is_internal {
+            refuse_zmm(self.types, args.iter().map(|arg| arg.ty).chain([call.ty]), self.traits)?;
         }
         // The inliner reads a callee's `noinline` from its symbol, and the caller chooses the vector registers.
-        let inherited = Traits::all() - Traits::VARIADIC - Attributes::NO_INLINE.into() - Traits::AVX;
+        let inherited =
+            Traits::all() - Traits::VARIADIC - Attributes::NO_INLINE.into() - Traits::AVX - Traits::CONVENTION;
         traits |=
             symbol.map_or(Traits::empty(), |symbol| globals.traits[symbol] & inherited) | self.traits & Traits::AVX;
 
         let params = args.iter().zip(&passings[1..]).map(|(arg, &passing)| (arg.ty, passing));
         lower_signature(self.types, (call.ty, passings[0]), params, traits, &mut self.work.signature)?;
+        self.work.signature.untracked = symbol.is_none() && traits.attributes().contains(Attributes::NO_LANDING_PAD);
         let declared = symbol.and_then(|symbol| match &globals.symbols[symbol].kind {
             SymbolKind::Function { signature, .. } if stands_for(signature, &self.work.signature) => Some(signature),
             _ => None,
@@ -113,8 +113,8 @@ impl Translator<'_> {
         self.work.signature = Signature {
             params: operands[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
             results: results.iter().map(|&ty| ty.into()).collect(),
-            variadic: false,
             unwinding: Unwinding::Never,
+            ..Signature::default()
         };
         let signature = self.intern_signature();
         self.call(&signature, operands, flags)
@@ -135,7 +135,7 @@ fn stands_for(declared: &Signature, call: &Signature) -> bool {
         declared.len() == call.len()
             && declared.iter().zip(call).all(|(ours, its)| ours.bare() == its.bare() || its.bare() == ours.ty.into())
     };
-    declared.variadic == call.variadic
+    (declared.variadic, declared.convention) == (call.variadic, call.convention)
         && agree(&declared.params, &call.params)
         && agree(&declared.results, &call.results)
 }
@@ -146,7 +146,8 @@ fn call_flags(traits: Traits, signature: &Signature) -> Flags {
     flags.set(Flags::MUST_TAIL, traits.contains(Traits::MUST_TAIL));
     flags.set(Flags::NO_INLINE, traits.attributes().contains(Attributes::NO_INLINE));
     flags.set(Flags::COLD, traits.attributes().contains(Attributes::COLD));
-    let is_special = traits.intersects(Traits::RETURNS_TWICE | Traits::MUST_TAIL | Attributes::NO_RETURN.into());
+    let is_special =
+        traits.intersects(Traits::RETURNS_TWICE | Traits::MUST_TAIL | Traits::STRICT_FP | Attributes::NO_RETURN.into());
     if traits.contains(Traits::NO_WRITES | Traits::WILL_RETURN | Traits::NO_UNWIND) && !is_special {
         // The call itself reads a struct that it copies.
         let copies = signature.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));

@@ -16,15 +16,15 @@ pub fn check_cast(types: &Types, cast: Cast, from_type: TypeId, to_type: TypeId)
     let lanes_fit = match cast {
         Cast::Trunc => is_int(from) && is_int(to) && types.bits(from) > types.bits(to),
         Cast::ZExt | Cast::SExt => is_int(from) && is_int(to) && types.bits(from) < types.bits(to),
-        Cast::FpTrunc => from.is_float() && to.is_float() && from.bits() > to.bits(),
-        Cast::FpExt => from.is_float() && to.is_float() && from.bits() < to.bits(),
-        Cast::FpToUi | Cast::FpToSi => from.is_float() && is_int(to),
-        Cast::UiToFp | Cast::SiToFp => is_int(from) && to.is_float(),
-        Cast::PtrToInt => from == TypeId::PTR && is_int(to),
-        Cast::IntToPtr => is_int(from) && to == TypeId::PTR,
+        Cast::FpTrunc => from.is_any_float() && to.is_any_float() && from.bits() > to.bits(),
+        Cast::FpExt => from.is_any_float() && to.is_any_float() && from.bits() < to.bits(),
+        Cast::FpToUi | Cast::FpToSi => from.is_any_float() && is_int(to),
+        Cast::UiToFp | Cast::SiToFp => is_int(from) && to.is_any_float(),
+        Cast::PtrToInt => from.is_pointer() && is_int(to),
+        Cast::IntToPtr => is_int(from) && to.is_pointer(),
         Cast::Bitcast => {
             let same_size = types.bits(from_type).is_some() && types.bits(from_type) == types.bits(to_type);
-            same_size && (from == TypeId::PTR) == (to == TypeId::PTR)
+            same_size && from.is_pointer() == to.is_pointer()
         }
     };
     if !lanes_fit || !(same_lanes || cast == Cast::Bitcast) {
@@ -40,6 +40,8 @@ impl Translator<'_> {
         let (from, to) = (self.types.lane(operand.ty), self.types.lane(result));
         if cast == Cast::Bitcast {
             self.reinterpret(operand, result)
+        } else if from == TypeId::BFLOAT || to == TypeId::BFLOAT {
+            self.bfloat_cast(cast, operand, result)
         } else if from.is_scalar() && to.is_scalar() {
             self.lanewise(result, [operand], |t, [value]| t.convert(cast, value, from, to))
         } else if matches!(cast, Cast::Trunc | Cast::ZExt | Cast::SExt) {

@@ -132,7 +132,7 @@ impl Folder<'_> {
                         Some(bits)
                     }
                     (Cast::Bitcast | Cast::PtrToInt | Cast::IntToPtr, address) => {
-                        Some(address).filter(|_| matches!(expression.ty, TypeId::PTR | TypeId::I64))
+                        Some(address).filter(|_| expression.ty.is_pointer() || expression.ty == TypeId::I64)
                     }
                     _ => None,
                 }

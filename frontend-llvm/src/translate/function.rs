@@ -157,6 +157,9 @@ pub(super) struct Translator<'a> {
 impl Translator<'_> {
     /// In reverse postorder, a definition comes before its uses, phis apart.
     fn run(&mut self) -> Result<()> {
+        if self.traits.contains(Traits::NAKED) {
+            return self.naked_function();
+        }
         let graph = self.graph;
         self.is_unwinding = self.find_unwinding_blocks();
         self.bind_params();

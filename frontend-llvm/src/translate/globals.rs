@@ -9,7 +9,8 @@ use crate::lines::Lines;
 use crate::records::{Body, Comdat, Header, ModuleFlags, Operand, Prototype, Traits, TypeId, Types, Val};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rivus_ir_cfg::{
-    Attributes, Data, Function, Initializer, Linkage, Signature, Symbol, SymbolData, SymbolKind, Symbols,
+    Attributes, CallingConvention, Data, Function, Initializer, Linkage, Signature, Symbol, SymbolData, SymbolKind,
+    Symbols,
 };
 use std::sync::Arc;
 
@@ -62,6 +63,11 @@ impl Globals {
             refuse!("unsupported calling convention for a function that is not internal");
         } else if header.thread_local || header.linkage == Linkage::Common {
             refuse!("a function can be neither thread-local nor common");
+        }
+        if defined && traits.contains(Traits::AVX) && traits.convention() == CallingConvention::PreserveAll {
+            refuse!("unsupported calling convention `preserve_allcc` with AVX");
+        } else if defined && !matches!(header.linkage, Linkage::Internal | Linkage::AvailableExternally) {
+            abi::refuse_zmm(types, prototype.params.iter().chain([&prototype.result]).map(|it| it.0), traits)?;
         }
         let mut signature = Signature::default();
         abi::lower_signature(types, prototype.result, prototype.params.iter().copied(), traits, &mut signature)?;

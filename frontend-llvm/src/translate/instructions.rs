@@ -66,13 +66,16 @@ impl Translator<'_> {
                 require_type(types, types.is_wide_int(ty), "integers", ty)?;
                 self.wide_binary(op, exactly(operands))
             }
-            Opcode::Icmp(cond) if lane.is_int() || lane == TypeId::PTR => {
+            Opcode::Icmp(cond) if lane.is_int() || lane.is_pointer() => {
                 self.lanewise(ty, exactly(operands).each_ref(), |t, [a, b]| t.int_compare(cond, lane.bits(), a, b))
             }
             Opcode::Icmp(cond) => {
                 require_type(types, types.is_wide_int(lane), "integers or pointers", operands[0].ty)?;
                 let (left, right) = (self.bits(&operands[0])?, self.bits(&operands[1])?);
                 Ok(one(self.wide_compare(cond, &left, &right)))
+            }
+            Opcode::FloatBinary(_) | Opcode::FNeg | Opcode::Fcmp(_) if lane == TypeId::BFLOAT => {
+                self.bfloat_instruction(instruction, operands)
             }
             Opcode::FloatBinary(_) | Opcode::FNeg | Opcode::Fcmp(_) if !lane.is_float() => {
                 Err(super::wrong_type(types, "a floating-point type", operands[0].ty))

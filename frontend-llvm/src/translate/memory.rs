@@ -19,7 +19,7 @@ pub fn walk_indices(
     operands: &[Operand],
     mut variable: impl FnMut(&Operand, u64) -> Result<()>,
 ) -> Result<i64> {
-    require_type(types, types.lane(operands[0].ty) == TypeId::PTR, "a pointer", operands[0].ty)?;
+    require_type(types, types.lane(operands[0].ty).is_pointer(), "a pointer", operands[0].ty)?;
     types.check_sized(source)?;
     let (mut offset, mut shape) = (0i64, Shape::Array { element: source, len: 0 });
     for index in &operands[1..] {
@@ -72,10 +72,11 @@ impl Translator<'_> {
     #[inline]
     pub fn element_address(&mut self, gep: &Instruction, source: TypeId, operands: &[Operand]) -> Result<Values> {
         let (types, body, flags) = (self.types, self.body, gep.flags & Flags::NSW);
-        if gep.ty != TypeId::PTR {
+        if !gep.ty.is_pointer() {
             return self.element_addresses(types[gep.ty].parts, source, operands);
         }
-        let mut address = self.pointer(&operands[0])?;
+        require_type(types, operands[0].ty == gep.ty, "a pointer", operands[0].ty)?;
+        let mut address = self.scalar(&operands[0])?;
         let offset = walk_indices(types, body, source, operands, |index, stride| {
             let index = self.int64(index, true)?;
             address = self.add_scaled(address, index, stride, flags);
@@ -90,6 +91,7 @@ impl Translator<'_> {
             let fits = operand.ty.is_scalar() || types.lanes(operand.ty) == Some(count);
             require_type(types, fits, "vectors of one length", operand.ty)?;
         }
+        require_type(types, types.lane(operands[0].ty) == TypeId::PTR, "a plain pointer", operands[0].ty)?;
         let mut addresses = self.lanes(&operands[0], count)?;
         let offset = walk_indices(types, body, source, operands, |indices, stride| {
             for (address, index) in addresses.iter_mut().zip(self.lanes(indices, count)?) {
@@ -118,7 +120,7 @@ impl Translator<'_> {
 
     #[inline]
     pub fn load_instruction(&mut self, load: &Instruction, address: &Operand) -> Result<Values> {
-        let address = self.pointer(address)?;
+        let address = self.accessed(address)?;
         if load.flags.is_empty() && fits_one_access(load.ty) {
             return Ok(one(self.load(load.ty.held_in(), address, 0, load.flags)));
         } else if load.flags.ordering().is_some() {
@@ -131,7 +133,7 @@ impl Translator<'_> {
 
     #[inline]
     pub fn store_instruction(&mut self, store: &Instruction, [stored, address]: &[Operand; 2]) -> Result<()> {
-        let address = self.pointer(address)?;
+        let address = self.accessed(address)?;
         if store.flags.is_empty() && fits_one_access(stored.ty) {
             let value = self.scalar(stored)?;
             self.store(address, 0, value, store.flags);
@@ -211,7 +213,7 @@ impl Translator<'_> {
         const SAVE_AREA: i32 = 16;
         let (counter, limit, step) = match ty {
             TypeId::DOUBLE => (4, 176, 16),
-            _ if ty == TypeId::PTR || ty.is_int() && ty.bits() <= 64 => (0, 48, 8),
+            _ if ty.is_pointer() || ty.is_int() && ty.bits() <= 64 => (0, 48, 8),
             _ => refuse!("unsupported `va_arg` of type `{}`", self.types.name(ty)),
         };
         let (list, plain) = (self.pointer(list)?, Flags::empty());

@@ -7,6 +7,7 @@
 mod abi;
 mod assembly;
 mod atomics;
+mod bfloat;
 mod bits;
 mod calls;
 mod casts;

@@ -7,7 +7,7 @@ use crate::error::{Result, refuse};
 use crate::records::{Instruction, NONE, Operand, TypeId, Val};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::Dominators;
-use rivus_ir_cfg::{Block, Emit, Symbol, Type, Value, Values};
+use rivus_ir_cfg::{Block, Emit, Op, Symbol, Type, Value, Values};
 
 impl Translator<'_> {
     /// The value of a scalar operand.
@@ -24,6 +24,21 @@ impl Translator<'_> {
     pub fn pointer(&mut self, operand: &Operand) -> Result<Value> {
         require_type(self.types, operand.ty == TypeId::PTR, "a pointer", operand.ty)?;
         self.scalar(operand)
+    }
+
+    /// Where a pointer of any address space leads.
+    #[inline]
+    pub fn accessed(&mut self, operand: &Operand) -> Result<Value> {
+        let read_base = match operand.ty {
+            TypeId::GS_PTR => "rdgsbase $0",
+            TypeId::FS_PTR => "rdfsbase $0",
+            _ => return self.pointer(operand),
+        };
+        // In integers, because the sum points into neither operand's object.
+        let (base, offset) = (self.own_assembly(read_base, "=r", TypeId::I64, &[])?[0], self.scalar(operand)?);
+        let offset = self.as_integer(offset);
+        let address = self.binary(Op::Add, base, offset);
+        Ok(self.bitcast(Type::Ptr, address))
     }
 
     /// An integer operand, brought to 64 bits.

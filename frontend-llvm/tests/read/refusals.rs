@@ -9,7 +9,10 @@ fn check(text: &str, expected: &str) {
 /// The body starts on line 2.
 #[track_caller]
 fn check_body(body: &str, expected: &str) {
-    check(&format!("define i32 @f(i32 %x, i1 %c, ptr %p) {{\n{body}\n}}\ndeclare void @llvm.x86.mmx.emms()"), expected);
+    check(
+        &format!("define i32 @f(i32 %x, i1 %c, ptr %p) {{\n{body}\n}}\ndeclare void @llvm.x86.tilerelease()"),
+        expected,
+    );
 }
 
 #[test]
@@ -78,14 +81,18 @@ fn unsupported_constructs() {
     let table = crate::SAMPLES[0].replace("load i32, ptr @distance", "load i32, ptr @names.rel");
     assert!(rivus_frontend_llvm::parse(table.as_bytes()).unwrap_err().cause.contains("table of relative addresses"));
     check("module asm \"\\FF\"", "1:1: unsupported assembly that is not UTF-8");
-    check("declare win64cc void @f()", "1:9: unsupported calling convention `win64cc`");
+    check("declare swiftcc void @f()", "1:9: unsupported calling convention `swiftcc`");
+    check("declare win64cc void @f(<4 x float>)", "1:1: unsupported type of a parameter or a result");
+    check(r#"define void @f(<8 x i64>) "target-features"="+avx512f" { ret void }"#, "1:1: unsupported 512-bit vector");
+    check("define void @f() naked {\nret void\n}", "2:1: unsupported code other than assembly in a naked function");
     check("declare coldcc void @f()", "1:1: unsupported calling convention");
     check("declare void @f(ptr nest)", "1:21: unsupported attribute `nest`");
-    check("attributes #0 = { nounwind naked }", "1:28: unsupported attribute `naked`");
+    check("attributes #0 = { nounwind noredzone }", "1:28: unsupported attribute `noredzone`");
     check("attributes #0 = { novel }", "1:19: unsupported attribute `novel`");
-    check("@a = global ptr addrspace(256) null", "1:17: unsupported address space 256");
+    check("@a = global ptr addrspace(270) null", "1:17: unsupported address space 270");
+    check("@a = addrspace(256) global i8 0", "1:6: unsupported variable or function in another address space");
     check("@f = ifunc void (), ptr @f", "1:1: an `ifunc` must name a function that is defined here");
-    check_body("call void @llvm.x86.mmx.emms()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.mmx.emms`");
+    check_body("call void @llvm.x86.tilerelease()\nret i32 0", "2:1: unsupported intrinsic `@llvm.x86.tilerelease`");
     check_body("%y = load [5000 x i8], ptr %p\nret i32 0", "2:11: unsupported value of type `[5000 x i8]`");
 }
 

@@ -2,7 +2,7 @@
 
 use super::arguments::{spill, va_list};
 use super::{Code, Datum, Frame, Interpreter, Program, Site, Step, Stop, library};
-use crate::{AbiParam, Flags, Handler, Op, Passing, Signature, Symbol, Symbols, Type, Value};
+use crate::{AbiParam, CallingConvention, Flags, Handler, Op, Passing, Signature, Symbol, Symbols, Type, Value};
 use rustc_hash::FxHashMap;
 
 const POISON: Datum = Datum { bits: 0, upper: 0, poison: true };
@@ -164,7 +164,7 @@ impl<'p, P: Program> Interpreter<'p, P> {
         let copies = own.variadic || own.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));
         let replaced = self.stack.pop_if(|_| replaces_caller);
         let memory = &mut self.world.memory;
-        let base_height = replaced.map_or(memory.stack_height(), |caller| caller.base_height);
+        let base_height = replaced.as_ref().map_or(memory.stack_height(), |caller| caller.base_height);
         if !copies {
             memory.shrink_stack(base_height);
         }
@@ -177,10 +177,13 @@ impl<'p, P: Program> Interpreter<'p, P> {
             let is_copied = matches!(param.passing, Passing::ByValue { .. });
             frame.set(value, if is_copied { u128::from(spill(&[(param, arg)], memory)?).into() } else { arg });
         }
-        let va_list = if own.variadic {
-            va_list(&call.params[..args.len()], args, own.params.len(), memory)?
-        } else {
-            Vec::new()
+        let va_list = match replaced {
+            _ if !own.variadic => Vec::new(),
+            _ if own.convention == CallingConvention::Windows => {
+                return Err(Stop::Unsupported("variable arguments in the Windows convention".to_owned()));
+            }
+            Some(caller) if call.forwards_from(caller.code.signature()) => caller.va_list,
+            _ => va_list(&call.params[..args.len()], args, own.params.len(), memory)?,
         };
         self.calls_made += 1;
         self.stack.push(Activation {

@@ -24,7 +24,8 @@ bitflags::bitflags! {
         /// Calls: it may return again later, like `setjmp`. Every value is then as it was when the call last began.
         const RETURNS_TWICE = 1 << 7;
         /// Calls: it must reuse the caller's frame, and so ends the caller. In a CFG the return of its results follows
-        /// at once; in an RVSDG, whatever follows does not run.
+        /// at once; in an RVSDG, whatever follows does not run. It may
+        /// [forward](crate::Signature::forwards_from) variable arguments.
         const MUST_TAIL = 1 << 8;
         /// Calls: it must not be inlined.
         const NO_INLINE = 1 << 9;

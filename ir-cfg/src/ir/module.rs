@@ -361,6 +361,8 @@ bitflags::bitflags! {
         const NO_TAIL_CALLS = 1 << 12;
         /// Its loops must not become calls of the C library, which it may be part of.
         const NO_BUILTINS = 1 << 13;
+        /// Its callers may leave the stack less aligned than the ABI says.
+        const REALIGN_STACK = 1 << 15;
     }
 }
 

@@ -392,7 +392,7 @@ operations! {
     StackRestore "stackrestore" Fixed(&[PTR], VOID), ANYTHING;
     /// The frame pointer of the running function. The caller's is stored there, and the return address after it.
     FrameAddr "frameaddr" Fixed(&[], PTR), OBSERVABLE;
-    /// Fills in the System V `va_list` at an address with this function's variable arguments.
+    /// Fills in the `va_list` at an address with this function's variable arguments.
     VaStart "vastart" Fixed(&[PTR], VOID), ANYTHING;
     /// Stops at an illegal instruction, from which a signal handler can read the immediate: a code below 128.
     Trap "trap" Fixed(&[], VOID), ANYTHING;

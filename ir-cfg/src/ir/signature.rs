@@ -77,6 +77,20 @@ impl From<Type> for AbiParam {
     }
 }
 
+/// Which registers carry the arguments of a call, and which ones the callee must leave as they were.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum CallingConvention {
+    /// C's on Linux.
+    #[default]
+    SystemV,
+    /// Microsoft's, as with `ms_abi`. Its `va_list` is one pointer.
+    Windows,
+    /// System V, except that the callee also keeps every general register but `r11` and its results.
+    PreserveMost,
+    /// The same, and the lower 128 bits of the vector registers.
+    PreserveAll,
+}
+
 /// The parameters and results of a function or a call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
@@ -86,6 +100,10 @@ pub struct Signature {
     pub results: SmallVec<[AbiParam; 1]>,
     /// Whether the function takes a variable number of arguments.
     pub variadic: bool,
+    /// Where they go.
+    pub convention: CallingConvention,
+    /// Whether an indirect call may go to code without `endbr64`, as with `nocf_check`.
+    pub untracked: bool,
     /// What happens to exceptions.
     pub unwinding: Unwinding,
 }
@@ -100,12 +118,28 @@ impl Signature {
         })
     }
 
-    /// Whether the two differ only in their promises, and in what happens to exceptions.
+    /// Whether the two differ only in their promises, in being `untracked` and in what happens to exceptions.
     pub fn agrees_with(&self, other: &Signature) -> bool {
         let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(|it| it.bare()).eq(b.iter().map(|it| it.bare()));
-        self.variadic == other.variadic
+        (self.variadic, self.convention) == (other.variadic, other.convention)
             && agree(&self.params, &other.params)
             && agree(self.returned(), other.returned())
+    }
+
+    /// Whether its convention has a place for everything. Windows passes what is wider than 64 bits by reference,
+    /// which is the front end's to do, and has one result.
+    pub fn fits_convention(&self) -> bool {
+        let is_whole = |it: &AbiParam| !matches!(it.passing, Passing::ByValue { .. } | Passing::Pair | Passing::Live);
+        let is_word = |it: &AbiParam| is_whole(it) && it.ty.bits() <= 64;
+        self.convention != CallingConvention::Windows
+            || self.params.iter().all(is_word)
+                && self.returned().len() <= 1
+                && self.returned().iter().all(|it| is_word(it) || it.ty == Type::V128)
+    }
+
+    /// Whether a `must_tail` call with this signature also hands on the variable arguments of its function.
+    pub fn forwards_from(&self, function: &Signature) -> bool {
+        self.variadic && function.variadic && self.params.len() == function.params.len()
     }
 
     /// The numbers of parameters and of results that the callee knows of. The rest are [`Passing::Live`], or

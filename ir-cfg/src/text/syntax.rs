@@ -1,6 +1,6 @@
 //! What the printer and the parser agree on.
 
-use crate::{Flags, Linkage, Op, Passing, SourceLanguage, Type, Typing, Visibility};
+use crate::{CallingConvention, Flags, Linkage, Op, Passing, SourceLanguage, Type, Typing, Visibility};
 
 /// The version of the format, which the first line of a module gives.
 pub(super) const VERSION: &str = "1";
@@ -48,6 +48,12 @@ pub(super) const LANGUAGES: Keywords<SourceLanguage> = &[("cpp", SourceLanguage:
 
 pub(super) const VISIBILITIES: Keywords<Visibility> =
     &[("hidden", Visibility::Hidden), ("protected", Visibility::Protected)];
+
+pub(super) const CONVENTIONS: Keywords<CallingConvention> = &[
+    ("windows", CallingConvention::Windows),
+    ("preserve_most", CallingConvention::PreserveMost),
+    ("preserve_all", CallingConvention::PreserveAll),
+];
 
 pub(super) const PASSINGS: Keywords<Passing> = &[
     ("zext", Passing::ZeroExtend),

@@ -87,6 +87,7 @@ pub fn verify_cases(cases: &[Case], ty: Type, choices: usize) -> Result<(), Faul
 
 /// Checks that each parameter and result can be passed as it asks.
 pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
+    require!(signature.fits_convention(), "the calling convention has no place for a parameter or a result");
     for &AbiParam { ty, passing, promises } in signature.params.iter().chain(&signature.results) {
         require!(ty != Type::Void, "a parameter or result cannot be void");
         require!(ty == Type::Ptr || promises.is_empty(), "promises are about pointers, not {ty}");

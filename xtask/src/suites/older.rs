@@ -16,7 +16,7 @@ pub const TOOLS: &[Tool] = &[CC, CLANG, CLANG_14, CLANG_19];
 /// Unoptimised and optimised, with and without debug metadata.
 const WAYS: [[&str; 2]; 4] = [["-O0", "-g0"], ["-O0", "-g"], ["-O2", "-g0"], ["-O2", "-g"]];
 /// These use builtins that clang 14 lacks.
-pub const TOO_NEW_FOR_14: [&str; 4] = ["avx", "sse", "vectors", "wide"];
+pub const TOO_NEW_FOR_14: [&str; 5] = ["avx", "fenv", "sse", "vectors", "wide"];
 
 pub fn cases() -> Result<Vec<Case>> {
     let case = |source: PathBuf| {

@@ -6,6 +6,7 @@
 
 mod constraints;
 mod empty;
+mod naked;
 mod placement;
 mod registers;
 mod spelling;
@@ -16,7 +17,7 @@ pub use self::spelling::for_gnu_assembler;
 
 use self::constraints::{Constraint, Role};
 use self::placement::{Class, Constant, Place, Plan, Request};
-use self::template::{Dialect, Template};
+use self::template::Template;
 use super::Translator;
 use super::bits::Bits;
 use crate::error::{Result, refuse};
@@ -157,7 +158,9 @@ impl<'a> Translator<'a> {
                 self.types.check_sized(arg.ty)?;
                 (ty, parts) = (arg.ty, self.parts(arg)?);
             }
-            if constraint.is_indirect && ty != TypeId::PTR {
+            if constraint.is_indirect && matches!(ty, TypeId::GS_PTR | TypeId::FS_PTR) {
+                refuse!("unsupported operand of inline assembly in another address space");
+            } else if constraint.is_indirect && ty != TypeId::PTR {
                 refuse!("an indirect operand of inline assembly must be a pointer");
             }
             bound.push(Bound { constraint, ty, parts });
@@ -173,10 +176,9 @@ impl<'a> Translator<'a> {
         operands: &[Bound],
         is_pure: bool,
     ) -> Result<(Values, Option<Value>)> {
-        let dialect = if is_intel { Dialect::Intel } else { Dialect::Att };
         let requests: Vec<_> = operands.iter().map(|operand| self.request(operand)).collect();
         let plan = Plan::new(&requests)?;
-        let text = stub::write(Template { text: template, dialect, id: self.next_statement_id() }, &plan)?;
+        let text = stub::write(Template::new(template, is_intel, self.statement_id(self.stubs.len())), &plan)?;
 
         let buffer = (plan.buffer_size > 0).then(|| self.new_slot(plan.buffer_size, 16));
         let mut args = Values::from_iter([self.dfg_mut().undef(Type::Ptr)].into_iter().chain(buffer));
@@ -186,19 +188,15 @@ impl<'a> Translator<'a> {
         self.work.signature = Signature {
             params: args[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
             results: plan.outputs().iter().take(stub::RESULTS.len()).map(|_| Type::I64.into()).collect(),
-            variadic: false,
             unwinding: rivus_ir_cfg::Unwinding::Never,
+            ..Signature::default()
         };
         let signature = self.intern_signature();
         let touches_memory = buffer.is_some() || plan.operands.iter().any(|it| matches!(it.place, Place::Memory(_)));
         let flags = if is_pure && !touches_memory { Flags::READ_NONE } else { Flags::empty() };
         let call: Inst = self.dfg_mut().call_inst(signature, &args).with_flags(flags);
         let call = self.emit(call);
-        let mentioned = plan.operands.iter().filter_map(|operand| match operand.place {
-            Place::Immediate(Constant::Address { symbol, .. }) => Some(symbol),
-            _ => None,
-        });
-        self.stubs.push(Stub { call, text, mentioned: mentioned.collect() });
+        self.stubs.push(Stub { call, text, mentioned: plan.mentioned().collect() });
 
         let mut words = self.results_of(call);
         for index in words.len()..plan.outputs().len() {
@@ -247,7 +245,7 @@ impl<'a> Translator<'a> {
         };
         let class = match operand.ty {
             ty if ty.is_float() && ty.bits() >= 32 && ty != TypeId::FP128 => Class::Float,
-            ty if ty.is_int() || ty == TypeId::PTR => Class::Integer,
+            ty if ty.is_int() || ty.is_pointer() => Class::Integer,
             _ => Class::Other,
         };
         Request { constraint: operand.constraint, bits: self.types.bits(operand.ty).unwrap_or(0), class, constant }
@@ -276,9 +274,9 @@ impl<'a> Translator<'a> {
     }
 
     /// Unique in the module, by Cantor's pairing. It can serve as a local label: small, and not one that people choose.
-    fn next_statement_id(&self) -> u64 {
+    fn statement_id(&self, index: usize) -> u64 {
         const FIRST: u64 = 100_000;
-        let index = self.stubs.len() as u64;
+        let index = index as u64;
         let sum = u64::from(self.function.symbol.as_u32()) + index;
         FIRST + sum * (sum + 1) / 2 + index
     }

@@ -98,6 +98,14 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The symbols that the operands put in the text.
+    pub fn mentioned(&self) -> impl Iterator<Item = Symbol> {
+        self.operands.iter().filter_map(|operand| match operand.place {
+            Place::Immediate(Constant::Address { symbol, .. }) => Some(symbol),
+            _ => None,
+        })
+    }
+
     pub fn is_feasible(&self) -> bool {
         self.operands.iter().all(|operand| operand.place != Place::NotConstant)
     }

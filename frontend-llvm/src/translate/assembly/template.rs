@@ -12,6 +12,12 @@ pub struct Template<'a> {
     pub id: u64,
 }
 
+impl<'a> Template<'a> {
+    pub fn new(text: &'a str, is_intel: bool, id: u64) -> Template<'a> {
+        Template { text, dialect: if is_intel { Dialect::Intel } else { Dialect::Att }, id }
+    }
+}
+
 /// In the order of the alternatives in `$(first$|second$)`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {

@@ -2,7 +2,7 @@
 
 use super::Action;
 use crate::error::{Result, refuse};
-use crate::records::{Cast, Operand, TypeId};
+use crate::records::{Cast, Operand, Traits, TypeId};
 use crate::translate::values::one;
 use crate::translate::{Translator, exactly};
 use rivus_ir_cfg::{Emit, Flags, FloatCond, IntCond, Op, Symbol, Type, Value, Values};
@@ -36,11 +36,20 @@ impl Translator<'_> {
         if let Some(symbol) = library {
             let function = self.symbol_address(symbol);
             return match action {
-                Action::Library(_) => self.library_call(function, result, args),
+                Action::Library(_) => self.library_call(function, result, args, Flags::READ_NONE),
                 _ => self.library_pair(function, action == Action::SinCos, result, &args[0]),
             };
         }
         match action {
+            // The operation narrows its second operand, which may raise an exception.
+            Action::Float(Op::FCopysign) if from == TypeId::X86_FP80 && self.traits.contains(Traits::STRICT_FP) => self
+                .lanewise(result, exactly(args).each_ref(), |t, [magnitude, sign]| {
+                    let slot = t.temporary(16);
+                    t.store(slot, 0, sign, Flags::empty());
+                    let (top, positive) = (t.load(Type::I16, slot, 8, Flags::empty()), t.unary(Op::FAbs, magnitude));
+                    let (is_negative, negative) = (t.icmp_imm(IntCond::Slt, top, 0), t.unary(Op::FNeg, positive));
+                    t.select(is_negative, negative, positive)
+                }),
             Action::Float(op) if op.arity() == 1 => self.lanewise(result, first, |t, [value]| t.unary(op, value)),
             Action::Float(op) => self.lanewise(result, exactly(args).each_ref(), |t, [a, b]| t.binary(op, a, b)),
             Action::MulAdd => self.lanewise(result, exactly(args).each_ref(), |t, [a, b, addend]| {
@@ -66,7 +75,13 @@ impl Translator<'_> {
         }
     }
 
-    fn library_call(&mut self, function: Value, result: TypeId, args: &[Operand]) -> Result<Values> {
+    pub(super) fn library_call(
+        &mut self,
+        function: Value,
+        result: TypeId,
+        args: &[Operand],
+        flags: Flags,
+    ) -> Result<Values> {
         let (types, count) = (self.types, self.types[result].parts);
         if args.iter().any(|arg| types.lane(arg.ty).is_int() && types.lane(arg.ty) != TypeId::I32) {
             refuse!("unsupported exponent, which is not an `i32`");
@@ -77,7 +92,7 @@ impl Translator<'_> {
             let mut operands = one(function);
             operands.extend(lanes.iter().map(|arg| self.promote_half(arg[lane])));
             let returned = if to.is_int() { Type::I64 } else { self.dfg().ty(operands[1]) };
-            let value = self.call_library(&operands, &[returned], Flags::READ_NONE)[0];
+            let value = self.call_library(&operands, &[returned], flags)[0];
             if to.is_int() { self.int_resize(value, 64, to.bits(), true) } else { self.demote(value, to) }
         };
         Ok((0..count as usize).map(call).collect())

@@ -127,6 +127,7 @@ fn scalar_form(words: &[&str]) -> Option<Form> {
         [op @ ("rdrand" | "rdseed"), "16" | "32" | "64"] => {
             (format!("{op} $0; setc %al; movzbl %al, %eax"), "=r,={ax}")
         }
+        ["mmx", "emms"] => ("emms".into(), ""),
         ["rdpid"] => ("rdpid %rax".into(), "={ax}"),
         ["flags", "read", "u64"] => ("pushfq; pop $0".into(), "=r"),
         ["sse3", "monitor"] => ("monitor".into(), "{ax},{cx},{dx}"),

@@ -4,6 +4,7 @@ mod float;
 mod instructions;
 mod integer;
 mod machine;
+mod strict;
 mod table;
 mod vector;
 
@@ -22,6 +23,8 @@ const VA_LIST_SIZE: i64 = 24;
 pub struct Intrinsic {
     pub action: Action,
     name: String,
+    /// Whether it obeys the rounding mode and raises exceptions.
+    is_constrained: bool,
     /// The result, then the parameters.
     types: Vec<TypeId>,
     /// The name of the library function that does its work, and later its symbol.
@@ -31,15 +34,28 @@ pub struct Intrinsic {
 
 impl Intrinsic {
     /// Takes the place of a declaration that was refused.
-    pub const STAND_IN: Intrinsic =
-        Intrinsic { action: Action::Drop, name: String::new(), types: Vec::new(), library_name: None, library: None };
+    pub const STAND_IN: Intrinsic = Intrinsic {
+        action: Action::Drop,
+        name: String::new(),
+        is_constrained: false,
+        types: Vec::new(),
+        library_name: None,
+        library: None,
+    };
 
     pub fn new(name: &str, prototype: &Prototype, table: &Types) -> Intrinsic {
         let types: Vec<_> = [prototype.result].iter().chain(&prototype.params).map(|param| param.0).collect();
-        let stems = std::iter::successors(name.strip_prefix("llvm."), |stem| Some(stem.rsplit_once('.')?.0));
-        let action = match stems.filter_map(|stem| Some((stem, table::look_up(stem)?))).next() {
-            Some((stem, _)) if !are_suffixes(stem, &name["llvm.".len() + stem.len()..]) => Action::Unknown,
-            Some((_, (action, pattern))) if matches_pattern(table, &types, pattern.as_bytes()) => action,
+        let constrained = name.strip_prefix("llvm.experimental.constrained.");
+        let (short, is_constrained) =
+            (constrained.or(name.strip_prefix("llvm.")).unwrap_or(name), constrained.is_some());
+        let (look_up, values): (fn(&str) -> _, _) = match is_constrained {
+            true => (strict::look_up, &types[..types.iter().take_while(|&&ty| ty != TypeId::METADATA).count()]),
+            false => (table::look_up, &types[..]),
+        };
+        let stems = std::iter::successors(Some(short), |stem| Some(stem.rsplit_once('.')?.0));
+        let action = match stems.filter_map(|stem| Some((stem, look_up(stem)?))).next() {
+            Some((stem, _)) if !are_suffixes(stem, &short[stem.len()..]) => Action::Unknown,
+            Some((_, (action, pattern))) if matches_pattern(table, values, pattern.as_bytes()) => action,
             Some(_) => Action::Mistyped,
             None => Action::Unknown,
         };
@@ -49,7 +65,7 @@ impl Intrinsic {
             Action::LongJump => Some("_longjmp".into()),
             _ => types.get(1).and_then(|&first| float::library_name(action, table.lane(first))),
         };
-        Intrinsic { action, name: name.into(), types, library_name, library: None }
+        Intrinsic { action, name: name.into(), is_constrained, types, library_name, library: None }
     }
 
     pub fn declare_library_function(&mut self, symbols: &mut Symbols) {
@@ -92,7 +108,9 @@ fn matches_pattern(table: &Types, types: &[TypeId], pattern: &[u8]) -> bool {
         b'2' => main.is_scalar() && pair(ty).is_some_and(|second| second == main || second == TypeId::I32),
         b'R' => ty == main && matches!(ty, TypeId::I32 | TypeId::I64),
         b'c' => table.members(ty).map(|member| member.ty).eq([TypeId::I8, main]),
+        b'f' => table.lane(ty).is_float(),
         b'n' => ty.is_int(),
+        b'a' => ty.is_pointer(),
         b'p' => ty == TypeId::PTR,
         b'v' => ty == TypeId::VOID,
         letter => {
@@ -120,6 +138,10 @@ impl Translator<'_> {
             Action::Drop => Ok(Values::new()),
             Action::Unknown => refuse!("unsupported intrinsic `@{}`", name()),
             Action::Mistyped => refuse!("unsupported types for the intrinsic `@{}`", name()),
+            _ if intrinsic.is_constrained => self.constrained_intrinsic(intrinsic, result, args),
+            Action::X86(_) if let Some(form) = self.strict_form(&intrinsic.name) => {
+                self.machine_instruction(form, result, args)
+            }
             Action::X86(action) => self.x86_intrinsic(action, result, args),
             Action::Instruction => match instructions::look_up(&intrinsic.name["llvm.".len()..]) {
                 Some(form) => self.machine_instruction(form, result, args),
@@ -164,10 +186,13 @@ impl Translator<'_> {
                 Ok(one(self.emit(Inst::new(op, result.held_in(), &operands))))
             }
             Action::Memory(op) => {
-                let (destination, mut source) = (self.scalar(&args[0])?, self.scalar(&args[1])?);
-                if op == Op::MemSet {
-                    source = self.int_resize(source, args[1].ty.bits(), 8, false);
-                }
+                let destination = self.accessed(&args[0])?;
+                let source = match op {
+                    Op::MemSet => {
+                        self.scalar(&args[1]).map(|byte| self.int_resize(byte, args[1].ty.bits(), 8, false))?
+                    }
+                    _ => self.accessed(&args[1])?,
+                };
                 let operands = [destination, source, self.int64(&args[2], false)?];
                 let flags = if self.is_set(&args[3])? { Flags::VOLATILE } else { Flags::empty() };
                 Ok(one(self.emit(Inst::new(op, Type::Void, &operands).with_flags(flags))))

@@ -1,5 +1,6 @@
 //! The intrinsics that Rivus knows: for each name, what to do and which types it takes.
 
+use crate::records::Cast;
 use crate::translate::vectors::{X86, look_up_x86};
 use rivus_ir_cfg::{FloatCond, IntCond, Op};
 
@@ -29,6 +30,11 @@ pub enum Action {
     LibraryPair(&'static str),
     SinCos,
     MulAdd,
+    /// These two are only ever constrained.
+    Convert(Cast),
+    Compare {
+        signals: bool,
+    },
     Canonicalize,
     IsFpClass,
     SaturatingConvert {
@@ -96,9 +102,10 @@ pub enum Action {
 /// | `I`, `F` | an integer of up to 128 bits or a float, or a vector of such |
 /// | `W`, `T` | as `I`, or a wider integer; any type |
 /// | `i`, `e` | any integer with as many lanes as that type; one of its lanes |
+/// | `f` | any float, or a vector of them |
 /// | `o`, `2` | that type paired with `i1`; paired with itself or with `i32` |
 /// | `R`, `c` | `i32` or `i64`; `i8` paired with that type |
-/// | `n`, `p`, `v` | a scalar integer; a pointer; void |
+/// | `n`, `p`, `a`, `v` | a scalar integer; a pointer; one into any address space; void |
 /// | `b`, `h`, `w`, `q`, `s`, `d` | the vectors of [`look_up_x86`] |
 /// | `*` | anything, from there on |
 pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
@@ -142,9 +149,9 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "eh.typeid.for" => (TypeSelector, "np"),
         "eh.sjlj.setjmp" => (SetJump, "np"),
         "eh.sjlj.longjmp" => (LongJump, "vp"),
-        "memcpy" => (Memory(Op::MemCopy), "vppnn"),
-        "memmove" => (Memory(Op::MemMove), "vppnn"),
-        "memset" => (Memory(Op::MemSet), "vpnnn"),
+        "memcpy" => (Memory(Op::MemCopy), "vaann"),
+        "memmove" => (Memory(Op::MemMove), "vaann"),
+        "memset" => (Memory(Op::MemSet), "vannn"),
         "frameaddress" => (FrameAddress, "pn"),
         "eh.dwarf.cfa" => (CallerStack, "pn"),
         "returnaddress" => (ReturnAddress, "pn"),

@@ -2,7 +2,7 @@
 
 use super::scanner::{ParseError, Result, Scanner};
 use super::sources;
-use crate::text::syntax::{Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, bit_named, meaning_of};
+use crate::text::syntax::{CONVENTIONS, Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, bit_named, meaning_of};
 use crate::verify::verify_symbols;
 use crate::{
     AbiParam, Data, DataRelocation, Initializer, Label, Passing, Signature, Symbol, SymbolData, SymbolKind, Symbols,
@@ -273,6 +273,8 @@ impl<'t> Scanner<'t> {
             let mut result = |scanner: &mut Self| scanner.abi_param().map(|result| signature.results.push(result));
             if self.eat("(") { self.list(")", result)? } else { result(self)? }
         }
+        signature.convention = self.eat_word_as(|word| meaning_of(CONVENTIONS, word)).unwrap_or_default();
+        signature.untracked = self.eat_word("untracked");
         if self.eat_word("no_unwind") {
             signature.unwinding = Unwinding::Never;
         }

@@ -1,6 +1,6 @@
 //! Prints what lies outside function bodies.
 
-use crate::text::syntax::{Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, is_word_byte, keyword_of};
+use crate::text::syntax::{CONVENTIONS, Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, is_word_byte, keyword_of};
 use crate::{AbiParam, Data, Passing, Signature, Symbol, SymbolKind, Symbols, Unwinding};
 use std::fmt::{self, Write};
 
@@ -198,6 +198,8 @@ pub(super) fn put_signature(out: &mut String, signature: &Signature) {
         [result] => put!(*out, " -> {result}"),
         results => put!(*out, " -> ({})", results.join(", ")),
     }
+    let keywords = [keyword_of(CONVENTIONS, signature.convention), signature.untracked.then_some("untracked")];
+    keywords.into_iter().flatten().for_each(|keyword| put!(*out, " {keyword}"));
     if signature.unwinding == Unwinding::Never {
         out.push_str(" no_unwind");
     }

@@ -76,6 +76,7 @@ fn cf_protection(project: &Project) -> Result<()> {
         void use(int);
         void entry(void) {}
         __attribute__((nocf_check)) void exempt(void) {}
+        void untracked(void (*to)(void) __attribute__((nocf_check))) { to(); use(0); }
         int twice(jmp_buf buffer) { return setjmp(buffer); }
         void labels(int i) { static void *to[] = {&&a, &&b}; goto *to[i]; a: use(1); b: use(2); }
         void table(int i) {
@@ -89,6 +90,8 @@ fn cf_protection(project: &Project) -> Result<()> {
             let code = project.command(OBJDUMP.path).args([&format!("--disassemble={function}"), "a.o"]).succeed()?;
             ensure!(code.stdout.matches("endbr64").count() == pads, "expected {pads} pads:\n{}", code.stdout);
         }
+        let code = project.command(OBJDUMP.path).args(["--disassemble=untracked", "a.o"]).succeed()?.stdout;
+        ensure!(code.matches("notrack").count() == 1, "expected one untracked call:\n{code}");
         project.command(CC.path).args(["-r", "-nostdlib", "-Wl,-z,cet-report=error", "a.o", "-o", "b.o"]).succeed()?;
     }
     project.cc("-w -fcf-protection=return -c a.c").succeed()?;
