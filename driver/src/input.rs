@@ -1,4 +1,4 @@
-//! From a file, a pipe or a C source to a module.
+//! From a file, a pipe or a C or C++ source to a module.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -42,7 +42,7 @@ impl Source {
         Source { name: name.to_owned(), language, text: Text::InMemory(text.into()) }
     }
 
-    /// The file at `path`, in the language that its extension names. C goes through clang, which is told the level
+    /// The file at `path`, in the language that its extension names. C and C++ go through clang, which is told the level
     /// and the processor of `options`, and is given `clang_args` too.
     ///
     /// The path `-` is standard input. That, like any other pipe, is Rivus IR or WebAssembly if it starts as such,
@@ -54,8 +54,7 @@ impl Source {
         }
         let name = path.display().to_string();
         let metadata = path.metadata().map_err(Error::io(&name))?;
-        // `.C` is C++.
-        let extension = path.extension().filter(|&extension| extension != "C").map(|it| it.to_ascii_lowercase());
+        let extension = path.extension().map(|it| it.to_ascii_lowercase());
         let language = match extension.as_ref().and_then(|extension| extension.to_str()) {
             // What is named as a module must never run outside the sandbox, whatever it holds.
             Some("wasm" | "wat") => {
@@ -68,14 +67,14 @@ impl Source {
             Some("ll") => Language::Llvm,
             Some("bc") => Language::Bitcode,
             #[cfg(feature = "llvm")]
-            Some("c") => {
+            Some("c" | "cc" | "cpp" | "cxx" | "c++") => {
                 let text = crate::clang::llvm_ir_of(path, options, clang_args)?;
                 return Ok(Source::new(&format!("{name} (as LLVM IR)"), Language::Llvm, text));
             }
             #[cfg(not(feature = "llvm"))]
-            Some("c") => return Err(Error::Feature { file: name, feature: "llvm" }),
+            Some("c" | "cc" | "cpp" | "cxx" | "c++") => return Err(Error::Feature { file: name, feature: "llvm" }),
             _ => {
-                let cause = "unsupported kind of file; expected .riv, .ll, .bc, .wasm, .wat or .c".to_owned();
+                let cause = "unsupported kind of file; expected .riv, .ll, .bc, .wasm, .wat, .c or .cpp".to_owned();
                 return Err(Error::Input { file: name, cause });
             }
         };

@@ -47,6 +47,9 @@ pub const WASI_BUILTINS: Tool = Tool {
     path: "/usr/lib/llvm-22/lib/clang/22/lib/wasi/libclang_rt.builtins-wasm32.a",
     package: "libclang-rt-22-dev-wasm32",
 };
+pub const CLANG_CXX: Tool = Tool { path: "clang++-22", package: "clang-22" };
+pub const GOOGLETEST: Tool = Tool { path: "/usr/src/googletest/googletest/src/gtest-all.cc", package: "googletest" };
+pub const JSON_HEADER: Tool = Tool { path: "/usr/include/nlohmann/json.hpp", package: "nlohmann-json3-dev" };
 pub const TAR: Tool = Tool { path: "tar", package: "tar" };
 pub const XZ: Tool = Tool { path: "xz", package: "xz-utils" };
 

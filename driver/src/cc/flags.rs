@@ -22,6 +22,9 @@ pub const LINKER_INPUTS: &str = "-l* -Wl,* -Xlinker";
 pub const PROFILE: &str =
     "-fprofile-generate -fprofile-generate=* -fno-profile-generate -fprofile-use -fprofile-use=* -fno-profile-use";
 
+/// Rivus's own flag: what it refuses goes to clang.
+pub const FALLBACK: &str = "--fallback";
+
 /// Whether the last flag that sets a level of debugging information asks for some.
 pub fn asks_for_lines<'f>(flags: impl Iterator<Item = &'f std::ffi::OsString>) -> bool {
     const NONE: &str = "-g0 -ggdb0";
@@ -45,6 +48,10 @@ const REFUSED: &[(&str, &str)] = &[
         "-mretpoline* -mindirect-branch=thunk* -mfunction-return=thunk* -mspeculative-load-hardening -mlvi-* \
          -mseses -mharden-sls=all -mharden-sls=return -mharden-sls=indirect-jmp",
         "Rivus does not add this hardening",
+    ),
+    (
+        "-fsjlj-exceptions -fseh-exceptions -fwasm-exceptions -fexperimental-relative-c++-abi-vtables",
+        "Rivus has only the usual C++ ABI",
     ),
     ("-m16 -m32 -mx32 -miamcu", "Rivus compiles for x86-64 only"),
     ("-mcmodel=medium -mcmodel=large -mcmodel=kernel", "Rivus has only the small code model"),

@@ -5,11 +5,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::Role;
 use super::flags::{self, Refusals, is_among};
 use crate::cli::is_same_file;
 use crate::{Error, Level, Options, Profiling, clang};
 
 pub struct Invocation {
+    pub role: Role,
+    /// Whether what Rivus refuses goes to clang.
+    pub falls_back: bool,
+    /// Under `--fallback`, why the whole command is clang's.
+    pub refusal: Option<String>,
     pub stage: Stage,
     pub output: Option<PathBuf>,
     pub options: Options,
@@ -46,8 +52,9 @@ pub struct Input {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
-    /// Preprocessed or not.
+    /// These two are preprocessed or not.
     C,
+    Cxx,
     Header,
     /// Preprocessed or not.
     Assembly,
@@ -67,12 +74,15 @@ struct Dependencies {
 }
 
 impl Invocation {
-    pub fn parse(mut args: Vec<OsString>) -> Result<Invocation, Error> {
+    pub fn parse(role: Role, mut args: Vec<OsString>) -> Result<Invocation, Error> {
         // A fat object promises ordinary code beside the IR, so one with only that code serves every link.
         if args.iter().any(|arg| arg == "-ffat-lto-objects") {
             args.retain(|arg| !is_among(&arg.to_string_lossy(), "-flto -flto=* -ffat-lto-objects"));
         }
         let mut invocation = Invocation {
+            role,
+            falls_back: false,
+            refusal: None,
             stage: Stage::Link,
             output: None,
             options: Options { level: Level::O0, ..Options::default() },
@@ -96,6 +106,7 @@ impl Invocation {
                 [b'-', b'x', ..] => language = Some(after(2)),
                 b"-c" | b"--compile" => invocation.stop_at(Stage::Object),
                 b"-S" | b"--assemble" => invocation.stop_at(Stage::Assembly),
+                _ if flag == flags::FALLBACK => invocation.falls_back = true,
                 _ if is_among(&flag, flags::PROFILE) => profile_flag = Some(arg),
                 // Clang warns of this spelling.
                 b"-Ofast" => ["-O3", "-ffast-math"].into_iter().for_each(|flag| invocation.add_flag(flag.into())),
@@ -114,12 +125,15 @@ impl Invocation {
         }
         match refusals.first() {
             _ if invocation.stage == Stage::Query => Ok(invocation),
+            refusal @ Some(_) if invocation.falls_back => Ok(Invocation { refusal, ..invocation }),
             Some(refusal) => Err(Error::Usage(refusal)),
             None if !has_input => Err(Error::Usage("no input files".to_owned())),
             None => {
                 invocation.check_files()?;
                 let compiles = invocation.stage != Stage::Preprocess
-                    && invocation.inputs().any(|input| matches!(input.language, Language::C | Language::Ir));
+                    && invocation
+                        .inputs()
+                        .any(|input| matches!(input.language, Language::C | Language::Cxx | Language::Ir));
                 invocation.profiling = profile_flag.filter(|_| compiles).map_or(Ok(None), |flag| profiling(&flag))?;
                 Ok(invocation)
             }
@@ -136,10 +150,16 @@ impl Invocation {
         self.arguments.iter().filter_map(|argument| if let Argument::Flag(flag) = argument { Some(flag) } else { None })
     }
 
-    /// Clang with all the flags and one input. Each step takes the flags that it has a use for.
-    pub fn clang_for(&self, input: &Input) -> Result<Command, Error> {
-        let mut clang = clang::command()?;
+    /// Clang with all the flags. Each step takes those that it has a use for.
+    pub fn clang(&self) -> Result<Command, Error> {
+        let mut clang = self.role.clang()?;
         clang.arg("-Qunused-arguments").args(self.flags());
+        Ok(clang)
+    }
+
+    /// The same with one input.
+    pub fn clang_for(&self, input: &Input) -> Result<Command, Error> {
+        let mut clang = self.clang()?;
         // Clang would derive these from its own output, which is not the user's.
         let Dependencies { wanted, has_file, has_target } = self.dependencies;
         if wanted && !has_file {
@@ -223,11 +243,12 @@ fn profiling(flag: &OsStr) -> Result<Option<Profiling>, Error> {
 
 impl Input {
     fn new(path: PathBuf, named_language: Option<&OsStr>) -> Input {
-        const FOREIGN: &str = "C c++ cc cl cp cpp CPP cppm cu cxx f F f90 F90 H hh hip hpp hxx ii m M mi mii mm";
+        const FOREIGN: &str = "c++m ccm cl cppm cu cxxm f F f90 F90 hip iim m M mi mii mm pcm";
         let named_language = named_language.filter(|name| *name != "none");
         let language = match named_language.map(OsStr::as_bytes) {
             Some(b"c" | b"cpp-output") => Language::C,
-            Some(b"c-header") => Language::Header,
+            Some(b"c++" | b"c++-cpp-output") => Language::Cxx,
+            Some(b"c-header" | b"c++-header") => Language::Header,
             Some(b"assembler" | b"assembler-with-cpp") => Language::Assembly,
             Some(b"ir") => Language::Ir,
             Some(_) => Language::Foreign,
@@ -235,7 +256,8 @@ impl Input {
             None if path == Path::new("-") => Language::C,
             None => match &*path.extension().unwrap_or_default().to_string_lossy() {
                 "c" | "i" => Language::C,
-                "h" => Language::Header,
+                "C" | "c++" | "C++" | "cc" | "CC" | "cp" | "cpp" | "CPP" | "cxx" | "CXX" | "ii" => Language::Cxx,
+                "h" | "H" | "hh" | "hpp" | "hxx" => Language::Header,
                 "s" | "S" | "sx" | "asm" => Language::Assembly,
                 "ll" | "bc" | "riv" => Language::Ir,
                 extension if is_among(extension, FOREIGN) => Language::Foreign,

@@ -1,4 +1,5 @@
-//! `rivus cc`, which stands in for `cc`. Clang reads the C and calls the assembler and the linker; Rivus makes the code.
+//! `rivus cc` and `rivus c++`, which stand in for `cc` and `c++`. Clang reads the sources and calls the assembler and
+//! the linker; Rivus makes the code.
 
 mod compile;
 mod flags;
@@ -6,9 +7,11 @@ mod invocation;
 pub mod response;
 
 use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use rayon::prelude::*;
 
@@ -17,17 +20,47 @@ use crate::cli::{write, write_with_mode};
 use crate::report::say;
 use crate::{Compiler, Error, Registry, clang};
 
-/// The arguments for `cc`, if the process was started as `rivus cc`, or through a link named `cc` or `NAME-cc`.
-pub fn arguments() -> Option<Vec<OsString>> {
+/// The command that Rivus stands in for. Both compile both languages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Cc,
+    /// It takes `.c` files for C++, and links the C++ runtime.
+    Cxx,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Role::Cc => "cc",
+            Role::Cxx => "c++",
+        }
+    }
+
+    fn clang(self) -> Result<Command, Error> {
+        let mut clang = clang::command()?;
+        clang.args((self == Role::Cxx).then_some("--driver-mode=g++"));
+        Ok(clang)
+    }
+}
+
+/// The role and its arguments, if the process was started as `rivus cc`, through a link named `cc` or `NAME-cc`, or
+/// likewise for `c++`.
+pub fn arguments() -> Option<(Role, Vec<OsString>)> {
+    let role_named = |name: &OsStr| [Role::Cc, Role::Cxx].into_iter().find(|role| name == role.name());
     let mut args = std::env::args_os();
     let program = PathBuf::from(args.next()?);
-    let is_link = program.file_name().and_then(OsStr::to_str).is_some_and(|name| name == "cc" || name.ends_with("-cc"));
-    (is_link || args.next()? == "cc").then(|| args.collect())
+    let last_word = program.file_name().and_then(|name| name.to_str()?.rsplit('-').next());
+    let role = last_word.and_then(|word| role_named(word.as_ref())).or_else(|| role_named(&args.next()?))?;
+    Some((role, args.collect()))
 }
 
 /// Does what `cc` would. As there, a source that fails does not stop the others, so there may be several errors.
-pub fn run(args: Vec<OsString>, registry: Registry) -> Result<(), Vec<Error>> {
-    let invocation = response::expand(args).and_then(Invocation::parse).map_err(|error| vec![error])?;
+pub fn run(role: Role, args: Vec<OsString>, registry: Registry) -> Result<(), Vec<Error>> {
+    let expanded = response::expand(args).map_err(|error| vec![error])?;
+    let invocation = Invocation::parse(role, expanded.clone()).map_err(|error| vec![error])?;
+    if let Some(refusal) = &invocation.refusal {
+        return leave_to_clang(role, expanded, refusal).map_err(|error| vec![error]);
+    }
     let compiler = Compiler { registry, options: invocation.options.clone() };
     let inputs: Vec<_> = invocation.inputs().collect();
     let only_headers = !inputs.is_empty() && inputs.iter().all(|input| input.language == Language::Header);
@@ -54,6 +87,19 @@ pub fn run(args: Vec<OsString>, registry: Registry) -> Result<(), Vec<Error>> {
     }
 }
 
+/// `--fallback` for a flag that Rivus refuses.
+fn leave_to_clang(role: Role, args: Vec<OsString>, refusal: &str) -> Result<(), Error> {
+    announce_fallback(refusal);
+    let scratch = scratch()?;
+    let listed =
+        response::write(args.into_iter().filter(|arg| arg != flags::FALLBACK), &scratch.path().join("arguments"))?;
+    write(None, &clang::output(role.clang()?.arg(listed), role.name())?)
+}
+
+fn announce_fallback(refusal: impl Display) {
+    say(&format!("warning: {refusal}; falling back to clang\n"));
+}
+
 /// Does `work` on all the inputs at once.
 fn for_each<T: Send>(
     inputs: &[&Input],
@@ -72,15 +118,15 @@ fn for_each<T: Send>(
 /// Build systems choose their flags by what the version says, so it names clang, whose flags these are.
 fn answer(invocation: &Invocation) -> Result<(), Error> {
     let has = |wanted: &str| invocation.flags().any(|flag| flag == wanted);
-    let banner = concat!("rivus cc ", env!("CARGO_PKG_VERSION"), ", with this front end:\n");
+    let banner = format!("rivus {} {}, with this front end:\n", invocation.role.name(), env!("CARGO_PKG_VERSION"));
     if has("--help") {
         return write(None, include_bytes!("help.txt"));
     } else if has("--version") {
         write(None, banner.as_bytes())?;
     } else if has("-v") {
-        say(banner);
+        say(&banner);
     }
-    write(None, &clang::output(clang::command()?.args(invocation.flags()), "cc")?)
+    write(None, &clang::output(invocation.role.clang()?.args(invocation.flags()), invocation.role.name())?)
 }
 
 /// `-E`, `-M`, `-MM` and `-fsyntax-only` make no code, so all their work is clang's.
@@ -119,7 +165,7 @@ fn link(invocation: &Invocation, files: Vec<PathBuf>, scratch: &Path) -> Result<
     // A command line that came in a response file may be too long for the system.
     let listed = response::write(args, &scratch.join("arguments"))?;
     let link_to = |path: &Path| {
-        let mut clang = clang::command()?;
+        let mut clang = invocation.role.clang()?;
         clang.arg("-Qunused-arguments").arg(&listed).arg("-o").arg(path);
         write(None, &clang::output(&mut clang, &output.display().to_string())?)
     };

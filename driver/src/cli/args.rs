@@ -31,6 +31,12 @@ pub enum Command {
         /// As for cc
         args: Vec<OsString>,
     },
+    /// Stand in for c++, with clang as the front end
+    #[command(name = "c++")]
+    Cxx {
+        /// As for c++
+        args: Vec<OsString>,
+    },
     /// List passes, analyses and pipelines
     Passes(Passes),
     /// Show the counts in a profile
@@ -158,15 +164,18 @@ pub struct Reduce {
 
 #[derive(Args)]
 pub struct Input {
-    /// A .riv, .ll, .bc, .wasm, .wat or .c file, or - for standard input
+    /// A .riv, .ll, .bc, .wasm, .wat, .c or .cpp file, or - for standard input
     pub file: PathBuf,
-    /// For C: look for headers here too
+    /// For C and C++: look for headers here too
     #[arg(short = 'I', value_name = "DIR")]
     pub includes: Vec<String>,
-    /// For C: define a macro
+    /// For C and C++: define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,
-    /// For C: give debuggers the lines of the source. Other inputs keep the line information that they have
+    /// For C and C++: the standard, such as c++20
+    #[arg(long = "std", value_name = "NAME")]
+    pub standard: Option<String>,
+    /// For C and C++: give debuggers the lines of the source. Other inputs keep the line information that they have
     #[arg(short = 'g')]
     pub lines: bool,
 }

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::cc::Role;
 use crate::report::say;
 use crate::{Error, Registry, cc, read_profile};
 use args::{Cli, Command};
@@ -28,8 +29,14 @@ use args::{Cli, Command};
 /// leaves its memory for the exit to reclaim.
 pub fn main(registry: Registry) -> ExitCode {
     // The arguments of `cc` have a grammar of their own.
-    let done = match cc::arguments().map_or_else(|| Cli::parse().command, |args| Command::Cc { args }) {
-        Command::Cc { args } => cc::run(args, registry).map(|()| ExitCode::SUCCESS).map_err(Exit::from),
+    let command = match cc::arguments() {
+        Some((Role::Cc, args)) => Command::Cc { args },
+        Some((Role::Cxx, args)) => Command::Cxx { args },
+        None => Cli::parse().command,
+    };
+    let done = match command {
+        Command::Cc { args } => cc::run(Role::Cc, args, registry).map(|()| ExitCode::SUCCESS).map_err(Exit::from),
+        Command::Cxx { args } => cc::run(Role::Cxx, args, registry).map(|()| ExitCode::SUCCESS).map_err(Exit::from),
         Command::Run(args) => run::run(args, registry),
         Command::Build(args) => build::build(args, registry).map(|()| ExitCode::SUCCESS),
         Command::Wast(args) => wasm::wast(&args, registry),

@@ -185,8 +185,12 @@ impl Input {
     pub fn open(&self, options: &Options) -> Result<Source, Error> {
         let includes = self.includes.iter().flat_map(|folder| ["-I", folder]);
         let defines = self.defines.iter().flat_map(|definition| ["-D", definition]);
-        let lines = self.lines.then_some("-gline-tables-only");
-        Source::open(&self.file, options, &includes.chain(defines).chain(lines).map(str::to_owned).collect::<Vec<_>>())
+        let standard = self.standard.iter().flat_map(|name| ["--std", name]);
+        // C++ has its namespaces only in the full information.
+        let is_c = self.file.extension().is_some_and(|extension| extension == "c");
+        let lines = self.lines.then_some(if is_c { "-gline-tables-only" } else { "-g" });
+        let clang_args: Vec<_> = includes.chain(defines).chain(standard).chain(lines).map(str::to_owned).collect();
+        Source::open(&self.file, options, &clang_args)
     }
 }
 

@@ -16,7 +16,7 @@ const MAX_RUN_TIME_RATIO: f64 = 1.10;
 /// The largest program, and so the one that the target for memory names.
 const MEMORY_PROGRAM: &str = "sqlite";
 /// LLVM takes most of a minute for one round over the corpus.
-const COMPILE_ROUNDS: u32 = 2;
+pub const COMPILE_ROUNDS: u32 = 2;
 
 /// The least processor time, and the most memory, over the runs of one compiler.
 #[derive(Clone, Copy)]
@@ -119,7 +119,7 @@ pub fn compare(report: &mut Report, title: &str, pairs: &Measured<[f64; 2]>, dec
     ratios
 }
 
-fn sides(pairs: &Measured<[f64; 2]>, decimals: usize) -> [Column; 2] {
+pub fn sides(pairs: &Measured<[f64; 2]>, decimals: usize) -> [Column; 2] {
     [("Rivus", 0), ("LLVM", 1)]
         .map(|(name, side)| Column::new(name, pairs, |pair| format!("{:.decimals$}", pair[side])))
 }

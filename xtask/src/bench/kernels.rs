@@ -19,7 +19,7 @@ pub fn measure(bench: &Bench, report: &mut Report) {
         let kernels = corpus::prepare_kernels()?;
         let executables = [scratch.join("rivus"), kernels.llvm_executable()];
         bench.rivus.link(&kernels.module(Flavour::ForOptimiser), &bench.flags, &executables[0])?;
-        names().map(|name| Ok((name, Some(race(name, &executables, bench.runs)?)))).collect()
+        names().map(|name| Ok((name, Some(race(&["100", name], &executables, bench.runs)?)))).collect()
     });
     let seconds = seconds.unwrap_or_else(|error| {
         eprintln!("bench/kernels failed: {error:#}");
@@ -28,12 +28,11 @@ pub fn measure(bench: &Bench, report: &mut Report) {
     costs::compare(report, "Run time of loop kernels at -O2, CPU seconds", &Measured(seconds), 3);
 }
 
-/// The best time of each build on one kernel. They take turns, and must print the same.
-fn race(kernel: &str, executables: &[impl AsRef<Path>; 2], runs: u32) -> Result<[f64; 2]> {
+/// The best time of each build with these arguments. They take turns, and must print the same.
+pub fn race(args: &[&str], executables: &[impl AsRef<Path>; 2], runs: u32) -> Result<[f64; 2]> {
     let mut best = [f64::INFINITY; 2];
     for _ in 0..runs {
-        let [rivus, llvm] =
-            executables.each_ref().map(|path| Command::new(path.as_ref()).args(["100", kernel]).succeed());
+        let [rivus, llvm] = executables.each_ref().map(|path| Command::new(path.as_ref()).args(args).succeed());
         let llvm = llvm?;
         let times = [rivus?.printed(&llvm.stdout)?.cpu_time, llvm.cpu_time];
         best = [0, 1].map(|side| best[side].min(times[side].as_secs_f64()));

@@ -2,6 +2,7 @@
 
 mod checks;
 mod costs;
+mod cxx;
 mod hardening;
 mod kernels;
 mod library;
@@ -90,6 +91,8 @@ enum Row {
     Profile,
     /// Run time at -O2 on a file of loop kernels.
     Kernels,
+    /// Compile speed, run time and code size at -O2 on a C++ program.
+    Cxx,
     /// What each program prints at each level, as an object and in the JIT.
     Output,
     /// The cost of going through the RVSDG with no passes.
@@ -163,6 +166,7 @@ pub fn run(options: &Options) -> Result<bool> {
             Row::Size => costs::code_size(&bench, &mut report),
             Row::Profile => profile::measure(&bench, &mut report),
             Row::Kernels => kernels::measure(&bench, &mut report),
+            Row::Cxx => cxx::measure(&bench, &mut report),
             Row::Output => checks::output(&bench, &mut report),
             Row::RoundTrip => round_trip::measure(&bench, &mut report),
             Row::Coverage => checks::coverage(&bench, &mut report),

@@ -5,6 +5,7 @@ mod cargo;
 mod cc;
 mod corpus;
 mod csmith;
+mod cxx;
 mod debugger;
 mod examples;
 mod files;
@@ -80,6 +81,8 @@ enum Suite {
     Corpus,
     /// `rivus cc`, alone and under make, CMake, ccache and distcc.
     Cc,
+    /// `rivus c++` on the programs in tests/cxx, on GoogleTest's samples and under CMake.
+    Cxx,
     /// GDB on programs in the JIT, and on those built with -g.
     Debugger,
     /// `cargo rivus` on small projects.
@@ -113,6 +116,7 @@ impl Suite {
             Suite::Older | Suite::Bitcode => older::TOOLS,
             Suite::Corpus | Suite::Crates => crate::corpus::TOOLS,
             Suite::Cc => cc::TOOLS,
+            Suite::Cxx => cxx::TOOLS,
             Suite::Debugger => debugger::TOOLS,
             Suite::Cargo => cargo::TOOLS,
             Suite::Csmith => crate::csmith::TOOLS,
@@ -149,6 +153,7 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::Bitcode => harness::run(bitcode::cases()?, &rivus, selection),
             Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
             Suite::Cc => harness::run(cc::cases(), &rivus, selection),
+            Suite::Cxx => harness::run(cxx::cases()?, &rivus, selection),
             Suite::Debugger => harness::run(debugger::cases(), &rivus, selection),
             Suite::Cargo => harness::run(cargo::cases(&rivus.cargo()?), &rivus, selection),
             Suite::Crates => harness::run(cargo::published_cases(&rivus.cargo()?), &rivus, selection),

@@ -14,7 +14,7 @@ pub struct HostSymbols {
     searches_process: bool,
 }
 
-/// What the process exports, and the libraries that `cc -lm` links.
+/// What the process exports, and the libraries that `c++` links.
 impl Default for HostSymbols {
     fn default() -> HostSymbols {
         HostSymbols { table: FxHashMap::default(), searches_process: true }
@@ -105,11 +105,14 @@ impl HostSymbol {
 
 /// The address of an exported symbol; for a thread-local one, in the calling thread.
 pub(super) fn find_in_process(name: &CStr) -> Option<usize> {
-    static LIBRARIES: LazyLock<Vec<usize>> = LazyLock::new(|| {
+    fn open(name: &CStr) -> Option<usize> {
         // SAFETY: these are the system's own libraries, and they are never closed.
-        let open = |name: &CStr| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) } as usize;
-        [c"libm.so.6", c"libgcc_s.so.1"].into_iter().map(open).filter(|&library| library != 0).collect()
-    });
+        Some(unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) } as usize).filter(|&library| library != 0)
+    }
+    static LIBRARIES: LazyLock<Vec<usize>> =
+        LazyLock::new(|| [c"libm.so.6", c"libgcc_s.so.1"].into_iter().filter_map(open).collect());
+    // It is slow to load, so it waits until a name is nowhere else.
+    static CXX_RUNTIME: LazyLock<Option<usize>> = LazyLock::new(|| open(c"libstdc++.so.6"));
     // SAFETY: the name ends with a zero, and each handle is open.
     let find = |library| Some(unsafe { libc::dlsym(library, name.as_ptr()) } as usize).filter(|&address| address != 0);
     // What `__builtin_cpu_supports` reads is meant to be linked statically, and is exported only under this version.
@@ -117,5 +120,7 @@ pub(super) fn find_in_process(name: &CStr) -> Option<usize> {
     let find_cpu_model = |library| unsafe { libc::dlvsym(library, name.as_ptr(), c"GCC_4.8.0".as_ptr()) } as usize;
     let libraries = LIBRARIES.iter().map(|&library| library as *mut c_void);
     let exported = [libc::RTLD_DEFAULT].into_iter().chain(libraries.clone()).find_map(find);
-    exported.or_else(|| libraries.map(find_cpu_model).find(|&address| address != 0))
+    exported
+        .or_else(|| libraries.map(find_cpu_model).find(|&address| address != 0))
+        .or_else(|| find((*CXX_RUNTIME)? as *mut c_void))
 }

@@ -14,7 +14,7 @@ use crate::output::section::{Section, SectionKind};
 use crate::output::{CompiledFunction, Error, LiveSite, RelocationKind, Target, needs_assembler, unwind};
 use dynasmrt::{DynasmApi, dynasm};
 use indexmap::{IndexMap, IndexSet};
-use rivus_ir_cfg::{Routine, Symbol, Symbols};
+use rivus_ir_cfg::{Data, Linkage, Routine, Symbol, SymbolKind, Symbols, Visibility};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ffi::CString;
 use std::ops::Range;
@@ -161,6 +161,7 @@ impl Needs {
             needs.imports.extend(image.definition(target).map(|resolver| (target, Import::Indirect(resolver.place))));
         }
         replaced.into_iter().try_for_each(|(id, binding)| needs.bind(image, Target::Symbol(id), binding))?;
+        needs.share_variables(image, host)?;
         for section in image.sections() {
             image.for_each_reference(section, |reference| {
                 let Referent::Named(target) = reference.to else { return };
@@ -189,6 +190,25 @@ impl Needs {
         }
     }
 
+    /// A link-once variable must exist once, and a library that has a copy is using that already.
+    fn share_variables(&mut self, image: &Image<'_>, host: &HostSymbols) -> Result<(), Error> {
+        for (id, symbol) in image.symbols.iter() {
+            if matches!(symbol.linkage, Linkage::WeakOdr | Linkage::LinkOnceOdr)
+                && matches!(symbol.kind, SymbolKind::Data(Data { read_only: false, .. }))
+                && symbol.visibility == Visibility::Default
+                && !self.imports.contains_key(&Target::Symbol(id))
+                && let Some(HostSymbol::Address(address)) = host.find(symbol.name(), false)
+            {
+                let binding = match symbol.thread_local {
+                    true => Binding::ThreadLocal(host_variable(symbol.name())?),
+                    false => Binding::Address(address),
+                };
+                self.bind(image, Target::Symbol(id), binding)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Imports a symbol from another module.
     fn bind(&mut self, image: &Image<'_>, target: Target, binding: Binding) -> Result<(), Error> {
         let address = match (binding, is_thread_local(image, target)) {
@@ -202,6 +222,10 @@ impl Needs {
         self.imports.insert(target, Import::Host(HostSymbol::Address(address)));
         Ok(())
     }
+}
+
+fn host_variable(name: &str) -> Result<Variable, Error> {
+    CString::new(name).map(Variable::Host).map_err(|_| Error::BadName(name.into()))
 }
 
 fn is_thread_local(image: &Image<'_>, target: Target) -> bool {
@@ -327,11 +351,8 @@ impl Linker<'_, '_> {
         for (index, &target) in self.needs.indirect.iter().enumerate() {
             let mut entry = self.address_of(target);
             if is_thread_local(self.image, target) {
-                let name = self.image.name(target);
-                variables.push(match self.loaded_variable(target) {
-                    Some(variable) => variable,
-                    None => Variable::Host(CString::new(name).map_err(|_| Error::BadName(name.into()))?),
-                });
+                variables
+                    .push(self.loaded_variable(target).map_or_else(|| host_variable(self.image.name(target)), Ok)?);
                 entry = &raw const variables[variables.len() - 1] as usize;
             }
             self.memory.write(self.layout.offset_table + index * 8, &entry.to_le_bytes());

@@ -22,6 +22,7 @@ pub const ALL: &[(&str, Check)] = &[
     ("levels", levels),
     ("probes", probes),
     ("failures", failures),
+    ("fallback", fallback),
 ];
 
 const HELLO: &str = "#include <stdio.h>\nint main(void) { puts(WORD); }\n";
@@ -239,6 +240,32 @@ fn probes(project: &Project) -> Result<()> {
     Ok(())
 }
 
+/// What Rivus refuses goes to clang, and nothing else does.
+fn fallback(project: &Project) -> Result<()> {
+    project.write("main.c", "#include <stdio.h>\nint seven(void); int main(void) { printf(\"%d\\n\", seven()); }")?;
+    project.write("swift.c", "__attribute__((swiftcall)) int f(void) { return 7; } int seven(void) { return f(); }")?;
+    project.write("syntax.c", "int main( {")?;
+    project.refuses("-c swift.c", &["swift.c: unsupported calling convention"])?;
+
+    let said = project.cc("--fallback -O2 -MD -c main.c swift.c").succeed()?.stderr;
+    let is_clear = said.starts_with("warning: swift.c: unsupported")
+        && said.ends_with("; falling back to clang\n")
+        && said.lines().count() == 1;
+    ensure!(is_clear, "unexpected messages:\n{said}");
+    project.require_made_by_rivus("main.o")?;
+    ensure!(project.read("swift.d")?.starts_with("swift.o: swift.c"), "the make rule is wrong");
+    for (args, cause) in
+        [("main.o swift.o", ""), ("main.c swift.c", "swift.c"), ("main.c swift.c -mretpoline", "-mretpoline")]
+    {
+        let said = project.cc("--fallback").args(args.split(' ')).succeed()?.stderr;
+        ensure!(said.contains(cause) && said.is_empty() == cause.is_empty(), "with `{args}`:\n{said}");
+        project.program("a.out").finish()?.printed("7\n")?;
+    }
+    let said = project.refuses("--fallback -c syntax.c", &["syntax.c:1:"])?.stderr;
+    ensure!(!said.contains("falling back"), "an error in the source is no refusal:\n{said}");
+    Ok(())
+}
+
 /// Each error names its cause, and none touches the earlier output.
 fn failures(project: &Project) -> Result<()> {
     project.write("good.c", "int missing(void); int main(void) { return missing(); }")?;
@@ -248,7 +275,7 @@ fn failures(project: &Project) -> Result<()> {
     project.write("text.c", "void g(void) { __asm__(\"no_such_instruction\"); }")?;
     project.write("variable.c", "void h(int x) { __asm__(\"int %0\" : : \"i\"(x)); }")?;
     project.write("bad.s", "no_such_instruction\n")?;
-    project.write("other.cpp", "")?;
+    project.write("other.m", "")?;
     project.write("output", "earlier")?;
     for (args, words) in [
         ("-c syntax.c", &["syntax.c:1:"][..]),
@@ -257,7 +284,7 @@ fn failures(project: &Project) -> Result<()> {
         ("-c text.c", &["text.c", "g.asm", "no_such_instruction"]),
         ("-c variable.c", &["variable.c", "not a constant"]),
         ("-c bad.s", &["bad.s:1:"]),
-        ("-c other.cpp", &["other.cpp: unsupported language"]),
+        ("-c other.m", &["other.m: unsupported language"]),
         ("-c absent.c", &["absent.c"]),
         ("good.c", &["undefined reference", "good."]),
         ("syntax.c naked.c", &["error: syntax.c", "error: naked.c"]),

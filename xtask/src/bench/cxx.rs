@@ -1,0 +1,60 @@
+//! Compile speed, run time and code size on a C++ program, measured as those of the corpus are.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::report::{Column, Measured, Report};
+use super::{Bench, costs, kernels};
+use crate::process::Run;
+use crate::tools::{self, CXX, Flavour, JSON_HEADER};
+use crate::workspace;
+
+const PROGRAM: &str = "orders";
+const MAX_RUN_TIME_RATIO: f64 = 1.20;
+
+/// Each has Rivus's figure, and then LLVM's.
+struct Figures {
+    compile_seconds: [f64; 2],
+    run_seconds: [f64; 2],
+    kilobytes: [f64; 2],
+}
+
+pub fn measure(bench: &Bench, report: &mut Report) {
+    let figures = workspace::in_scratch("bench/cxx", |scratch| take(bench, scratch));
+    let figures = Measured(vec![(PROGRAM, figures.inspect_err(|error| eprintln!("bench/cxx failed: {error:#}")).ok())]);
+
+    let seconds = figures.map(|it| it.compile_seconds);
+    let [rivus, llvm] = costs::sides(&seconds, 3);
+    let speed_up = Column::ratios("speed-up", &seconds.map(|[rivus, llvm]| llvm / rivus));
+    report.table("Compile time of C++ at -O2 on one thread, CPU seconds", &[rivus, llvm, speed_up]);
+    costs::compare(report, "Machine code of C++ at -O2, kB", &figures.map(|it| it.kilobytes), 1);
+    let ratios = costs::compare(report, "Run time of C++ at -O2, CPU seconds", &figures.map(|it| it.run_seconds), 3);
+    report.target(
+        &format!("C++ takes at most {MAX_RUN_TIME_RATIO} of LLVM's time"),
+        ratios.largest().map(|ratio| (format!("{ratio:.3}"), ratio <= MAX_RUN_TIME_RATIO)),
+    );
+}
+
+fn take(bench: &Bench, scratch: &Path) -> Result<Figures> {
+    tools::require([CXX, JSON_HEADER])?;
+    let source = workspace::root().join("xtask/workloads").join(PROGRAM).with_extension("cpp");
+    let module = scratch.join(PROGRAM).with_extension("ll");
+    tools::front_end(Flavour::ForOptimiser).args(["-std=c++17", "-S"]).arg(source).arg("-o").arg(&module).succeed()?;
+
+    let executables = ["rivus", "llvm"].map(|name| scratch.join(name));
+    let objects = executables.each_ref().map(|executable| executable.with_extension("o"));
+    let (mut compile_seconds, mut kilobytes) = ([f64::INFINITY; 2], [0.0; 2]);
+    for _ in 0..costs::COMPILE_ROUNDS.min(bench.runs) {
+        let compilers =
+            [bench.rivus.build(&module, &bench.flags, &objects[0]), tools::llvm_compile(&module, &objects[1])];
+        for (mut compiler, best) in compilers.into_iter().zip(&mut compile_seconds) {
+            *best = best.min(compiler.succeed()?.cpu_time.as_secs_f64());
+        }
+    }
+    for side in 0..2 {
+        CXX.command().arg(&objects[side]).arg("-o").arg(&executables[side]).succeed()?;
+        kilobytes[side] = tools::text_size(&objects[side])? as f64 / 1e3;
+    }
+    Ok(Figures { compile_seconds, run_seconds: kernels::race(&[], &executables, bench.runs)?, kilobytes })
+}
