@@ -4,10 +4,38 @@ use std::fs;
 use std::io::Write;
 use std::process::Command;
 
+use rivus_backend_x64::output::{CompiledFunction, adopt_stubs, write_for_assembler, write_object, write_stubs_apart};
+use rivus_ir_cfg::Symbols;
+
 use crate::{Error, phase};
+
+/// The object for a module that carries assembly. Only its stubs go through the assembler, if that is enough.
+pub fn object(symbols: &mut Symbols, functions: &mut Vec<CompiledFunction>) -> Result<Vec<u8>, Error> {
+    // If the assembler has anything to say of the stubs alone, it says what matters again below.
+    if let Some(stubs) = write_stubs_apart(symbols, functions)?
+        && let Ok(Assembled { object, warnings }) = run(&stubs)
+        && warnings.is_empty()
+        && adopt_stubs(&object, symbols, functions)
+    {
+        return Ok(write_object(symbols, functions)?);
+    }
+    assemble(&write_for_assembler(symbols, functions)?)
+}
 
 /// The object for `text`. The assembler is `as`, or the program that `RIVUS_AS` names.
 pub fn assemble(text: &str) -> Result<Vec<u8>, Error> {
+    let Assembled { object, warnings } = run(text)?;
+    // If standard error is closed, nobody is left to tell.
+    let _ = std::io::stderr().write_all(&warnings);
+    Ok(object)
+}
+
+struct Assembled {
+    object: Vec<u8>,
+    warnings: Vec<u8>,
+}
+
+fn run(text: &str) -> Result<Assembled, Error> {
     let _phase = phase("assemble");
     let program = std::env::var_os("RIVUS_AS").unwrap_or_else(|| "as".into());
     let name = format!("the assembler `{}`", program.display());
@@ -25,7 +53,5 @@ pub fn assemble(text: &str) -> Result<Vec<u8>, Error> {
         let cause = format!("{}\n{}", output.status, messages.trim_end());
         return Err(Error::Tool { name: format!("{name} failed"), cause });
     }
-    // These are warnings. If standard error is closed, nobody is left to tell.
-    let _ = std::io::stderr().write_all(&output.stderr);
-    fs::read(&object).map_err(in_temp())
+    Ok(Assembled { object: fs::read(&object).map_err(in_temp())?, warnings: output.stderr })
 }

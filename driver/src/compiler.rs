@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rivus_backend_x64 as backend;
 use rivus_backend_x64::output::{
     CompiledFunction, HostSymbols, Jit, Namespace, adopt_object, needs_assembler, write_assembly,
-    write_carried_assembly, write_for_assembler, write_object,
+    write_carried_assembly, write_object,
 };
 use rivus_ir_cfg::Symbols;
 use rivus_ir_cfg::text::Kind;
@@ -237,7 +237,7 @@ impl Compiled {
             return Ok(rivus_frontend_wasm::write_object(&mut self.symbols, &self.functions, self.cpu)?);
         }
         if needs_assembler(&self.symbols, &self.functions) {
-            return assembler::assemble(&write_for_assembler(&self.symbols, &self.functions)?);
+            return assembler::object(&mut self.symbols, &mut self.functions);
         }
         Ok(write_object(&self.symbols, &self.functions)?)
     }

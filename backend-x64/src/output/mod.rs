@@ -15,10 +15,11 @@ mod jit;
 mod live_values;
 mod protection;
 mod section;
+mod stubs;
 mod unwind;
 
 pub use adopt::adopt_object;
-pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler};
+pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler, write_stubs_apart};
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::write_object;
@@ -26,6 +27,7 @@ pub use exceptions::{CallSite, ExceptionTable};
 pub use jit::{HostSymbols, Jit, LiveFrame, Namespace, live_frames, write_perf_map};
 pub use live_values::{LivePlace, LiveSite, LiveValue, tabulate_live_values};
 pub use section::OwnSections;
+pub use stubs::adopt_stubs;
 
 /// Why compiled code could not be written or loaded.
 #[derive(Debug, thiserror::Error)]

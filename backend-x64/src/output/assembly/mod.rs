@@ -16,7 +16,8 @@ mod lines;
 mod names;
 mod verbatim;
 
-pub use carried::{needs_assembler, write_carried_assembly};
+pub(super) use carried::used_stubs;
+pub use carried::{needs_assembler, write_carried_assembly, write_stubs_apart};
 
 use super::dwarf::Distances;
 use super::image::{self, Commons, Image};
