@@ -71,14 +71,7 @@ pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<Arra
     if settings.optimize {
         copy_dispatch(&mut function.code, &frame);
     }
-    let mut is_reached = vec![false; blocks.len()];
-    let mut work = vec![Block::ENTRY];
-    while let Some(block) = work.pop() {
-        if !std::mem::replace(&mut is_reached[block.index()], true) {
-            work.extend(function.code.edges(block).iter().map(|edge| edge.to));
-        }
-    }
-    blocks.retain(|block| is_reached[block.index()]);
+    keep_reachable(&function.code, &mut blocks);
     let mut order = match settings.optimize {
         true => {
             let order = chain(&function, &blocks);
@@ -134,6 +127,25 @@ fn source_order(function: &MachineFunction, original_blocks: usize) -> Vec<Block
         next_place[level(around)] = Some(place);
     }
     order
+}
+
+/// Sweeps in the order of the blocks, and turns back only for one that it has passed as unreached.
+fn keep_reachable(code: &Code, blocks: &mut Vec<Block>) {
+    let (mut is_reached, mut is_passed) = (vec![false; blocks.len()], vec![false; blocks.len()]);
+    is_reached[Block::ENTRY.index()] = true;
+    let mut work = Vec::new();
+    for &next in &*blocks {
+        is_passed[next.index()] = true;
+        work.extend(is_reached[next.index()].then_some(next));
+        while let Some(block) = work.pop() {
+            for edge in code.edges(block) {
+                if !std::mem::replace(&mut is_reached[edge.to.index()], true) && is_passed[edge.to.index()] {
+                    work.push(edge.to);
+                }
+            }
+        }
+    }
+    blocks.retain(|block| is_reached[block.index()]);
 }
 
 /// Which blocks of the input only jump, and are one arm of a test. That is what `break;` or `return;` becomes, and

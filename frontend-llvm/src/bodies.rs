@@ -11,6 +11,9 @@ use std::sync::{Mutex, MutexGuard};
 /// Below this many bytes of text, waking other threads takes longer than the work.
 const PARALLEL_SIZE: usize = 256 << 10;
 
+/// After a body of this many bytes, the reader's buffers are freed, so that compiling it can use their memory.
+const HUGE_BODY: usize = 1 << 20;
+
 /// Where the body of a function is.
 pub struct Place {
     pub symbol: Symbol,
@@ -106,7 +109,11 @@ impl Bodies for Opened<'_> {
         Box::new(move |symbol| {
             let index = self.indices[symbol] as usize;
             let start = Some(self.places[index].start).filter(|&start| start < self.stop_at.load(Relaxed))?;
-            match translate(&self.globals, &mut workspace, index).map(Translation::split) {
+            let translation = translate(&self.globals, &mut workspace, index);
+            if self.places[index].size >= HUGE_BODY {
+                (translate, workspace) = ((self.fork)(), Workspace::default());
+            }
+            match translation.map(Translation::split) {
                 Ok((function, remainder)) => {
                     remainder.into_iter().for_each(|remainder| self.found().remainders.push(remainder));
                     function

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use rivus_ir_cfg::Block;
-use rivus_ir_cfg::analysis::{Components, Dominators, FlowGraph, Loops};
+use rivus_ir_cfg::analysis::{Components, Dominators, FlowGraph, HUGE_FUNCTION, Loops};
 use rivus_ir_cfg::generate::for_each_seed;
 
 /// The successors of each node. No edge leads to node 0.
@@ -47,6 +47,42 @@ impl Graph {
     fn dominates(&self, above: usize, below: usize) -> bool {
         !self.leads(0, below, Some(above))
     }
+}
+
+#[test]
+fn a_huge_graph_keeps_its_own_order_if_that_is_a_reverse_postorder() {
+    let mut rng = Rng::with_seed(0);
+    let successors = |from: usize| {
+        let mut targets = vec![rng.usize(1..HUGE_FUNCTION), (from + 1).min(HUGE_FUNCTION - 1)];
+        rng.shuffle(&mut targets);
+        targets
+    };
+    let graph = Graph((0..HUGE_FUNCTION).map(successors).collect()).flow_graph();
+    assert!(graph.order().iter().copied().eq((0..HUGE_FUNCTION).map(block)));
+}
+
+#[test]
+fn a_huge_graph_has_the_dominators_of_its_parts() {
+    for_each_seed(20, |seed| {
+        // The entry leads to each part, and unreachable nodes make the whole huge.
+        let parts: Vec<Graph> = (0..50).map(|part| Graph::random(seed * 50 + part)).collect();
+        let mut whole = vec![Vec::new()];
+        for part in &parts {
+            let first = whole.len();
+            whole[0].push(first);
+            whole.extend(part.0.iter().map(|targets| targets.iter().map(|to| first + to).collect()));
+        }
+        let firsts = whole[0].clone();
+        whole.resize(HUGE_FUNCTION, Vec::new());
+        let dominators = Dominators::new(&Graph(whole).flow_graph());
+        for (part, first) in parts.iter().zip(firsts) {
+            let own = Dominators::new(&part.flow_graph());
+            for node in 1..part.0.len() {
+                let expected = own.parent(block(node)).map(|parent| block(first + parent.as_u32() as usize));
+                assert_eq!(dominators.parent(block(first + node)), expected);
+            }
+        }
+    });
 }
 
 #[test]

@@ -3,11 +3,12 @@
 use super::liveness::{Home, Liveness};
 use super::moves::{Move, ParallelMoves};
 use super::plan::Plan;
-use super::registers::Registers;
+use super::registers::{Registers, Snapshot, Snapshots};
 use super::webs::{Webs, tied_operands};
-use super::{Groups, Origin, Output, Predecessors};
+use super::{Origin, Output, Predecessors, group_indices};
 use crate::mir::{Alu, Block, Constraint, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Run};
 use cranelift_entity::EntityRef;
+use rivus_ir_cfg::analysis::Groups;
 
 /// How many instructions ahead an eviction looks for the next uses.
 const EVICTION_LOOKAHEAD: usize = 64;
@@ -23,11 +24,13 @@ pub struct Var {
     pub last_use: u32,
     pub hint: Reg,
     pub home: Home,
-    /// The last block, counted from one, on entry to which it was found live.
-    pub live_in: u32,
-    /// Likewise, the last join to which some edge brings it in a register, and one where it is not yet stored.
-    pub in_register_on: u32,
-    pub unsaved_on: u32,
+}
+
+/// The last joins, counted from one, to which some edge brings a value in a register, and brings it not yet stored.
+#[derive(Clone, Copy, Default)]
+pub struct Arrived {
+    pub in_register: u32,
+    pub unsaved: u32,
 }
 
 pub struct Assigner<'a> {
@@ -37,16 +40,21 @@ pub struct Assigner<'a> {
     pub webs: &'a Webs,
     plan: &'a Plan,
     /// The spans of each block.
-    pub spans: Groups,
+    pub spans: Groups<u32>,
     pub available: RegSet,
     /// The registers that cost nothing more to use.
     pub opened: RegSet,
     pub vars: Vec<Var>,
+    /// For each value, the last block, counted from one, on entry to which it was found live. This and the next are
+    /// apart from `vars`, since they are also asked about the values of distant blocks.
+    pub live_in: Vec<u32>,
+    pub arrived: Vec<Arrived>,
     pub registers: Registers,
+    pub snapshots: Snapshots,
     /// The registers at the end of each block so far.
-    pub exits: Vec<Registers>,
+    pub exits: Vec<Snapshot>,
     /// The blocks whose edges need resolving, with the registers at their start.
-    pub joins: Vec<(Block, Registers)>,
+    pub joins: Vec<(Block, Snapshot)>,
     pub moves: ParallelMoves,
     pub out: Output,
     /// The output of each block so far.
@@ -74,9 +82,6 @@ impl<'a> Assigner<'a> {
             last_use: life.end,
             hint: life.hint,
             home: Home::NONE,
-            live_in: 0,
-            in_register_on: 0,
-            unsaved_on: 0,
         };
         let mut vars: Vec<Var> = liveness.lives.iter().map(var).collect();
         // What a result wants, so does the operand whose register it will take.
@@ -92,10 +97,13 @@ impl<'a> Assigner<'a> {
             liveness,
             webs,
             plan,
-            spans: Groups::new(blocks, liveness.spans.iter().map(|span| span.block.index())),
+            spans: group_indices(blocks, liveness.spans.iter().map(|span| span.block.index())),
             available,
             opened: plan.opened | (available - RegSet::CALLEE_SAVED),
+            live_in: vec![0; vars.len()],
+            arrived: vec![Arrived::default(); vars.len()],
             vars,
+            snapshots: Snapshots::default(),
             registers: Registers::EMPTY,
             exits: Vec::with_capacity(blocks),
             joins: Vec::new(),
@@ -127,7 +135,7 @@ impl<'a> Assigner<'a> {
             }
         }
         self.block_code.push(Run::new(start, self.out.insts.len()));
-        self.exits.push(self.registers);
+        self.exits.push(self.snapshots.take(&self.registers));
         self.registers.occupied.iter().for_each(|reg| self.release(reg));
     }
 

@@ -27,22 +27,23 @@ impl<'a> Assigner<'a> {
             (var.end, var.home) = (span.to, span.home);
             var.last_use = liveness.uses(span).map_or(0, |uses| uses.last);
             if span.from == data.insts.start {
-                var.live_in = mark;
+                self.live_in[span.value.index()] = mark;
             }
         }
         match *self.predecessors.edges(block) {
             [] => {}
             [only] if data.params.is_empty() => {
                 let before = self.exits[function.code.edges[only as usize].from.index()];
-                for reg in before.occupied.iter() {
-                    if self.vars[before.holder(reg).index()].live_in == mark {
-                        self.occupy(reg, before.holder(reg), before.saved.contains(reg));
+                for (reg, value) in self.snapshots.contents(before) {
+                    if self.live_in[value.index()] == mark {
+                        self.registers.fill(reg, value, before.saved.contains(reg));
+                        self.vars[value.index()].reg = reg;
                     }
                 }
             }
             _ => {
                 self.enter_join(block);
-                self.joins.push((block, self.registers));
+                self.joins.push((block, self.snapshots.take(&self.registers)));
             }
         }
     }
@@ -54,26 +55,27 @@ impl<'a> Assigner<'a> {
         let arrivals = Arrivals { edges: &all[..walked], is_complete: walked == all.len() };
 
         // The values that every edge has in the same register, and those that some edge has not stored.
-        let mut common = self.exits[function.code.edges[all[0] as usize].from.index()];
-        for exit in arrivals.edges.iter().map(|&edge| &self.exits[function.code.edges[edge as usize].from.index()]) {
-            for reg in common.occupied.iter() {
-                if !exit.holds(reg, common.holder(reg)) {
-                    common.clear(reg);
+        let exit_of = |edge: u32| self.exits[function.code.edges[edge as usize].from.index()];
+        let mut common = self.snapshots.restore(exit_of(all[0]));
+        for exit in arrivals.edges.iter().map(|&edge| exit_of(edge)) {
+            let mut differing = common.occupied;
+            for (reg, value) in self.snapshots.contents(exit) {
+                if common.holder(reg) == value {
+                    differing.remove(reg);
                 }
-            }
-            for reg in exit.occupied.iter() {
-                let var = &mut self.vars[exit.holder(reg).index()];
-                var.in_register_on = mark;
+                let arrived = &mut self.arrived[value.index()];
+                arrived.in_register = mark;
                 if !exit.saved.contains(reg) {
-                    var.unsaved_on = mark;
+                    arrived.unsaved = mark;
                 }
             }
+            differing.iter().for_each(|reg| common.clear(reg));
         }
         let keep_common = |this: &mut Self| {
             for reg in (common.occupied - this.registers.occupied).iter().filter(|_| arrivals.is_complete) {
-                let var = this.vars[common.holder(reg).index()];
-                if var.live_in == mark && var.reg.is_none() {
-                    this.occupy(reg, common.holder(reg), var.unsaved_on != mark);
+                let value = common.holder(reg);
+                if this.live_in[value.index()] == mark && this.vars[value.index()].reg.is_none() {
+                    this.occupy(reg, value, this.arrived[value.index()].unsaved != mark);
                 }
             }
         };
@@ -84,21 +86,20 @@ impl<'a> Assigner<'a> {
         let params = function.list(data.params);
         for at in 0..self.spans.get(block.index()).len() {
             let span: &Span = &self.liveness.spans[self.spans.get(block.index())[at] as usize];
-            let var = self.vars[span.value.index()];
+            let (var, arrived) = (self.vars[span.value.index()], self.arrived[span.value.index()]);
             let is_param = self.liveness.lives[span.value.index()].start == data.insts.start;
             // What no edge has in a register is reloaded when it is needed.
-            let is_at_hand = var.in_register_on == mark || !arrivals.is_complete;
+            let is_at_hand = arrived.in_register == mark || !arrivals.is_complete;
             if span.home.at_start && span.from == data.insts.start && !is_param && var.reg.is_none() && is_at_hand {
                 let reg = self.free_for(span.value, span.home.reg(), data.early);
                 if reg.is_some() {
-                    self.occupy(reg, span.value, var.unsaved_on != mark);
+                    self.occupy(reg, span.value, arrived.unsaved != mark);
                 }
             }
         }
         for planned in [true, false] {
             for (index, &param) in params.iter().enumerate() {
-                let var = self.vars[param.index()];
-                if var.live_in == mark && var.home.at_start == planned {
+                if self.live_in[param.index()] == mark && self.vars[param.index()].home.at_start == planned {
                     self.enter_param(param, index, &arrivals, data.early);
                 }
             }
@@ -112,10 +113,11 @@ impl<'a> Assigner<'a> {
         let (mut is_saved, mut any_in_register, mut none_in_slot) = (arrivals.is_complete, false, true);
         let mut suggestion = Reg::NONE;
         for edge in arrivals.edges.iter().map(|&edge| &function.code.edges[edge as usize]) {
-            let (arg, exit) = (function.list(edge.args)[index], &self.exits[edge.from.index()]);
+            let (arg, exit) = (function.list(edge.args)[index], self.exits[edge.from.index()]);
             is_saved &= arg.is_some();
             if arg.is_some() {
-                let (reg, shares_slot) = (exit.find(arg), self.webs.leader(arg) == self.webs.leader(param));
+                let (reg, shares_slot) =
+                    (self.snapshots.find(exit, arg), self.webs.leader(arg) == self.webs.leader(param));
                 is_saved &= shares_slot && (reg.is_none() || exit.saved.contains(reg));
                 any_in_register |= reg.is_some();
                 none_in_slot &= !shares_slot || reg.is_some();
@@ -144,10 +146,10 @@ impl<'a> Assigner<'a> {
 
     pub fn resolve_edges(&mut self) {
         for join in 0..self.joins.len() {
-            let (block, entry) = self.joins[join];
+            let (block, entry) = (self.joins[join].0, self.snapshots.restore(self.joins[join].1));
             let (start, mark) = (self.function.code.blocks[block].insts.start, block.as_u32() + 1);
             for span in self.spans.get(block.index()).iter().map(|&span| &self.liveness.spans[span as usize]) {
-                self.vars[span.value.index()].live_in = if span.from == start { mark } else { 0 };
+                self.live_in[span.value.index()] = if span.from == start { mark } else { 0 };
             }
             for &edge in self.predecessors.edges(block) {
                 let first = self.out.insts.len();
@@ -158,14 +160,14 @@ impl<'a> Assigner<'a> {
     }
 
     fn resolve(&mut self, edge: &Edge, entry: &Registers, mark: u32) {
-        let (function, exit) = (self.function, self.exits[edge.from.index()]);
+        let (function, exit) = (self.function, self.snapshots.restore(self.exits[edge.from.index()]));
         let start = function.code.blocks[edge.to].insts.start;
         let lives = &self.liveness.lives;
         let is_param = |value: Reg| lives[value.index()].start == start;
 
         for reg in (exit.occupied - exit.saved).iter() {
             let value = exit.holder(reg);
-            if self.vars[value.index()].live_in == mark && !is_param(value) {
+            if self.live_in[value.index()] == mark && !is_param(value) {
                 let to = if entry.holds(reg, value) { reg } else { entry.find(value) };
                 if to.is_none() || entry.saved.contains(to) {
                     self.write_store(Origin::Eviction, value, reg);
@@ -181,7 +183,7 @@ impl<'a> Assigner<'a> {
 
         let mut from_outside = RegSet::EMPTY;
         for (&param, &arg) in function.list(function.code.blocks[edge.to].params).iter().zip(function.list(edge.args)) {
-            if self.vars[param.index()].live_in != mark {
+            if self.live_in[param.index()] != mark {
                 continue;
             }
             let (from, to) = (exit.find(arg), entry.find(param));

@@ -31,6 +31,7 @@ use crate::Settings;
 use crate::harden::shuffle::permute_registers;
 use crate::mir::{Block, Code, Inst, MachineFunction, Reg, RegSet};
 use cranelift_entity::EntityRef;
+use rivus_ir_cfg::analysis::Groups;
 
 /// A function on real registers, with what [`check`] needs to compare it with its input.
 #[derive(Clone)]
@@ -83,8 +84,7 @@ pub fn allocate(mut function: MachineFunction, settings: &Settings) -> Allocated
     function.spill_slots = spill_slots;
     let input = std::mem::replace(&mut function.code, code);
     permute_registers(&mut function, available);
-    let untraced = liveness.lives.iter().filter(|life| life.is_untraced).count();
-    AllocatedFunction { function, input, origins, untraced }
+    AllocatedFunction { function, input, origins, untraced: liveness.untraced }
 }
 
 fn available_registers(function: &MachineFunction, settings: &Settings) -> RegSet {
@@ -98,42 +98,20 @@ fn available_registers(function: &MachineFunction, settings: &Settings) -> RegSe
     available
 }
 
-/// Items sorted into numbered groups, in two flat arrays.
-struct Groups {
-    starts: Vec<u32>,
-    items: Vec<u32>,
-}
-
-impl Groups {
-    /// Puts each index of `keys` in the group that it names, in order.
-    fn new(groups: usize, keys: impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Clone) -> Groups {
-        let mut starts = vec![0u32; groups + 1];
-        keys.clone().for_each(|key| starts[key] += 1);
-        let mut total = 0;
-        for start in &mut starts {
-            total += *start;
-            *start = total;
-        }
-        let mut items = vec![0; total as usize];
-        for (item, key) in keys.enumerate().rev() {
-            starts[key] -= 1;
-            items[starts[key] as usize] = item as u32;
-        }
-        Groups { starts, items }
-    }
-
-    #[inline]
-    fn get(&self, group: usize) -> &[u32] {
-        &self.items[self.starts[group] as usize..self.starts[group + 1] as usize]
-    }
+/// Puts each index of `keys` in the group that it names, in order.
+fn group_indices(
+    groups: usize,
+    keys: impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Clone,
+) -> Groups<u32> {
+    Groups::new(groups, keys.enumerate().map(|(index, key)| (key, index as u32)))
 }
 
 /// The indices of the edges that enter each block, in the order of their sources.
-struct Predecessors(Groups);
+struct Predecessors(Groups<u32>);
 
 impl Predecessors {
     fn of(code: &Code) -> Predecessors {
-        Predecessors(Groups::new(code.blocks.len(), code.edges.iter().map(|edge| edge.to.index())))
+        Predecessors(group_indices(code.blocks.len(), code.edges.iter().map(|edge| edge.to.index())))
     }
 
     #[inline]

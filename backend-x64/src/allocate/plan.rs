@@ -10,7 +10,7 @@
 use super::liveness::{Home, Liveness, Span};
 use super::region::{Conflict, Region};
 use super::webs::Webs;
-use super::{Groups, Predecessors};
+use super::{Predecessors, group_indices};
 use crate::mir::{Block, MachineFunction, Op, Reg, RegSet, Run};
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
@@ -140,7 +140,7 @@ pub fn plan(
     available: RegSet,
 ) -> Plan {
     let values = function.virtuals.len();
-    let members = Groups::new(values, (0..values).map(|value| webs.leader(Reg::new(value)).index()));
+    let members = group_indices(values, (0..values).map(|value| webs.leader(Reg::new(value)).index()));
     let mut planner = Planner {
         function,
         wishes: Vec::with_capacity(liveness.spans.len() + liveness.spans.len() / 4),

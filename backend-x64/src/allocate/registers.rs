@@ -48,3 +48,45 @@ impl Registers {
         self.saved.remove(reg);
     }
 }
+
+/// The contents of the registers at many points. Few are occupied at most points, and only those take room.
+#[derive(Default)]
+pub struct Snapshots {
+    holders: Vec<Reg>,
+}
+
+/// The contents of the registers at one of them.
+#[derive(Clone, Copy)]
+pub struct Snapshot {
+    first: u32,
+    occupied: RegSet,
+    pub saved: RegSet,
+}
+
+impl Snapshots {
+    #[inline]
+    pub fn take(&mut self, registers: &Registers) -> Snapshot {
+        let first = self.holders.len() as u32;
+        registers.occupied.iter().for_each(|reg| self.holders.push(registers.holder(reg)));
+        Snapshot { first, occupied: registers.occupied, saved: registers.saved }
+    }
+
+    /// Each occupied register, with its value.
+    #[inline]
+    pub fn contents(&self, snapshot: Snapshot) -> impl Iterator<Item = (Reg, Reg)> {
+        snapshot.occupied.iter().zip(self.holders[snapshot.first as usize..].iter().copied())
+    }
+
+    /// The register that holds a value, or [`Reg::NONE`].
+    #[inline]
+    pub fn find(&self, snapshot: Snapshot, value: Reg) -> Reg {
+        self.contents(snapshot).find(|&(_, holder)| holder == value).map_or(Reg::NONE, |(reg, _)| reg)
+    }
+
+    #[inline]
+    pub fn restore(&self, snapshot: Snapshot) -> Registers {
+        let mut registers = Registers { occupied: snapshot.occupied, saved: snapshot.saved, ..Registers::EMPTY };
+        self.contents(snapshot).for_each(|(reg, value)| registers.holders[reg.index() % Reg::REAL] = value);
+        registers
+    }
+}

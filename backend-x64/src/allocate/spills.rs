@@ -10,7 +10,7 @@
 use super::Origin;
 use super::assign::Assigner;
 use super::moves::{SPARE_SLOT, between_slots};
-use super::registers::Registers;
+use super::registers::Snapshot;
 use crate::mir::{Block, BlockData, Class, Code, Constraint, Edge, Inst, Op, Operand, Place, Reg, Run};
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
@@ -40,23 +40,31 @@ enum Policy {
 }
 
 /// Gives the code, the origin of each instruction, and the size of each spill slot.
-pub fn finish(assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
+pub fn finish(mut assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
     let input = &assigner.function.code;
-    let size = assigner.out.insts.len() + 8;
+    // The code is about to be there three times, which is the peak of the backend's memory.
+    (assigner.vars, assigner.live_in, assigner.arrived) = Default::default();
+    // There is room for the stores of definitions, the blocks of edges and the copies that layout makes.
+    let size = assigner.out.insts.len() * 5 / 4 + 8;
+    let mut code = Code { insts: Vec::with_capacity(size), ..Code::default() };
+    code.blocks.reserve(input.blocks.len() * 3 / 2);
+    code.blocks.extend(input.blocks.values().copied());
+    code.edges.reserve(input.edges.len() * 3 / 2);
+    code.edges.extend_from_slice(&input.edges);
     let mut writer = Writer {
         costs: choose_policies(&assigner),
         assigner: &assigner,
-        code: Code { insts: Vec::with_capacity(size), blocks: input.blocks.clone(), edges: input.edges.clone() },
+        code,
         origins: Vec::with_capacity(size),
         touched: Vec::new(),
         slot_names: assigner.function.virtuals.len(),
     };
     let mut joins = assigner.joins.iter().peekable();
     for block in input.blocks.keys() {
-        writer.write_block(block, joins.next_if(|join| join.0 == block).map(|join| &join.1));
+        writer.write_block(block, joins.next_if(|join| join.0 == block).map(|join| join.1));
     }
     for (index, edge) in input.edges.iter().enumerate() {
-        if input.terminator(edge.from).op != Op::Jump {
+        if !assigner.edge_code[index].is_empty() && input.terminator(edge.from).op != Op::Jump {
             writer.split_edge(index, edge);
         }
     }
@@ -69,7 +77,7 @@ fn choose_policies(assigner: &Assigner) -> Vec<Costs> {
     let mut costs = Vec::new();
     let lives = &assigner.liveness.lives;
     let has_evictions = assigner.out.origins.iter().any(|origin| matches!(origin, Origin::Eviction(_)));
-    if !has_evictions && !lives.iter().any(|life| life.is_untraced) {
+    if !has_evictions && assigner.liveness.untraced == 0 {
         return costs;
     }
     costs.resize(assigner.function.virtuals.len(), Costs::default());
@@ -124,14 +132,14 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn write_block(&mut self, block: Block, entry: Option<&Registers>) {
+    fn write_block(&mut self, block: Block, entry: Option<Snapshot>) {
         let assigner = self.assigner;
         let (data, run) = (&assigner.function.code.blocks[block], assigner.block_code[block.index()]);
         let start = self.code.insts.len();
-        if let Some(entry) = entry {
-            for reg in (entry.occupied - entry.saved).iter() {
-                if assigner.liveness.lives[entry.holder(reg).index()].start == data.insts.start {
-                    self.store_definition(entry.holder(reg), reg, block);
+        if let Some(entry) = entry.filter(|_| !self.costs.is_empty()) {
+            for (reg, value) in assigner.snapshots.contents(entry).filter(|&(reg, _)| !entry.saved.contains(reg)) {
+                if assigner.liveness.lives[value.index()].start == data.insts.start {
+                    self.store_definition(value, reg, block);
                 }
             }
         }

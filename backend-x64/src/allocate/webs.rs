@@ -1,14 +1,22 @@
 //! Joins values into webs, whose members never overlap and so can share a register and a spill slot.
 //!
 //! An argument would like to be with its parameter, and the operand of a two-address instruction with the result.
-//! These wishes are granted from the most frequent down, unless the two webs overlap.
+//! These wishes are granted from the most frequent down, unless the two webs overlap. A huge function is taken one
+//! stretch of blocks at a time, and the wishes between stretches last. That keeps the members of a web close together,
+//! and so in the cache, here and in the plan.
 
 use super::liveness::Liveness;
-use crate::mir::{Inst, MachineFunction, Reg};
+use crate::mir::{Block, Inst, MachineFunction, Reg};
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::analysis::HUGE_FUNCTION;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// A web of this many intervals takes in no more, since each merge shifts them all.
 const MOST_INTERVALS: usize = 8192;
+
+/// If webs of this many intervals overlap, that is remembered, since they may be asked about thousands of times.
+const MANY_INTERVALS: usize = 64;
 
 /// Sorted, disjoint ranges of gaps.
 type Intervals = SmallVec<[(u32, u32); 2]>;
@@ -20,7 +28,16 @@ pub struct Webs {
 
 struct Affinity {
     values: [Reg; 2],
-    frequency: f32,
+    /// Lower ones are granted first.
+    rank: u64,
+}
+
+impl Affinity {
+    fn new(values: [Reg; 2], blocks: [Block; 2], frequency: f32) -> Affinity {
+        let [first, second] = blocks.map(|block| (block.index() / HUGE_FUNCTION) as u32);
+        let stretch = if first == second { first } else { u32::MAX };
+        Affinity { values, rank: u64::from(stretch) << 32 | u64::from(!frequency.to_bits()) }
+    }
 }
 
 impl Webs {
@@ -34,18 +51,25 @@ impl Webs {
             let params = function.list(function.code.blocks[edge.to].params);
             for (&arg, &param) in function.list(edge.args).iter().zip(params) {
                 if arg.is_some() && !function.is_constant(arg) && !liveness.lives[param.index()].spans.is_empty() {
-                    affinities.push(Affinity { values: [arg, param], frequency: edge.frequency });
+                    affinities.push(Affinity::new([arg, param], [edge.from, edge.to], edge.frequency));
                 }
             }
         }
-        affinities.retain(|affinity| affinity.values.iter().all(|value| !liveness.lives[value.index()].is_untraced));
-        affinities.sort_by_key(|affinity| std::cmp::Reverse(affinity.frequency.to_bits()));
+        if liveness.untraced > 0 {
+            affinities
+                .retain(|affinity| affinity.values.iter().all(|value| !liveness.lives[value.index()].is_untraced));
+        }
+        affinities.sort_by_key(|affinity| affinity.rank);
 
         // A web's intervals are gathered when it is first asked about.
-        let mut intervals: Vec<Intervals> = Vec::new();
+        let mut intervals: Vec<Intervals> = Vec::with_capacity(function.virtuals.len().min(2 * affinities.len()));
+        let mut overlapping = FxHashSet::default();
         let mut intervals_of = vec![u32::MAX; if affinities.is_empty() { 0 } else { function.virtuals.len() }];
         for affinity in affinities {
             let leaders = affinity.values.map(|value| webs.find(value));
+            if leaders[0] == leaders[1] {
+                continue;
+            }
             let [a, b] = leaders.map(|leader| {
                 if intervals_of[leader.index()] == u32::MAX {
                     intervals_of[leader.index()] = intervals.len() as u32;
@@ -53,13 +77,15 @@ impl Webs {
                 }
                 intervals_of[leader.index()] as usize
             });
-            let Ok([first, second]) = intervals.get_disjoint_mut([a, b]) else { continue };
+            let [first, second] = intervals.get_disjoint_mut([a, b]).expect("the webs differ");
             let ((small, absorbed), (large, leader)) = if first.len() < second.len() {
                 ((first, leaders[0]), (second, leaders[1]))
             } else {
                 ((second, leaders[1]), (first, leaders[0]))
             };
-            if large.len() < MOST_INTERVALS && !overlap(small, large) {
+            // Webs only grow, so two that have been compared and are still apart overlap.
+            let mut is_news = || small.len() < MANY_INTERVALS || overlapping.insert((a.min(b), a.max(b)));
+            if large.len() < MOST_INTERVALS && is_news() && !overlap(small, large) {
                 merge(large, &std::mem::take(small));
                 webs.leaders[absorbed.index()] = leader;
             }
@@ -116,7 +142,7 @@ fn tie_affinities(function: &MachineFunction, liveness: &mut Liveness) -> Vec<Af
             // Of two dying operands, a parameter or a value from elsewhere is the one that cannot adapt.
             let urgency = if span.is_live_in(function) { 0.99 } else { 0.98 };
             let frequency = function.code.blocks[span.block].frequency * urgency;
-            affinities.push(Affinity { values: [span.value, inst.dst], frequency });
+            affinities.push(Affinity::new([span.value, inst.dst], [span.block; 2], frequency));
         }
     }
     affinities

@@ -38,6 +38,7 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         described: Described { frame: false, saves: false },
         notes: Vec::new(),
         loc: SourceLoc::NONE,
+        locations: Vec::with_capacity(function.size()),
         upper_halves: Vec::new(),
         scratch: Vec::new(),
         nops: function.hardening.rng(Measures::NOPS),
@@ -53,11 +54,11 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         emitter.emit_body(block);
         let next = order.get(place + 1).filter(|_| kept_jumps.get(block.index()) != Some(&true));
         let jumps = emitter.jumps(block, next.map(|next| next.0));
-        emitter.pieces.push(Piece::new(block, start..emitter.offset(), is_aligned, jumps));
+        emitter.pieces.push(Piece::new(block, start..emitter.offset(), emitter.locations.len(), is_aligned, jumps));
     }
     emitter.canary_failure();
     let bodies = emitter.asm.finalize().expect("the fixed sequences are short enough for their own jumps");
-    relax::assemble(function, &bodies, emitter.pieces, emitter.notes)
+    relax::assemble(function, &bodies, emitter.pieces, emitter.notes, &emitter.locations)
 }
 
 /// Something about an offset in the bodies, which must be adjusted once the jumps are in.
@@ -79,7 +80,6 @@ enum NoteKind {
     CallSite,
     /// The last call unwinds to this block, by this action.
     Landing(Block, u32),
-    Location(SourceLoc),
     /// A field for the distance to a constant, a table or a label of this function, plus an addend.
     Reference(Place, u32, i32),
 }
@@ -101,6 +101,8 @@ struct Emitter<'a> {
     notes: Vec<Note>,
     /// The location that was last noted.
     loc: SourceLoc,
+    /// Each change of location, with its offset in the bodies. There are too many for them to be notes.
+    locations: Vec<(u32, SourceLoc)>,
     /// The instructions that wait for the next call or return.
     upper_halves: Vec<Inst>,
     /// Room for the bytes of one instruction.
@@ -183,7 +185,7 @@ impl Emitter<'_> {
     #[inline]
     fn locate(&mut self, loc: SourceLoc) {
         if std::mem::replace(&mut self.loc, loc) != loc {
-            self.note(NoteKind::Location(loc));
+            self.locations.push((self.offset(), loc));
         }
     }
 

@@ -59,7 +59,13 @@ impl Emitter<'_> {
         self.describe_frame(true);
         self.transfer(0xe8, 2, &Operand::at(Place::Routine, Routine::StackCheckFail as u32, 0));
         self.sequence(&Inst::bare(Op::Unreachable));
-        self.pieces.push(Piece::new(self.failure_block(), start..self.offset(), false, [None; 3]));
+        self.pieces.push(Piece::new(
+            self.failure_block(),
+            start..self.offset(),
+            self.locations.len(),
+            false,
+            [None; 3],
+        ));
     }
 
     /// That code goes by the number after the last block's.

@@ -7,6 +7,7 @@ use crate::harden::shuffle;
 use crate::mir::{Block, Cond, MachineFunction, Place};
 use crate::output::{CallSite, CompiledFunction, JumpTable, LiveSite, Relocation};
 use cranelift_entity::EntityRef;
+use rivus_ir_cfg::SourceLoc;
 use std::ops::Range;
 
 const ALIGN: u32 = 16;
@@ -66,13 +67,15 @@ impl Jump {
 pub struct Piece {
     block: Block,
     body: Range<u32>,
+    /// How many changes of location there are up to its end.
+    locations: u32,
     is_aligned: bool,
     jumps: [Option<Jump>; 3],
 }
 
 impl Piece {
-    pub fn new(block: Block, body: Range<u32>, is_aligned: bool, jumps: [Option<Jump>; 3]) -> Piece {
-        Piece { block, body, is_aligned, jumps }
+    pub fn new(block: Block, body: Range<u32>, locations: usize, is_aligned: bool, jumps: [Option<Jump>; 3]) -> Piece {
+        Piece { block, body, locations: locations as u32, is_aligned, jumps }
     }
 
     fn length(&self) -> u32 {
@@ -85,6 +88,7 @@ pub fn assemble(
     bodies: &[u8],
     mut pieces: Vec<Piece>,
     notes: Vec<Note>,
+    locations: &[(u32, SourceLoc)],
 ) -> CompiledFunction {
     // One more place is for the code that reports a changed canary.
     let mut starts = vec![0; function.code.blocks.len() + 1];
@@ -94,9 +98,17 @@ pub fn assemble(
     let mut out = CompiledFunction { align: alignment, code_size: size, ..CompiledFunction::new(function.symbol) };
     out.location_table = function.locations.clone();
     out.bytes.reserve(size as usize);
+    out.locations.reserve(locations.len());
+    let mut located = 0;
     for piece in &pieces {
         while let padding @ 1.. = starts[piece.block.index()] as usize - out.bytes.len() {
             out.bytes.extend_from_slice(NOPS[padding.min(NOPS.len()) - 1]);
+        }
+        for &(offset, loc) in &locations[std::mem::replace(&mut located, piece.locations) as usize..located as usize] {
+            let offset = offset - piece.body.start + out.bytes.len() as u32;
+            // An instruction can take no bytes.
+            out.locations.pop_if(|last| last.0 == offset);
+            out.locations.push((offset, loc));
         }
         out.bytes.extend_from_slice(&bodies[piece.body.start as usize..piece.body.end as usize]);
         piece.jumps.iter().flatten().for_each(|jump| jump.write(&mut out.bytes, starts[jump.target.index()]));
@@ -124,11 +136,6 @@ pub fn assemble(
         match kind {
             NoteKind::Relocation(relocation) => out.relocations.push(Relocation { offset, ..relocation }),
             NoteKind::Unwind(step) => out.unwind.push((offset, step)),
-            NoteKind::Location(loc) => {
-                // An instruction can take no bytes.
-                out.locations.pop_if(|last| last.0 == offset);
-                out.locations.push((offset, loc));
-            }
             NoteKind::Return(site) => out.live_sites.push(LiveSite { offset, ..site }),
             NoteKind::CallSite => sites.push(CallSite { end: offset, landing_pad: 0, action: 0 }),
             NoteKind::Landing(pad, action) => {

@@ -118,9 +118,10 @@ impl Facts {
             self[param].is_dirty = abi.passing != Passing::ZeroExtend64;
         }
         let edges = graph.order().iter().flat_map(|&block| function.edges(block));
-        let passings = edges.flat_map(|edge| function.blocks[edge.target].params.iter().zip(&edge.args));
+        let params = function.param_table();
+        let passings = edges.flat_map(|edge| params.get(edge.target.index()).iter().zip(&edge.args));
         let mut open: Vec<(Value, Value)> =
-            passings.filter(|(param, _)| dfg.ty(**param).bits() < 64).map(|(&param, &arg)| (param, arg)).collect();
+            passings.filter(|(_, arg)| dfg.ty(**arg).bits() < 64).map(|(&param, &arg)| (param, arg)).collect();
         for _ in 0..MAX_SWEEPS {
             let before = open.len();
             open.retain(|&(param, arg)| {

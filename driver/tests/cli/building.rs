@@ -181,3 +181,59 @@ fn the_allocation_checker_does_not_hang_on_many_parameters() {
     sandbox.program = "sh".into();
     sandbox.rivus(&["-c", script, env!("CARGO_BIN_EXE_rivus"), input]).exited(0);
 }
+
+#[test]
+fn only_plain_stubs_go_through_the_assembler_alone() {
+    let cases = [
+        ("mov $$42, %ebx; mov %ebx, $0", true),
+        ("mov answer(%rip), $0", false),
+        ("mov $$42, $0; .globl mark; mark:", false),
+        ("mov $$42, $0; .pushsection .remarks; .byte 1; .popsection", false),
+        ("mov $$42, $0; .cfi_undefined %rax", false),
+    ];
+    for (template, is_plain) in cases {
+        let mut sandbox = Sandbox::new();
+        let spy = sandbox.path("spy");
+        fs::write(&spy, "#!/bin/sh\ntee -a seen.s | as \"$@\"\n").unwrap();
+        assert!(Command::new("chmod").arg("+x").arg(&spy).status().unwrap().success());
+        sandbox.environment.push(("RIVUS_AS", spy.display().to_string()));
+        let source = format!(
+            "@answer = global i32 42\ndefine i32 @main() {{\n  %x = call i32 asm \"{template}\", \"=r,~{{rbx}}\"()\n  ret i32 %x\n}}"
+        );
+        sandbox.rivus_reading(&["build", "-", "-o", "main.o"], source.as_bytes()).exited(0);
+        assert_eq!(!fs::read_to_string(sandbox.path("seen.s")).unwrap().contains("\nmain:"), is_plain, "{template}");
+
+        let (object, program) = (sandbox.path("main.o"), sandbox.path("main"));
+        assert!(Command::new("cc").arg(&object).arg("-o").arg(&program).status().unwrap().success());
+        assert_eq!(Command::new(program).status().unwrap().code(), Some(42), "{template}");
+        let frames = Command::new("readelf").arg("--debug-dump=frames").arg(object).output().unwrap().stdout;
+        assert!(String::from_utf8_lossy(&frames).contains("DW_CFA_offset: r3 (rbx) at cfa-16"), "{template}");
+    }
+}
+
+#[test]
+fn a_huge_tangled_function_computes_the_right_result() {
+    const STATES: usize = 4500;
+    let mut source = "define i32 @main() {\n  %sum = alloca i32\n  %left = alloca i32\n".to_owned();
+    source += "  store i32 1, ptr %sum\n  store i32 20000, ptr %left\n  br label %state0\n";
+    // The states are stored in another order than any walk takes.
+    for n in (0..STATES).map(|place| place * 1777 % STATES) {
+        source += &format!(
+            "state{n}:\n  %a{n} = load i32, ptr %sum\n  %b{n} = mul i32 %a{n}, 1103515245\n  %c{n} = add i32 %b{n}, {n}\n\
+             store i32 %c{n}, ptr %sum\n  %d{n} = load i32, ptr %left\n  %e{n} = sub i32 %d{n}, 1\n\
+             store i32 %e{n}, ptr %left\n  %f{n} = icmp eq i32 %e{n}, 0\n  br i1 %f{n}, label %done, label %move{n}\n\
+             move{n}:\n  %g{n} = icmp slt i32 %c{n}, 0\n  br i1 %g{n}, label %state{}, label %state{}\n",
+            (n + 1) % STATES,
+            (n * 11 + 5) % STATES
+        );
+    }
+    source += "done:\n  %all = load i32, ptr %sum\n  %status = lshr i32 %all, 26\n  ret i32 %status\n}\n";
+    let (mut state, mut sum) = (0, 1i32);
+    for _ in 0..20000 {
+        sum = sum.wrapping_mul(1103515245).wrapping_add(state as i32);
+        state = if sum < 0 { state + 1 } else { state * 11 + 5 } % STATES;
+    }
+    for level in ["-O0", "-O1", "-O2"] {
+        Sandbox::new().rivus_reading(&["run", "-", level], source.as_bytes()).exited((sum as u32 >> 26) as i32);
+    }
+}

@@ -20,7 +20,7 @@ pub struct LocalNames<'t> {
     numbered: Vec<u32>,
     /// Numbers from here on are too large for this function to have used them all, and count as text.
     dense_limit: u32,
-    named: NameTable<'t>,
+    named: NameTable,
     next_number: u32,
     /// Each local that was used before its definition, and where.
     forward_uses: Vec<(u32, u32)>,
@@ -56,8 +56,8 @@ impl<'t> LocalNames<'t> {
                 &mut self.numbered[number as usize]
             }
             // No name can hold a zero byte, so these keys are distinct.
-            Name::Number(number) => self.named.entry(format!("\0{number}").into_bytes().into()),
-            Name::Text(text) => self.named.entry(text),
+            Name::Number(number) => self.named.entry(format!("\0{number}").as_bytes()),
+            Name::Text(text) => self.named.entry(&text),
         }
     }
 }

@@ -120,6 +120,10 @@ impl Workspace {
         translator
             .run()
             .map_err(|fault| globals.lines.iter().fold(fault, |fault, lines| lines.explain(fault, body)))?;
+        if translator.function.is_huge() {
+            // Its values are in this order already.
+            translator.function.reorder_blocks(graph.order());
+        }
         Ok(Translation { function: translator.function, numbers_labels, stubs: translator.stubs })
     }
 }

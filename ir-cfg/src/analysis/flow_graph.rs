@@ -17,7 +17,7 @@ pub struct EdgeRef {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FlowGraph {
     successor_starts: List<u32>,
-    successors: List<Block>,
+    successors: Vec<Block>,
     predecessor_starts: List<u32>,
     predecessors: List<EdgeRef>,
     order: List<Block>,
@@ -29,6 +29,10 @@ type List<T> = SmallVec<[T; 8]>;
 
 const UNREACHED: u32 = u32::MAX;
 
+/// From this many blocks on, the tables of a function outgrow the processor's caches. A walk that jumps about in them
+/// then waits for memory at every block.
+pub const HUGE_FUNCTION: usize = 8192;
+
 impl FlowGraph {
     /// The graph of a function.
     pub fn of(function: &Function) -> FlowGraph {
@@ -37,13 +41,12 @@ impl FlowGraph {
 
     /// The graph with this many blocks and these successors.
     pub fn new<I: IntoIterator<Item = Block>>(blocks: usize, mut successors_of: impl FnMut(Block) -> I) -> FlowGraph {
-        let mut successor_starts = List::with_capacity(blocks + 1);
-        let mut successors = List::with_capacity(blocks * 2);
-        for block in (0..blocks).map(Block::new) {
-            successor_starts.push(successors.len() as u32);
-            successors.extend(successors_of(block));
+        let mut successor_starts: List<u32> = smallvec![0; blocks + 1];
+        let mut successors = Vec::with_capacity(if blocks == 1 { 0 } else { blocks * 2 });
+        for (block, end) in successor_starts[1..].iter_mut().enumerate() {
+            successors_of(Block::new(block)).into_iter().for_each(|target| successors.push(target));
+            *end = successors.len() as u32;
         }
-        successor_starts.push(successors.len() as u32);
 
         let mut graph = FlowGraph {
             successor_starts,
@@ -64,7 +67,8 @@ impl FlowGraph {
         self.positions.len()
     }
 
-    /// The reachable blocks in reverse postorder. Where there is a choice, earlier successors come first.
+    /// The reachable blocks in reverse postorder. Where there is a choice, earlier successors come first; but in a
+    /// [huge](HUGE_FUNCTION) graph, the order follows the numbers of the blocks as far as it can.
     #[inline]
     pub fn order(&self) -> &[Block] {
         &self.order
@@ -114,30 +118,54 @@ impl FlowGraph {
 
     fn number_blocks(&mut self) {
         let blocks = self.successor_starts.len() - 1;
+        let steered = (blocks >= HUGE_FUNCTION).then(|| self.steer_by_numbers());
         self.positions = smallvec![UNREACHED; blocks];
+        self.order = smallvec![Block::ENTRY; blocks];
         let FlowGraph { successor_starts, successors, positions, order, .. } = self;
-        let (starts, successors, positions) = (&successor_starts[..], &successors[..], &mut positions[..]);
-        let successors_of = |block| &successors[span(starts, block)];
-        order.reserve_exact(blocks);
-        let mut stack: List<_> = smallvec![(Block::ENTRY, successors_of(Block::ENTRY))];
-        positions[Block::ENTRY.index()] = 0;
-        while let Some((block, unvisited)) = stack.last_mut() {
-            match unvisited.split_off_last() {
-                Some(&next) if positions[next.index()] == UNREACHED => {
-                    positions[next.index()] = 0;
-                    stack.push((next, successors_of(next)));
+        let successors = steered.as_ref().unwrap_or(successors);
+        let (starts, positions, slots) = (&successor_starts[..], &mut positions[..], &mut order[..]);
+        // The walk's path grows from the start of `slots`, and the finished blocks from the end. Until the walk is
+        // over, the position of a block on the path is the end of its successors that are still to be visited.
+        let (mut depth, mut first) = (0, blocks);
+        let (mut block, mut end) = (Block::ENTRY, starts[1]);
+        positions[Block::ENTRY.index()] = end;
+        loop {
+            if end > starts[block.index()] {
+                end -= 1;
+                let next = successors[end as usize];
+                if positions[next.index()] == UNREACHED {
+                    (slots[depth], positions[block.index()], positions[next.index()]) = (block, end, 0);
+                    (depth, block, end) = (depth + 1, next, starts[next.index() + 1]);
                 }
-                Some(_) => {}
-                None => {
-                    order.push(*block);
-                    stack.pop();
-                }
+                continue;
             }
+            first -= 1;
+            slots[first] = block;
+            let Some(above) = depth.checked_sub(1) else { break };
+            (depth, block, end) = (above, slots[above], positions[slots[above].index()]);
         }
-        order.reverse();
+        slots.copy_within(first.., 0);
+        order.truncate(blocks - first);
         for (position, block) in (0..).zip(&*order) {
             positions[block.index()] = position;
         }
+    }
+
+    /// The successors, sorted so that a walk which takes each block's last one first finds the blocks' own numbers to
+    /// be its reverse postorder, if any walk does. That walk enters each block from the nearest one before it.
+    fn steer_by_numbers(&self) -> Vec<Block> {
+        let blocks = || (0..self.successor_starts.len() - 1).map(Block::new);
+        let mut parents = vec![Block::ENTRY; blocks().len()];
+        for from in blocks() {
+            self.successors(from).iter().filter(|&&to| from < to).for_each(|to| parents[to.index()] = from);
+        }
+        let mut successors = self.successors.clone();
+        for from in blocks() {
+            // Any other block that is not yet visited starts a run, and the earliest starts the longest.
+            let key = |to: &Block| if parents[to.index()] == from { (1, to.as_u32()) } else { (0, !to.as_u32()) };
+            successors[span(&self.successor_starts, from)].sort_unstable_by_key(key);
+        }
+        successors
     }
 
     fn link_predecessors(&mut self) {

@@ -5,6 +5,7 @@ mod cycles;
 mod dominators;
 mod flow_graph;
 mod frequency;
+mod groups;
 mod loops;
 mod odds;
 
@@ -13,5 +14,6 @@ pub use cycles::*;
 pub use dominators::*;
 pub use flow_graph::*;
 pub use frequency::*;
+pub use groups::*;
 pub use loops::*;
 pub use odds::*;

@@ -8,6 +8,7 @@ mod function_builder;
 mod import;
 mod locate;
 mod prune;
+mod reorder;
 mod substitution;
 mod variables;
 mod vector;

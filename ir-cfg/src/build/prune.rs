@@ -1,28 +1,29 @@
 //! Removes instructions and block parameters that nothing needs.
 
 use crate::analysis::FlowGraph;
-use crate::{Block, BlockData, Function, Op, Value, Values};
+use crate::{Block, BlockData, Edge, Function, Op, Value, Values};
 use cranelift_entity::EntityRef;
 
 impl Function {
     /// Removes every instruction and parameter on which no effect and no terminator depends, cycles of them too, and
     /// empties unreachable blocks. `graph` stays right for the reachable ones. Returns whether anything went.
     pub fn remove_dead_values(&mut self, graph: &FlowGraph) -> bool {
-        let live = self.live_values(graph);
+        let Liveness { live, doubtful, .. } = Liveness::of(self, graph);
         let is_live = |value: Value| live[value.index()];
         let mut changed = false;
-        for block in self.blocks.keys() {
-            let data = &mut self.blocks[block];
-            if !graph.is_reachable(block) {
-                changed |= !data.insts.is_empty() || !data.params.is_empty() || !data.terminator.edges().is_empty();
-                *data = BlockData::default();
-                continue;
-            }
-            let count = data.insts.len();
-            data.insts.retain(|&inst| is_live(inst));
-            changed |= data.insts.len() != count;
+        for block in doubtful {
+            let insts = &mut self.blocks[block].insts;
+            let count = insts.len();
+            insts.retain(|&inst| is_live(inst));
+            changed |= insts.len() != count;
             if block != Block::ENTRY {
                 changed |= self.retain_params(graph, block, is_live);
+            }
+        }
+        if !graph.is_all_reachable() {
+            for (_, data) in self.blocks.iter_mut().filter(|(block, _)| !graph.is_reachable(*block)) {
+                changed |= !data.insts.is_empty() || !data.params.is_empty() || !data.terminator.edges().is_empty();
+                *data = BlockData::default();
             }
         }
         changed
@@ -44,53 +45,86 @@ impl Function {
         self.blocks[block].params = kept(&params);
         true
     }
+}
 
-    /// One sweep backwards, in the order of memory, finds all but what only a later iteration of a loop needs.
-    fn live_values(&self, graph: &FlowGraph) -> Vec<bool> {
-        let mut live = vec![false; self.dfg.len()];
-        let mut places = vec![(Block::ENTRY, 0u32); self.dfg.len()];
-        let mut work: Vec<Value> = Vec::new();
+/// Which values are needed.
+struct Liveness {
+    live: Vec<bool>,
+    /// The blocks with a value that the sweep found no need for.
+    doubtful: Vec<Block>,
+    /// The values that are newly live, and whose operands are not yet.
+    work: Vec<Value>,
+}
+
+impl Liveness {
+    fn of(function: &Function, graph: &FlowGraph) -> Liveness {
+        let mut liveness = Liveness { live: vec![false; function.dfg.len()], doubtful: Vec::new(), work: Vec::new() };
+        liveness.sweep(function, graph);
+        if !liveness.work.is_empty() {
+            liveness.follow_operands(function, graph);
+        }
+        liveness
+    }
+
+    /// One sweep backwards finds all but what only a later iteration of a loop needs. That is left as work.
+    fn sweep(&mut self, function: &Function, graph: &FlowGraph) {
+        const UNSWEPT: u32 = u32::MAX;
+        let live = &mut self.live[..];
+        // Whether the parameters of the blocks so far are live. An edge looks here, since its target may be far away.
+        let (mut live_params, mut starts) = (Vec::new(), vec![UNSWEPT; function.blocks.len()]);
+        let mut retreating: Vec<&Edge> = Vec::new();
         for &block in graph.order().iter().rev() {
-            let data = &self.blocks[block];
+            let data = &function.blocks[block];
             data.terminator.operands().iter().for_each(|operand| live[operand.index()] = true);
             for edge in data.terminator.edges().iter().filter(|edge| !edge.args.is_empty()) {
-                for (param, arg) in self.blocks[edge.target].params.iter().zip(&edge.args) {
-                    live[arg.index()] |= live[param.index()];
+                match live_params.get(starts[edge.target.index()] as usize..) {
+                    Some(needs) => edge.args.iter().zip(needs).for_each(|(arg, &need)| live[arg.index()] |= need),
+                    None => retreating.push(edge),
                 }
             }
+            let mut is_all_live = true;
             for &inst in data.insts.iter().rev() {
-                if live[inst.index()] || self.dfg[inst].effects().is_ordered() {
+                if live[inst.index()] || function.dfg[inst].effects().is_ordered() {
                     live[inst.index()] = true;
-                    self.dfg.args(inst).iter().for_each(|arg| live[arg.index()] = true);
+                    function.dfg.args(inst).iter().for_each(|arg| live[arg.index()] = true);
+                } else {
+                    is_all_live = false;
                 }
             }
-            (0..).zip(&data.params).for_each(|(index, param)| places[param.index()] = (block, index));
+            starts[block.index()] = live_params.len() as u32;
+            for param in &data.params {
+                live_params.push(live[param.index()]);
+                is_all_live &= live[param.index()];
+            }
+            if !is_all_live {
+                self.doubtful.push(block);
+            }
         }
+        for edge in retreating {
+            let needs = &live_params[starts[edge.target.index()] as usize..];
+            edge.args.iter().zip(needs).filter(|(_, need)| **need).for_each(|(&arg, _)| self.mark(arg));
+        }
+    }
 
-        let mark = |value: Value, live: &mut [bool], work: &mut Vec<Value>| {
-            if !std::mem::replace(&mut live[value.index()], true) {
-                work.push(value);
-            }
-        };
-        for &block in graph.order() {
-            for edge in self.edges(block).iter().filter(|edge| graph.is_retreating(block, edge.target)) {
-                for (param, &arg) in self.blocks[edge.target].params.iter().zip(&edge.args) {
-                    if live[param.index()] {
-                        mark(arg, &mut live, &mut work);
-                    }
-                }
-            }
+    fn follow_operands(&mut self, function: &Function, graph: &FlowGraph) {
+        let mut places = vec![(Block::ENTRY, 0u32); function.dfg.len()];
+        for &block in &self.doubtful {
+            (0..).zip(&function.blocks[block].params).for_each(|(index, param)| places[param.index()] = (block, index));
         }
-        while let Some(value) = work.pop() {
-            if self.dfg[value].op == Op::Param {
+        while let Some(value) = self.work.pop() {
+            if function.dfg[value].op == Op::Param {
                 let (block, index) = places[value.index()];
-                for &edge in graph.predecessors(block) {
-                    mark(self.edge(edge).args[index as usize], &mut live, &mut work);
-                }
+                graph.predecessors(block).iter().for_each(|&edge| self.mark(function.edge(edge).args[index as usize]));
             } else {
-                self.dfg.args(value).iter().for_each(|&arg| mark(arg, &mut live, &mut work));
+                function.dfg.args(value).iter().for_each(|&arg| self.mark(arg));
             }
         }
-        live
+    }
+
+    #[inline]
+    fn mark(&mut self, value: Value) {
+        if !std::mem::replace(&mut self.live[value.index()], true) {
+            self.work.push(value);
+        }
     }
 }

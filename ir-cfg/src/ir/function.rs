@@ -1,6 +1,6 @@
 //! A function as a control-flow graph in SSA form, with block parameters.
 
-use crate::analysis::EdgeRef;
+use crate::analysis::{EdgeRef, Groups};
 use crate::{Block, Dfg, Edge, Op, Signature, SourceLoc, Symbol, Terminator, Type, Value, Values};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use std::sync::Arc;
@@ -43,6 +43,11 @@ impl Function {
     /// The function's own parameters.
     pub fn params(&self) -> &[Value] {
         &self.blocks[Block::ENTRY].params
+    }
+
+    /// The parameters of each block, by its index.
+    pub fn param_table(&self) -> Groups<Value> {
+        Groups::of_lists(self.blocks.values().map(|block| &block.params[..]))
     }
 
     /// Adds an empty block that ends in `unreachable`.

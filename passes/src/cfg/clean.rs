@@ -3,10 +3,12 @@
 //! It turns tests with one possible outcome into jumps, leads edges past blocks that do nothing for them, removes
 //! parameters that always get the same value, joins blocks in a straight line and drops what is dead or unreachable.
 
+use crate::analysis::{Flow, kept_control_flow};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{Block, BlockData, Case, Dfg, Edge, Function, Substitution, Symbols, Terminator, Value};
-use rivus_pass_manager::{Context, Pass, PassResult};
+use rivus_pass_manager::{Changed, Context, Pass, PassError, PassResult};
+use std::cell::LazyCell;
 
 /// The most idle blocks that one edge is led past, which also ends the walk round an empty loop.
 const LONGEST_BYPASS: usize = 8;
@@ -25,31 +27,32 @@ pub(crate) struct Clean {
 impl Pass<Symbols> for Clean {
     type Form = Function;
 
-    fn run(&mut self, function: &mut Function, _: &mut Context<'_, Symbols>) -> PassResult {
-        Ok(self.tidy(function).into())
+    fn run(&mut self, function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
+        let graph = cx.analysis::<Flow>(function);
+        if function.blocks.len() == 1 {
+            return Ok(kept_control_flow(function.remove_dead_values(&graph)));
+        }
+        let redirected = redirect_edges(function, &graph).then(|| FlowGraph::of(function));
+        let graph = redirected.as_ref().unwrap_or(&graph);
+        self.substitution.clear();
+        self.remove_trivial_params(function, graph);
+        let mut changed = !self.substitution.is_empty();
+        if changed {
+            function.map_uses(|value| self.substitution.resolve(value));
+        }
+        changed |= function.remove_dead_values(graph);
+        let joined = join_blocks(function, graph);
+        Ok(if joined || redirected.is_some() { Changed::Yes } else { kept_control_flow(changed) })
     }
 }
 
 impl Clean {
-    /// The whole pass, for others that leave decided tests behind. Returns whether anything changed.
-    pub fn tidy(&mut self, function: &mut Function) -> bool {
-        let mut graph = FlowGraph::of(function);
-        if function.blocks.len() == 1 {
-            return function.remove_dead_values(&graph);
-        }
-        let mut changed = redirect_edges(function, &graph);
-        if changed {
-            graph = FlowGraph::of(function);
-        }
-        self.substitution.clear();
-        self.remove_trivial_params(function, &graph);
-        if !self.substitution.is_empty() {
-            function.map_uses(|value| self.substitution.resolve(value));
-            changed = true;
-        }
-        changed |= function.remove_dead_values(&graph);
-        changed |= join_blocks(function, &graph);
-        changed
+    /// The whole pass, for another one that has just changed the function and left decided tests behind.
+    pub fn tidy(&mut self, function: &mut Function, cx: &mut Context<'_, Symbols>) -> Result<(), PassError> {
+        cx.invalidate(Changed::Yes);
+        let changed = self.run(function, cx)?;
+        cx.invalidate(changed);
+        Ok(())
     }
 
     /// Replaces each parameter that only one value ever reaches, also by way of other parameters.
@@ -95,43 +98,58 @@ impl Clean {
     }
 }
 
-fn redirect_edges(function: &mut Function, graph: &FlowGraph) -> bool {
-    let uses = function.use_counts();
-    // Without its header, a loop that starts with another would become one with it.
-    let holds_loop =
-        |block: Block, data: &BlockData| graph.is_header(block) && matches!(data.terminator, Terminator::Jump(_));
-    let idle: Vec<bool> =
-        function.blocks.iter().map(|(block, data)| is_idle(data, &uses) && !holds_loop(block, data)).collect();
+/// What a block means to the edges that lead to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Busy,
+    /// It has no instructions, and its parameters serve only its terminator.
+    Idle,
+    /// Getting there is undefined.
+    Undefined,
+}
 
+fn roles(function: &Function, graph: &FlowGraph) -> Vec<Role> {
+    let uses = LazyCell::new(|| function.use_counts());
+    let keeps_params = |data: &BlockData| {
+        let mut local_uses = 0;
+        data.terminator.for_each_use(|value| local_uses += u32::from(data.params.contains(&value)));
+        local_uses == data.params.iter().map(|param| uses[param.index()]).sum()
+    };
+    let role = |(block, data): (Block, &BlockData)| match data.terminator {
+        _ if !data.insts.is_empty() => Role::Busy,
+        Terminator::Unreachable => Role::Undefined,
+        Terminator::Return(_) => Role::Busy,
+        // Without its header, a loop that starts with another would become one with it.
+        Terminator::Jump(_) if graph.is_header(block) => Role::Busy,
+        _ if data.params.is_empty() || keeps_params(data) => Role::Idle,
+        _ => Role::Busy,
+    };
+    function.blocks.iter().map(role).collect()
+}
+
+fn redirect_edges(function: &mut Function, graph: &FlowGraph) -> bool {
+    let roles = roles(function, graph);
     let mut changed = false;
     // Later blocks first, since an edge usually leads to a later one, whose own edges are then short already.
     for block in function.blocks.keys().rev() {
-        let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
-        for edge in terminator.edges_mut() {
-            for _ in 0..LONGEST_BYPASS {
-                if !idle[edge.target.index()] || !bypass(function, edge) {
-                    break;
+        if function.edges(block).iter().any(|edge| roles[edge.target.index()] == Role::Idle) {
+            let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
+            for edge in terminator.edges_mut() {
+                for _ in 0..LONGEST_BYPASS {
+                    if roles[edge.target.index()] != Role::Idle || !bypass(function, edge) {
+                        break;
+                    }
+                    changed = true;
                 }
-                changed = true;
             }
+            function.blocks[block].terminator = terminator;
         }
-        if let Some(taken) = only_outcome(function, block, &terminator) {
-            terminator = Terminator::jump(taken.target, &taken.args);
+        if let Some(taken) = only_outcome(&function.dfg, &roles, &function.blocks[block].terminator) {
+            function.blocks[block].terminator = Terminator::jump(taken.target, &taken.args);
             changed = true;
         }
-        function.blocks[block].terminator = terminator;
     }
     changed
-}
-
-/// Whether a block has no instructions, and its parameters serve only its terminator.
-fn is_idle(data: &BlockData, uses: &[u32]) -> bool {
-    if !data.insts.is_empty() {
-        return false;
-    }
-    let mut local_uses = 0;
-    data.terminator.for_each_use(|value| local_uses += u32::from(data.params.contains(&value)));
-    local_uses == data.params.iter().map(|param| uses[param.index()]).sum()
 }
 
 /// Leads an edge past its idle target, if it is known where that goes on.
@@ -167,15 +185,12 @@ fn known_edge<'t>(dfg: &Dfg, terminator: &'t Terminator, tested: Value) -> Optio
 
 /// The edge of a test that makes no difference: its value is known, or the other edges are alike or undefined.
 /// A goto stays, since the addresses of its labels must go on differing.
-fn only_outcome<'t>(function: &Function, block: Block, terminator: &'t Terminator) -> Option<&'t Edge> {
+fn only_outcome<'t>(dfg: &Dfg, roles: &[Role], terminator: &'t Terminator) -> Option<&'t Edge> {
     let (Terminator::Branch { cond: tested, .. } | Terminator::Switch { value: tested, .. }) = *terminator else {
         return None;
     };
-    known_edge(&function.dfg, terminator, tested).or_else(|| {
-        let mut defined = terminator.edges().iter().filter(|edge| {
-            let target = &function.blocks[edge.target];
-            edge.target == block || !target.insts.is_empty() || target.terminator != Terminator::Unreachable
-        });
+    known_edge(dfg, terminator, tested).or_else(|| {
+        let mut defined = terminator.edges().iter().filter(|edge| roles[edge.target.index()] != Role::Undefined);
         defined.next().filter(|first| defined.all(|edge| edge.target == first.target && edge.args == first.args))
     })
 }

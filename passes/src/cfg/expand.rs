@@ -5,7 +5,7 @@
 //! backend's layout does the like after allocation, for blocks that only test, return or jump indirectly.
 
 use super::clean::Clean;
-use super::{OVER_BUDGET, start_cloner};
+use super::clone_and_tidy;
 use crate::analysis::{Flow, Frequency};
 use crate::cloner::can_clone;
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
@@ -43,18 +43,12 @@ impl Pass<Symbols> for Expand {
             return Ok(Changed::Nothing);
         }
 
-        let mut cloner = start_cloner(function, cx);
-        for (block, jumps) in chosen {
-            if cloner.is_over_budget() {
-                cx.remark(Remark::Missed, OVER_BUDGET);
-                break;
-            }
+        clone_and_tidy(function, &mut self.clean, cx, chosen, |cloner, (block, jumps), cx| {
             // The cloner refuses the last way into a block, which then keeps the original.
             let copies = jumps.iter().filter(|&&jump| cloner.clone_block(block, &[jump]).is_ok()).count();
             cx.count("copies", copies);
             cx.remark(Remark::Passed, format_args!("{copies} jumps get a copy of {block}"));
-        }
-        self.clean.tidy(function);
+        })?;
         Ok(Changed::Yes)
     }
 }

@@ -5,7 +5,7 @@
 //! than the mispredictions, which are expected as often as the branch goes its rarer way. `clean` removes the blocks that are left unreachable.
 
 use crate::analysis::Flow;
-use cranelift_entity::EntityRef;
+use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{Block, Builder, Edge, Emit, Function, Op, Symbols, Terminator, Type, Values, Weight};
 use rivus_pass_manager::{Context, PassResult};
 
@@ -27,9 +27,8 @@ pub(crate) fn if_convert(function: &mut Function, cx: &mut Context<'_, Symbols>)
         return Ok(false.into());
     }
     let graph = cx.analysis::<Flow>(function);
-    let entries: Vec<usize> = function.blocks.keys().map(|block| graph.predecessors(block).len()).collect();
     // Inner branches first, so that a chain of them can go.
-    let converted = graph.order().iter().rev().filter(|&&block| convert(function, block, &entries).is_some()).count();
+    let converted = graph.order().iter().rev().filter(|&&block| convert(function, block, &graph).is_some()).count();
     cx.count("branches", converted);
     Ok((converted > 0).into())
 }
@@ -42,13 +41,13 @@ struct Side {
     cost: usize,
 }
 
-fn convert(function: &mut Function, block: Block, entries: &[usize]) -> Option<()> {
+fn convert(function: &mut Function, block: Block, graph: &FlowGraph) -> Option<()> {
     let Terminator::Branch { cond, ref edges } = function.blocks[block].terminator else { return None };
     let weights = edges.each_ref().map(|edge| edge.weight);
     let if_true = weights[0].0 as f32 / (weights[0].0 as f32 + weights[1].0 as f32).max(1.0);
     let branch_cost =
         if Weight::are_known(weights) { MISPREDICTION * if_true.min(1.0 - if_true) } else { UNKNOWN_BRANCH };
-    let [on_true, on_false] = edges.each_ref().map(|edge| side(function, edge, entries));
+    let [on_true, on_false] = edges.each_ref().map(|edge| side(function, edge, graph));
     if on_true.edge.target != on_false.edge.target {
         return None;
     }
@@ -71,11 +70,11 @@ fn convert(function: &mut Function, block: Block, entries: &[usize]) -> Option<(
     Some(())
 }
 
-fn side(function: &Function, edge: &Edge, entries: &[usize]) -> Side {
+fn side(function: &Function, edge: &Edge, graph: &FlowGraph) -> Side {
     let data = &function.blocks[edge.target];
-    if let Terminator::Jump(onward) = &data.terminator
-        && entries[edge.target.index()] == 1
-        && data.params.is_empty()
+    if edge.args.is_empty()
+        && graph.predecessors(edge.target).len() == 1
+        && let Terminator::Jump(onward) = &data.terminator
         && data.insts.len() <= LONGEST_SIDE
         && let Some(cost) = data.insts.iter().map(|&inst| speculation_cost(function.dfg[inst].op)).sum()
     {

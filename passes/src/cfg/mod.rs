@@ -16,14 +16,28 @@ pub(crate) mod widen;
 
 use crate::analysis::{Dominance, Flow};
 use crate::cloner::Cloner;
+use clean::Clean;
 use rivus_ir_cfg::{Function, Symbols};
-use rivus_pass_manager::Context;
+use rivus_pass_manager::{Context, PassError, Remark};
 
-/// The remark of a pass that stops because its cloner is over budget.
-const OVER_BUDGET: &str = "the rest stays: repairs reach too far through the function";
-
-/// A cloner for a function that the pass has not changed since it last invalidated the analyses.
-fn start_cloner<'f>(function: &'f mut Function, cx: &mut Context<'_, Symbols>) -> Cloner<'f> {
+/// Does each job with one cloner for as long as its budget lasts, and then tidies. Returns whether all were done.
+///
+/// The pass must not have changed the function since it last invalidated the analyses.
+fn clone_and_tidy<J>(
+    function: &mut Function,
+    clean: &mut Clean,
+    cx: &mut Context<'_, Symbols>,
+    jobs: Vec<J>,
+    mut work: impl FnMut(&mut Cloner<'_>, J, &Context<'_, Symbols>),
+) -> Result<bool, PassError> {
     let (graph, dominators) = (cx.analysis::<Flow>(function), cx.analysis::<Dominance>(function));
-    Cloner::with_analyses(function, &graph, &dominators)
+    let mut cloner = Cloner::with_analyses(function, &graph, &dominators);
+    let is_complete =
+        jobs.into_iter().all(|job| (!cloner.is_over_budget()).then(|| work(&mut cloner, job, cx)).is_some());
+    if !is_complete {
+        cx.remark(Remark::Missed, "the rest stays: repairs reach too far through the function");
+    }
+    drop((cloner, graph, dominators));
+    clean.tidy(function, cx)?;
+    Ok(is_complete)
 }

@@ -7,12 +7,9 @@ use cranelift_entity::PrimaryMap;
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{Block, BlockData, Dfg, Function, Importer};
 
-/// A function of fewer blocks stays in the caches in any order.
-const FEWEST_BLOCKS: usize = 8192;
-
 /// The same function. If it is huge, its blocks and values are numbered in reverse postorder.
 pub(crate) fn in_walking_order(mut function: Function) -> Function {
-    if function.blocks.len() < FEWEST_BLOCKS {
+    if !function.is_huge() {
         return function;
     }
     let graph = FlowGraph::of(&function);

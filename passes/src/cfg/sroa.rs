@@ -7,9 +7,9 @@
 
 use crate::analysis::{Dominance, Flow, Frontiers, kept_control_flow};
 use crate::slots::{Access, SlotPlan};
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use rivus_ir_cfg::analysis::{Dominators, FlowGraph};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rivus_ir_cfg::analysis::{Dominators, FlowGraph, Groups};
 use rivus_ir_cfg::{Block, Function, Slot, Substitution, Symbols, Value};
 use rivus_pass_manager::{Changed, Context, Pass, PassResult, Remark};
 use smallvec::SmallVec;
@@ -23,9 +23,6 @@ pub(crate) struct Sroa {
     plan: SlotPlan,
     substitution: Substitution,
     usages: SecondaryMap<Slot, Usage>,
-    frontiers: Frontiers,
-    /// For each block, the variables that its new parameters stand for.
-    merged: SecondaryMap<Block, SmallVec<[Slot; 4]>>,
 }
 
 #[derive(Clone, Default)]
@@ -35,6 +32,13 @@ struct Usage {
     /// A block that dominates every read and writes the variable first, or else the entry.
     /// `None` until a read needs a value from another block.
     scope: PackedOption<Block>,
+}
+
+/// The latest variables that a block was found to write, and to need a parameter for.
+#[derive(Clone, Copy, Default)]
+struct Visit {
+    written: PackedOption<Slot>,
+    merged: PackedOption<Slot>,
 }
 
 impl Pass<Symbols> for Sroa {
@@ -55,7 +59,8 @@ impl Pass<Symbols> for Sroa {
             return Ok(Changed::Nothing);
         }
         let dominators = cx.analysis::<Dominance>(function);
-        if !self.frontiers.find(&graph, &dominators, FRONTIERS_PER_BLOCK * graph.block_count().max(1000)) {
+        let mut frontiers = Frontiers::default();
+        if !frontiers.find(&graph, &dominators, FRONTIERS_PER_BLOCK * graph.block_count().max(1000)) {
             cx.remark(Remark::Missed, "the slots stay: loops nest too deeply");
             return Ok(kept_control_flow(self.plan.splits_any()));
         }
@@ -64,8 +69,9 @@ impl Pass<Symbols> for Sroa {
         self.substitution.clear();
         self.split(function, &graph);
         self.find_usages(function, &dominators);
-        self.add_params(function, &dominators);
-        self.rename(function, &dominators);
+        let merged = self.add_params(function, &frontiers, &dominators);
+        drop(frontiers);
+        self.rename(function, &dominators, &merged);
         function.remove_dead_values(&graph);
         Ok(if graph.is_all_reachable() { kept_control_flow(true) } else { Changed::Yes })
     }
@@ -104,26 +110,35 @@ impl Sroa {
         }
     }
 
-    fn add_params(&mut self, function: &mut Function, dominators: &Dominators) {
-        self.merged.clear();
+    /// Gives, for each block, the variables that its new parameters stand for.
+    fn add_params(&mut self, function: &mut Function, frontiers: &Frontiers, dominators: &Dominators) -> Groups<Slot> {
+        let mut visits = vec![Visit::default(); function.blocks.len()];
+        let mut params = Vec::new();
         for (slot, usage) in self.usages.iter_mut() {
             let Some(scope) = usage.scope.expand() else { continue };
+            usage.writers.iter().for_each(|writer| visits[writer.index()].written = slot.into());
             while let Some(writer) = usage.writers.pop() {
-                for &join in self.frontiers.of(writer) {
-                    if join != scope && dominators.dominates(scope, join) && self.merged[join].last() != Some(&slot) {
-                        self.merged[join].push(slot);
-                        usage.writers.push(join);
+                for &join in frontiers.of(writer) {
+                    let visit = &mut visits[join.index()];
+                    if visit.merged != slot.into() && join != scope && dominators.dominates(scope, join) {
+                        visit.merged = slot.into();
+                        params.push((join, slot));
+                        if visit.written != slot.into() {
+                            usage.writers.push(join);
+                        }
                     }
                 }
             }
         }
+        let merged = Groups::new(function.blocks.len(), params.iter().map(|&(join, slot)| (join.index(), slot)));
         // Made in the order in which later walks meet them, they share cache lines.
         for &block in dominators.preorder() {
-            self.merged[block].iter().for_each(|&slot| _ = function.add_param(block, self.plan.type_of(slot)));
+            merged.get(block.index()).iter().for_each(|&slot| _ = function.add_param(block, self.plan.type_of(slot)));
         }
+        merged
     }
 
-    fn rename(&mut self, function: &mut Function, dominators: &Dominators) {
+    fn rename(&mut self, function: &mut Function, dominators: &Dominators, merged: &Groups<Slot>) {
         let Function { dfg, blocks, .. } = function;
         let mut latest: SecondaryMap<Slot, Value> = SecondaryMap::with_default(Value::NONE);
         latest.resize(dfg.slots.len());
@@ -135,7 +150,7 @@ impl Sroa {
                 latest[slot] = value;
             }
             let data = &mut blocks[block];
-            for (&slot, &param) in self.merged[block].iter().rev().zip(data.params.iter().rev()) {
+            for (&slot, &param) in merged.get(block.index()).iter().rev().zip(data.params.iter().rev()) {
                 hidden.push((depth, slot, std::mem::replace(&mut latest[slot], param)));
             }
             data.insts.retain(|&inst| {
@@ -156,8 +171,9 @@ impl Sroa {
             });
             data.terminator.map_uses(|value| self.substitution.resolve(value));
             for edge in data.terminator.edges_mut() {
-                edge.args
-                    .extend(self.merged[edge.target].iter().map(|&slot| self.plan.or_undef(latest[slot], slot, dfg)));
+                for &slot in merged.get(edge.target.index()) {
+                    edge.args.push(self.plan.or_undef(latest[slot], slot, dfg));
+                }
             }
         }
     }

@@ -5,7 +5,7 @@
 //! copy of it would be a second way into the loop.
 
 use super::clean::Clean;
-use super::{OVER_BUDGET, start_cloner};
+use super::clone_and_tidy;
 use crate::analysis::{Flow, Frequency, Shape};
 use crate::cloner::{Cloner, Refusal};
 use rivus_ir_cfg::analysis::EdgeRef;
@@ -57,21 +57,13 @@ impl Pass<Symbols> for ThreadJumps {
             return Ok(Changed::Nothing);
         }
 
-        let mut cloner = start_cloner(function, cx);
-        for block in blocks {
-            if cloner.is_over_budget() {
-                cx.remark(Remark::Missed, OVER_BUDGET);
-                break;
+        clone_and_tidy(function, &mut self.clean, cx, blocks, |cloner, block, cx| match thread(cloner, block) {
+            Ok(edges) => {
+                cx.count("edges", edges);
+                cx.remark(Remark::Passed, format_args!("{edges} edges skip the test of {block}"));
             }
-            match thread(&mut cloner, block) {
-                Ok(edges) => {
-                    cx.count("edges", edges);
-                    cx.remark(Remark::Passed, format_args!("{edges} edges skip the test of {block}"));
-                }
-                Err(refusal) => cx.remark(Remark::Missed, refusal),
-            }
-        }
-        self.clean.tidy(function);
+            Err(refusal) => cx.remark(Remark::Missed, refusal),
+        })?;
         Ok(Changed::Yes)
     }
 }

@@ -18,7 +18,7 @@ pub(crate) fn widen(function: &mut Function, cx: &mut Context<'_, Symbols>) -> P
         return Ok(kept_control_flow(false));
     }
 
-    let mut counters = Counters::survey(function, &graph);
+    let Some(mut counters) = Counters::survey(function, &graph) else { return Ok(kept_control_flow(false)) };
     let mut widened = 0;
     for header in headers {
         for index in 0..function.blocks[header].params.len() {
@@ -45,19 +45,23 @@ struct Counters<'g> {
 }
 
 impl<'g> Counters<'g> {
-    fn survey(function: &Function, graph: &'g FlowGraph) -> Counters<'g> {
-        let mut counters =
-            Counters { graph, places: SecondaryMap::new(), extended: SecondaryMap::new(), twins: SecondaryMap::new() };
-        counters.places.resize(function.dfg.len());
-        for &block in &graph.order()[1..] {
-            let data = &function.blocks[block];
-            (0..).zip(&data.params).for_each(|(index, &param)| counters.places[param] = Some((block, index)));
-            data.insts
-                .iter()
-                .filter_map(|&inst| extension_of(&function.dfg[inst]))
-                .for_each(|narrow| counters.extended[narrow] = true);
+    /// Gives nothing if no value is extended that could belong to a counter.
+    fn survey(function: &Function, graph: &'g FlowGraph) -> Option<Counters<'g>> {
+        let blocks = || graph.order()[1..].iter().map(|&block| (block, &function.blocks[block]));
+        let extensions =
+            blocks().flat_map(|(_, data)| &data.insts).filter_map(|&inst| extension_of(&function.dfg[inst]));
+        let (mut extended, mut has_any) = (SecondaryMap::new(), false);
+        for narrow in extensions.filter(|&narrow| matches!(function.dfg[narrow].op, Op::Param | Op::Add)) {
+            (extended[narrow], has_any) = (true, true);
         }
-        counters
+        has_any.then(|| {
+            let mut places = SecondaryMap::new();
+            places.resize(function.dfg.len());
+            for (block, data) in blocks() {
+                (0..).zip(&data.params).for_each(|(index, &param)| places[param] = Some((block, index)));
+            }
+            Counters { graph, places, extended, twins: SecondaryMap::new() }
+        })
     }
 
     /// The values that a parameter passes through on its way round the loop, if it is a counter that is extended.

@@ -41,16 +41,23 @@ impl Scopes {
     }
 }
 
+/// A table starts with room for at most this many entries, which stay in the processor's cache.
+const CACHED_ENTRIES: usize = 7 << 10;
+
 /// Entries of closed scopes stay in the table and are ignored, so closing a scope costs nearly nothing.
+/// They go when the table is full.
 pub(crate) struct ScopedMap<K, V> {
     entries: FxHashMap<K, (V, Scope)>,
+    /// How many entries all the scopes are expected to make together.
+    expected: usize,
     /// Entries of outer scopes, each after the scope that hid it.
     hidden: Vec<(Scope, K, (V, Scope))>,
 }
 
 impl<K: Copy + Eq + Hash, V: Copy> ScopedMap<K, V> {
-    pub fn with_capacity(capacity: usize) -> Self {
-        ScopedMap { entries: FxHashMap::with_capacity_and_hasher(capacity, Default::default()), hidden: Vec::new() }
+    pub fn with_capacity(expected: usize) -> Self {
+        let entries = FxHashMap::with_capacity_and_hasher(expected.min(CACHED_ENTRIES), Default::default());
+        ScopedMap { entries, expected, hidden: Vec::new() }
     }
 
     /// Whether no scope has ever made an entry.
@@ -65,6 +72,7 @@ impl<K: Copy + Eq + Hash, V: Copy> ScopedMap<K, V> {
 
     #[inline]
     pub fn insert(&mut self, key: K, value: V, scopes: &Scopes) {
+        self.make_room(scopes);
         if let Some(old) = self.entries.insert(key, (value, scopes.current))
             && old.1 != scopes.current
             && scopes.is_open(old.1)
@@ -76,11 +84,30 @@ impl<K: Copy + Eq + Hash, V: Copy> ScopedMap<K, V> {
     /// The visible entry for a key; if there is none, `value` becomes it.
     #[inline]
     pub fn get_or_insert(&mut self, key: K, value: V, scopes: &Scopes) -> Option<V> {
+        self.make_room(scopes);
         match self.entries.entry(key) {
             Entry::Occupied(found) if scopes.is_open(found.get().1) => return Some(found.get().0),
             entry => entry.insert_entry((value, scopes.current)),
         };
         None
+    }
+
+    #[inline]
+    fn make_room(&mut self, scopes: &Scopes) {
+        if self.entries.len() == self.entries.capacity() && self.entries.len() >= CACHED_ENTRIES {
+            self.drop_closed(scopes);
+        }
+    }
+
+    /// Leaves at least half of the table free, so that the time is linear.
+    #[cold]
+    fn drop_closed(&mut self, scopes: &Scopes) {
+        let capacity = self.entries.capacity();
+        let open: Vec<_> = self.entries.drain().filter(|(_, (_, scope))| scopes.is_open(*scope)).collect();
+        if 2 * open.len() > capacity {
+            self.entries.reserve(self.expected.max(2 * capacity));
+        }
+        self.entries.extend(open);
     }
 
     /// Brings back what the current scope hid, just before it closes.

@@ -147,8 +147,9 @@ impl Origins {
             data.insts.iter().for_each(|&inst| self.note_inst(dfg, inst));
             data.terminator.operands().iter().for_each(|&operand| self.capture(dfg, operand));
             for edge in data.terminator.edges() {
-                let params = &function.blocks[edge.target].params;
-                params.iter().zip(&edge.args).for_each(|(&param, &arg)| self.flow(dfg, arg, param));
+                for (index, &arg) in edge.args.iter().enumerate().filter(|(_, arg)| dfg.ty(**arg) == Type::Ptr) {
+                    self.flow(dfg, arg, function.blocks[edge.target].params[index]);
+                }
             }
         }
         self.finish(function.params());

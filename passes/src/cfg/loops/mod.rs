@@ -15,7 +15,7 @@ mod unswitch;
 mod version;
 
 use super::clean::Clean;
-use super::{OVER_BUDGET, start_cloner};
+use super::clone_and_tidy;
 use crate::analysis::{Aliasing, Frequency, Induction, NaturalLoop, SmallLoops};
 use crate::cloner::{Cloner, Refusal, can_clone};
 use rivus_ir_cfg::analysis::FlowGraph;
@@ -157,20 +157,15 @@ impl<T: Transformation> Pass<Symbols> for LoopPass<T> {
             if candidates.is_empty() {
                 break;
             }
-            let mut cloner = start_cloner(function, cx);
-            let within_budget = candidates.into_iter().all(|(header, usage)| {
-                Self::transform(&mut cloner, header, usage, round, cx);
-                !cloner.is_over_budget()
-            });
-            self.clean.tidy(function);
-            cx.invalidate(Changed::Yes);
+            let is_complete =
+                clone_and_tidy(function, &mut self.clean, cx, candidates, |cloner, (header, usage), cx| {
+                    Self::transform(cloner, header, usage, round, cx)
+                })?;
             if T::follow_up(function, cx)? != Changed::Nothing {
-                self.clean.tidy(function);
-                cx.invalidate(Changed::Yes);
+                self.clean.tidy(function, cx)?;
             }
             changed = true;
-            if !within_budget {
-                cx.remark(Remark::Missed, OVER_BUDGET);
+            if !is_complete {
                 break;
             }
         }

@@ -11,7 +11,7 @@ use crate::analysis::{Dominance, Flow, Range, kept_control_flow, possible_bits};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use knowledge::{Knowledge, Mark};
 use rewrite::Rewrite;
-use rivus_ir_cfg::analysis::{Dominators, EdgeRef, FlowGraph};
+use rivus_ir_cfg::analysis::{Dominators, EdgeRef, FlowGraph, Groups};
 use rivus_ir_cfg::{Block, Function, Op, Substitution, Symbols, Value};
 use rivus_pass_manager::{Context, PassResult};
 
@@ -43,6 +43,7 @@ pub(crate) fn ranges(function: &mut Function, cx: &mut Context<'_, Symbols>) -> 
 struct Solver<'a> {
     function: &'a Function,
     graph: &'a FlowGraph,
+    params: Groups<Value>,
     knowledge: Knowledge<'a>,
     /// Whether an edge that can be taken has led to each block.
     is_reached: Vec<bool>,
@@ -59,7 +60,17 @@ impl<'a> Solver<'a> {
         let mut is_reached = vec![false; function.blocks.len()];
         is_reached[Block::ENTRY.index()] = true;
         let (knowledge, passed) = (Knowledge::new(&function.dfg), SecondaryMap::new());
-        Solver { function, graph, knowledge, is_reached, passed, sweep: 0, is_settled: false, rewrites: Vec::new() }
+        Solver {
+            function,
+            graph,
+            params: function.param_table(),
+            knowledge,
+            is_reached,
+            passed,
+            sweep: 0,
+            is_settled: false,
+            rewrites: Vec::new(),
+        }
     }
 
     /// Returns whether all that it relied on has held.
@@ -93,7 +104,12 @@ impl<'a> Solver<'a> {
             if dfg[value].op != Op::Param {
                 self.knowledge.evaluate(value);
             }
-            self.rewrites.extend(Rewrite::find(dfg, value, &self.knowledge).map(|rewrite| (value, rewrite)));
+            // Only the last sweep's are applied.
+            if self.is_settled
+                && let Some(rewrite) = Rewrite::find(dfg, value, &self.knowledge)
+            {
+                self.rewrites.push((value, rewrite));
+            }
         }
         let taken = self.knowledge.only_edge(&data.terminator);
         for index in taken.map_or(0..data.terminator.edges().len() as u32, |only| only..only + 1) {
@@ -106,13 +122,18 @@ impl<'a> Solver<'a> {
         let is_first = !std::mem::replace(&mut self.is_reached[edge.target.index()], true);
         let is_late = self.passed[edge.target] == self.sweep;
         self.is_settled &= !(is_first && is_late);
-        if edge.args.is_empty() {
+        // A parameter that may be anything has nothing left to learn.
+        let params = self.params.get(edge.target.index());
+        let is_open = |(&param, &arg): (&Value, &Value)| {
+            Range::covers(dfg.ty(arg)) && (is_first || self.knowledge.everywhere(param) != Range::full(dfg.ty(arg)))
+        };
+        if !params.iter().zip(&edge.args).any(is_open) {
             return;
         }
         let mark = self.knowledge.mark();
         self.knowledge.assume_edge(&self.function.blocks[along.from].terminator, along.index);
-        for (&param, &arg) in self.function.blocks[edge.target].params.iter().zip(&edge.args) {
-            if !Range::covers(dfg.ty(param)) {
+        for (&param, &arg) in params.iter().zip(&edge.args) {
+            if !Range::covers(dfg.ty(arg)) {
                 continue;
             }
             let (known, arriving) = (self.knowledge.everywhere(param), self.knowledge.range(arg));
