@@ -20,6 +20,7 @@ mod hints;
 mod instructions;
 mod integers;
 mod intrinsics;
+mod library;
 mod memory;
 mod phis;
 mod values;

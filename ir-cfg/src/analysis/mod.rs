@@ -6,6 +6,7 @@ mod dominators;
 mod flow_graph;
 mod frequency;
 mod groups;
+mod known_bits;
 mod loops;
 mod odds;
 
@@ -15,5 +16,6 @@ pub use dominators::*;
 pub use flow_graph::*;
 pub use frequency::*;
 pub use groups::*;
+pub use known_bits::*;
 pub use loops::*;
 pub use odds::*;

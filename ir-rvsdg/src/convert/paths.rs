@@ -149,7 +149,7 @@ impl<'l> Output<'l> {
         differing
     }
 
-    fn settle(&mut self, variable: Value, value: Value) {
+    pub fn settle(&mut self, variable: Value, value: Value) {
         self.importer.bind(variable, value);
         self.settled.push(variable);
     }

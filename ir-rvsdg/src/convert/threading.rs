@@ -1,49 +1,51 @@
 //! Works out which arm a single path takes at a test.
 
-use super::paths::{Origin, Output, Path};
+use super::paths::{Origin, Output, Path, Position};
 use crate::{Gamma, Lambda, Node, NodeKind, Test};
-use rivus_ir_cfg::analysis::EdgeRef;
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::analysis::{EdgeRef, compare_by_bits};
 use rivus_ir_cfg::{Inst, IntCond, Op, Terminator, Value, eval};
 use smallvec::SmallVec;
 
 /// The most nodes that a path may skip on its way to a test.
-const LONGEST_PRELUDE: usize = 3;
+const LONGEST_PRELUDE: usize = 4;
 
 /// The most branches that are searched for what they say about a path.
 const BRANCHES_RECALLED: usize = 3;
 
-/// If `nodes` start with a few pure ones that serve only the test of the gamma after them, their number and that gamma.
+/// If `nodes` start with a few pure ones and then a gamma, their number and that gamma.
 #[inline]
-pub(super) fn prelude(
-    lambda: &Lambda,
-    nodes: &[Node],
-    dies_at: impl Fn(Value, Gamma) -> bool,
-) -> Option<(usize, Gamma)> {
+pub(super) fn prelude(lambda: &Lambda, nodes: &[Node]) -> Option<(usize, Gamma)> {
     let is_pure = |node: &&Node| matches!(node.kind, NodeKind::Simple(value) if lambda.dfg[value].effects().is_empty());
     let length = nodes.iter().take(LONGEST_PRELUDE).take_while(is_pure).count();
     let NodeKind::Gamma(gamma) = nodes.get(length)?.kind else { return None };
-    let serves_test = |node: &Node| matches!(node.kind, NodeKind::Simple(value) if dies_at(value, gamma));
-    nodes[..length].iter().all(serves_test).then_some((length, gamma))
+    Some((length, gamma))
 }
 
-/// The arm that a path would take after running the prelude, if that is known.
+/// The arm that a path would take after running the prelude, if that is known, and if the path can skip the prelude:
+/// each value of it that is used after the test at `now` must be constant. The path then carries those.
 pub(super) fn decide(
     lambda: &Lambda,
     output: &mut Output<'_>,
-    test: &Test,
+    (test, now): (&Test, Position),
     prelude: &[Node],
-    path: &Path,
+    path: &mut Path,
 ) -> Option<usize> {
     let Some(tested) = test.value() else { return test.choose(path.selector.into()) };
     let mut facts = Facts { output, path, computed: SmallVec::new() };
     for node in prelude {
-        if let NodeKind::Simple(value) = node.kind
-            && let Some(bits) = facts.compute(lambda, &lambda.dfg[value])
-        {
-            facts.computed.push((value, bits));
+        let NodeKind::Simple(value) = node.kind else { unreachable!("a prelude has only simple nodes") };
+        match facts.compute(lambda, &lambda.dfg[value]) {
+            Some(bits) => facts.computed.push((value, bits)),
+            None if facts.output.last_uses[value.index()] > now => return None,
+            None => {}
         }
     }
-    test.choose(facts.bits(tested)? as u64)
+    let arm = test.choose(facts.bits(tested)? as u64)?;
+    for (value, bits) in facts.computed.into_iter().filter(|(value, _)| output.last_uses[value.index()] > now) {
+        path.carried.push((value, output.function.dfg.constant(lambda.dfg.ty(value), bits)));
+    }
+    Some(arm)
 }
 
 /// What is known on one path.
@@ -83,13 +85,16 @@ impl Facts<'_, '_> {
         })
     }
 
-    /// The outcome of a comparison that an earlier branch made too, or of testing the address of a slot for null.
+    /// The outcome of a comparison that an earlier branch made too, that the bits of a value decide, or that tests the
+    /// address of a slot for null.
     fn compare(&mut self, cond: IntCond, left: Value, right: Value) -> Option<bool> {
         let (left, right) = (self.output.value_on(self.path, left)?, self.output.value_on(self.path, right)?);
         let dfg = &self.output.function.dfg;
         let is_slot = dfg[left].op == Op::SlotAddr && dfg[left].offset() == 0;
         if cond.is_equality() && is_slot && dfg.const_bits(right) == Some(0) {
             return Some(cond == IntCond::Ne);
+        } else if let Some(outcome) = dfg.const_bits(right).and_then(|bits| compare_by_bits(dfg, cond, left, bits)) {
+            return Some(outcome);
         }
         self.branches_taken().find_map(|(tested, outcome)| {
             let test = &dfg[tested];

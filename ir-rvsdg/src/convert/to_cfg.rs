@@ -175,15 +175,13 @@ impl Flattener<'_> {
         builder.terminate(Terminator::Return(results));
     }
 
-    /// Where paths are about to meet only to work out and make a test, the length of that prelude and the gamma.
+    /// Where paths are about to meet only to compute a little and make a test, the length of that prelude and the gamma.
     #[inline]
     fn test_ahead(&self, nodes: &[Node], paths: &Paths) -> Option<(usize, Gamma)> {
         if paths.len() < 2 || self.threading == Threading::Off {
             return None;
         }
-        threading::prelude(self.lambda, nodes, |value, gamma| {
-            self.output.last_uses[value.index()] <= self.spans.gammas[gamma].start
-        })
+        threading::prelude(self.lambda, nodes)
     }
 
     fn gamma(&mut self, gamma: Gamma, prelude: &[Node], mut paths: Paths) -> Paths {
@@ -191,8 +189,8 @@ impl Flattener<'_> {
         let mut sorted: Sorted = data.arms.iter().map(|_| Paths::new()).collect();
         let arriving = paths.len();
         if matches!(data.test, Test::Selector(_)) || (arriving > 1 && self.threading == Threading::On) {
-            for path in std::mem::take(&mut paths) {
-                match threading::decide(self.lambda, &mut self.output, &data.test, prelude, &path) {
+            for mut path in std::mem::take(&mut paths) {
+                match threading::decide(self.lambda, &mut self.output, (&data.test, span.start), prelude, &mut path) {
                     Some(arm) => sorted[arm].push(path),
                     None => paths.push(path),
                 }
@@ -203,6 +201,10 @@ impl Flattener<'_> {
             for node in prelude {
                 let NodeKind::Simple(value) = node.kind else { unreachable!("a prelude has only simple nodes") };
                 self.simple(value, &mut paths);
+                if bypassed {
+                    let copy = self.output.value(value);
+                    self.output.settle(value, copy);
+                }
             }
             let mut edges = self.branch(&data.test, data.loc, data.arms.iter().map(|arm| arm.weight), paths);
             if bypassed {

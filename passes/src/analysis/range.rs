@@ -1,6 +1,6 @@
 //! What an integer of at most 64 bits can be: an interval of signed numbers, and the bits that can be set.
 
-use super::possible_bits_given;
+use rivus_ir_cfg::analysis::possible_bits_given;
 use rivus_ir_cfg::{Dfg, Flags, Inst, IntCond, Op, Type, Value};
 
 /// A set of values that holds all that some value can be, unless it is poison. A `bool` counts as 0 or 1.

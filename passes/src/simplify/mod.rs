@@ -7,7 +7,7 @@ mod memory;
 mod rules;
 mod scoped_map;
 
-use crate::analysis::{Aliasing, Footprint, Location};
+use crate::analysis::{Aliasing, Base, Footprint, Location};
 use cranelift_entity::SecondaryMap;
 use memory::Memory;
 use rivus_ir_cfg::{Case, Dfg, Effects, Emit, Flags, Inst, IntCond, Op, SourceLoc, Substitution, Symbols, Type, Value};
@@ -157,6 +157,9 @@ impl<'a> Simplifier<'a> {
         }
         if inst.effects().is_ordered() {
             self.aliasing.writes(self.dfg, inst, |write| self.memory.writes.push(write));
+            if matches!(inst.op, Op::MemCopy | Op::MemMove) && inst.flags.is_plain() {
+                self.note_copy(value, inst);
+            }
             return None;
         }
         // Each freeze may choose its own value, so merging two is allowed; a result must stay with its call.
@@ -170,6 +173,15 @@ impl<'a> Simplifier<'a> {
         };
         self.dfg[earlier].flags &= inst.flags | !Flags::POISONING;
         Some(self.resolve(earlier))
+    }
+
+    fn note_copy(&mut self, value: Value, copy: &Inst) {
+        let [target, source] = [0, 1].map(|index| self.aliasing.range(self.dfg, copy.args[index], copy.args[2]));
+        if let Base::Slot(slot) = target.base
+            && !source.may_overlap(&target.whole_object())
+        {
+            self.memory.copies.insert(slot, (value, self.memory.writes.len() as u32), &self.scopes);
+        }
     }
 
     /// An earlier call that gives the same result as one that writes nothing.

@@ -20,12 +20,18 @@ impl Field {
     pub fn end(self) -> u32 {
         self.offset + self.ty.bytes()
     }
+
+    pub fn overlaps(self, other: Field) -> bool {
+        self.offset < other.end() && other.offset < self.end()
+    }
 }
 
 /// How a slot is used.
 #[derive(Clone, Default)]
 pub(super) struct Layout {
     pub escapes: bool,
+    /// Whether it is given a vector that was computed, and not only copied.
+    pub holds_vectors: bool,
     /// What loads and stores touch, sorted.
     fields: SmallVec<[Field; 2]>,
     /// The starts and ends of what is copied or filled.
@@ -82,7 +88,10 @@ impl Layout {
             return None;
         }
         // These are slow to take apart or have no integer of their size, so nothing else may overlap them.
-        let is_indivisible = |field: &&Field| matches!(field.ty, Type::F80 | Type::F128 | Type::V128 | Type::V256);
+        let is_indivisible = |field: &&Field| match field.ty {
+            Type::V128 => self.holds_vectors,
+            ty => matches!(ty, Type::F80 | Type::F128 | Type::V256),
+        };
         for field in self.fields.iter().filter(is_indivisible) {
             let is_cut = cuts.iter().any(|&cut| cut > field.offset && cut < field.end());
             if is_cut || self.fields.iter().any(|other| other.offset == field.offset && other.ty != field.ty) {

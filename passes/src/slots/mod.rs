@@ -69,6 +69,11 @@ impl SlotPlan {
             Op::Store if inst.flags.is_plain() => {
                 self.note_field(dfg, inst, dfg.ty(second));
                 self.note_escape(dfg, second);
+                if dfg[first].op == Op::SlotAddr && dfg.ty(second) == Type::V128 {
+                    let is_copied =
+                        matches!(dfg[second].op, Op::Load | Op::Param | Op::Const | Op::Undef | Op::InsertLane);
+                    self.layouts[dfg[first].slot()].holds_vectors |= !is_copied;
+                }
             }
             Op::MemCopy | Op::MemMove if inst.flags.is_plain() => {
                 let (to, from) = (self.note_range(dfg, first, third), self.note_range(dfg, second, third));

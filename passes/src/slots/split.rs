@@ -5,8 +5,8 @@
 
 use super::layout::Field;
 use super::{SlotPlan, place_of};
-use rivus_ir_cfg::{Dfg, Emit, Flags, Inst, Op, Slot, SourceLoc, Substitution, Type, Value};
-use smallvec::SmallVec;
+use rivus_ir_cfg::{Dfg, Emit, EmitVector, Flags, Inst, Lanes, Op, Slot, SourceLoc, Substitution, Type, Value};
+use smallvec::{SmallVec, smallvec};
 
 /// The pieces that an access covers, with offsets from its start.
 type Covered = SmallVec<[(Field, Slot); 4]>;
@@ -97,13 +97,34 @@ impl Code<'_> {
 
     /// The value of a field, from the parts that overlap it.
     fn assemble(&mut self, parts: &[(Field, Value)], wanted: Field) -> Value {
-        let mut whole = None;
-        for &(field, part) in
-            parts.iter().filter(|(field, _)| field.offset < wanted.end() && wanted.offset < field.end())
-        {
-            if (field.offset, field.end()) == (wanted.offset, wanted.end()) {
-                return self.bitcast(wanted.ty, part);
+        let parts: Parts = parts.iter().copied().filter(|(field, _)| field.overlaps(wanted)).collect();
+        match parts[..] {
+            [(field, part)] if (field.offset, field.end()) == (wanted.offset, wanted.end()) => {
+                self.bitcast(wanted.ty, part)
             }
+            _ if wanted.ty == Type::V128 => halves(wanted).fold(self.dfg.undef(Type::V128), |vector, (lane, half)| {
+                let half = self.assemble(&parts, half);
+                self.insert_lane(Lanes::I64x2, vector, lane, half)
+            }),
+            _ => {
+                let parts = parts.into_iter().flat_map(|part| self.scalars(part, wanted)).collect();
+                self.shift_together(&parts, wanted)
+            }
+        }
+    }
+
+    /// A part itself, or the halves of a vector that overlap `wanted`.
+    fn scalars(&mut self, (field, part): (Field, Value), wanted: Field) -> Parts {
+        if field.ty != Type::V128 {
+            return smallvec![(field, part)];
+        }
+        let needed = halves(field).filter(|(_, half)| half.overlaps(wanted));
+        needed.map(|(lane, half)| (half, self.extract_lane(Lanes::I64x2, part, lane))).collect()
+    }
+
+    fn shift_together(&mut self, parts: &Parts, wanted: Field) -> Value {
+        let mut whole = None;
+        for &(field, part) in parts {
             let mut bits = self.bitcast(integer_for(field.ty), part);
             bits = self.shift(Op::LShr, bits, wanted.offset.saturating_sub(field.offset));
             bits = self.resize(Op::ZExt, integer_for(wanted.ty), bits);
@@ -116,6 +137,11 @@ impl Code<'_> {
     fn shift(&mut self, op: Op, value: Value, bytes: u32) -> Value {
         if bytes == 0 { value } else { self.binary_imm(op, value, i64::from(bytes) * 8) }
     }
+}
+
+/// The two lanes of a vector.
+fn halves(vector: Field) -> impl Iterator<Item = (usize, Field)> {
+    [0, 8].into_iter().map(move |offset| Field { offset: vector.offset + offset, ty: Type::I64 }).enumerate()
 }
 
 fn integer_for(ty: Type) -> Type {

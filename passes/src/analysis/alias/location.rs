@@ -89,6 +89,12 @@ impl Location {
         Location { base: Base::Unknown, offset: 0, size: 0, ..self }
     }
 
+    /// The first `size` bytes of its base.
+    #[must_use]
+    pub fn first_bytes(self, size: u32) -> Location {
+        Location { offset: 0, size, ..self }
+    }
+
     /// What it may be in another iteration of a loop, where its pointer may have another value.
     #[must_use]
     pub fn in_any_iteration(self) -> Location {

@@ -168,7 +168,8 @@ impl<'s> Aliasing<'s> {
         }
     }
 
-    fn range(&self, dfg: &Dfg, address: Value, length: Value) -> Location {
+    /// The bytes from `address` on, of which there are `length`.
+    pub fn range(&self, dfg: &Dfg, address: Value, length: Value) -> Location {
         match dfg.const_bits(length).and_then(|length| u32::try_from(length).ok()) {
             Some(size) => self.location(dfg, address, 0, size),
             None => self.location(dfg, address, 0, 0).whole_object(),

@@ -7,11 +7,11 @@
 mod knowledge;
 mod rewrite;
 
-use crate::analysis::{Dominance, Flow, Range, kept_control_flow, possible_bits};
+use crate::analysis::{Dominance, Flow, Range, kept_control_flow};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use knowledge::{Knowledge, Mark};
 use rewrite::Rewrite;
-use rivus_ir_cfg::analysis::{Dominators, EdgeRef, FlowGraph, Groups};
+use rivus_ir_cfg::analysis::{Dominators, EdgeRef, FlowGraph, Groups, possible_bits};
 use rivus_ir_cfg::{Block, Function, Op, Substitution, Symbols, Value};
 use rivus_pass_manager::{Context, PassResult};
 

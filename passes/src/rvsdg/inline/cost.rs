@@ -134,7 +134,7 @@ impl<'a> Site<'_, 'a> {
         let is_cold = self.urgency == Urgency::Cold
             || self.urgency != Urgency::Hot
                 && (attributes.contains(Attributes::COLD) || dfg[self.call].flags.contains(Flags::COLD));
-        let hinted = if attributes.contains(Attributes::INLINE_HINT) { threshold * 2 } else { threshold };
+        let hinted = if attributes.contains(Attributes::INLINE_HINT) { threshold * 7 / 2 } else { threshold };
         let limit = match self.urgency {
             _ if dfg.len() > LARGEST_CALLER => 0,
             Urgency::Unseen if !is_cold => threshold / 2,

@@ -57,3 +57,22 @@ fn without_constant(s: &mut Simplifier<'_>, offset: Value) -> Option<(Value, i64
     let term = s.resize(extension, Type::I64, term);
     Some((s.binary_imm(Op::Mul, term, factor), constant.into()))
 }
+
+/// How far two pointers, or the bits of two, are past one base.
+pub(super) fn offsets_from_one_base(s: &mut Simplifier<'_>, x: Value, y: Value) -> Option<[Value; 2]> {
+    let pointer = |value: Value| {
+        Some(s.operands(Op::Bitcast, value).map_or(value, |[inner, ..]| inner)).filter(|&it| s.dfg.ty(it) == Type::Ptr)
+    };
+    let (x, y) = (pointer(x)?, pointer(y)?);
+    let (first, second) = (s.dfg[x], s.dfg[y]);
+    let start = |leaf: &Inst| (leaf.op, leaf.imm >> 32);
+    Some(match (s.operands(Op::PtrAdd, x), s.operands(Op::PtrAdd, y)) {
+        (Some([base, offset, _]), _) if base == y => [offset, s.int(Type::I64, 0)],
+        (_, Some([base, offset, _])) if base == x => [s.int(Type::I64, 0), offset],
+        (Some([base, first, _]), Some([same, second, _])) if base == same => [first, second],
+        _ if matches!(first.op, Op::SymbolAddr | Op::SlotAddr) && start(&first) == start(&second) => {
+            [first, second].map(|leaf| s.int(Type::I64, leaf.offset().into()))
+        }
+        _ => return None,
+    })
+}

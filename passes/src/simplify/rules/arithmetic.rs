@@ -1,7 +1,7 @@
 //! Rules for sums, products and quotients.
 
 use super::{NO_FLAGS, Simplifier};
-use crate::analysis::is_non_negative;
+use rivus_ir_cfg::analysis::is_non_negative;
 use rivus_ir_cfg::{Emit, Flags, Inst, Op, Type, Value};
 
 pub(super) fn ring(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
@@ -54,15 +54,22 @@ fn subtract(s: &mut Simplifier<'_>, ty: Type, x: Value, y: Value) -> Option<Valu
         Some([a, z, _] | [z, a, _]) if a == y => return Some(z),
         _ => {}
     }
-    // x - (x - z) = z and x - (0 - z) = x + z
-    match s.operands(Op::Sub, y) {
-        Some([a, z, _]) if a == x => return Some(z),
-        Some([zero, z, _]) if s.dfg.const_bits(zero) == Some(0) => return Some(s.binary(Op::Add, x, z)),
+    // x - (x + z) = 0 - z
+    if let Some([a, z, _]) = s.operands(Op::Add, y)
+        && a == x
+    {
+        let zero = s.int(ty, 0);
+        return Some(s.binary(Op::Sub, zero, z));
+    }
+    // x - (x - z) = z, x - (0 - z) = x + z and (a - b) - (a - z) = z - b
+    match (s.operands(Op::Sub, x), s.operands(Op::Sub, y)) {
+        (_, Some([a, z, _])) if a == x => return Some(z),
+        (_, Some([zero, z, _])) if s.dfg.const_bits(zero) == Some(0) => return Some(s.binary(Op::Add, x, z)),
+        (Some([a, b, _]), Some([same, z, _])) if a == same => return Some(s.binary(Op::Sub, z, b)),
         _ => {}
     }
-    // The distance from a pointer to that pointer plus an offset is the offset.
-    let ([end, ..], [start, ..]) = (s.operands(Op::Bitcast, x)?, s.operands(Op::Bitcast, y)?);
-    s.operands(Op::PtrAdd, end).filter(|[base, ..]| *base == start).map(|[_, offset, _]| offset)
+    let [end, start] = super::address::offsets_from_one_base(s, x, y)?;
+    Some(s.binary(Op::Sub, end, start))
 }
 
 fn multiply_constant(s: &mut Simplifier<'_>, inst: &Inst, factor: u128) -> Option<Value> {

@@ -1,8 +1,8 @@
 //! Rules for logic, shifts and rotations.
 
-use super::bytes::combine_loads;
+use super::bytes::reassemble;
 use super::{NO_FLAGS, Simplifier};
-use crate::analysis::{is_non_negative, possible_bits};
+use rivus_ir_cfg::analysis::{is_non_negative, possible_bits};
 use rivus_ir_cfg::{Emit, Flags, Inst, Op, Type, Value};
 
 pub(super) fn logic(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
@@ -20,7 +20,7 @@ pub(super) fn logic(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         let narrow = s.binary(op, a, b);
         return Some(s.cast(Op::ZExt, ty, narrow));
     }
-    (op == Op::Or).then(|| rotation(s, x, y).or_else(|| rotation(s, y, x)).or_else(|| combine_loads(s, inst)))?
+    (op == Op::Or).then(|| rotation(s, x, y).or_else(|| rotation(s, y, x)).or_else(|| reassemble(s, inst)))?
 }
 
 fn logic_with_constant(s: &mut Simplifier<'_>, op: Op, x: Value, constant: u128) -> Option<Value> {
@@ -113,6 +113,7 @@ pub(super) fn shift(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         Op::AShr => undone(Op::Shl).filter(|_| s.has(Flags::NSW, x)),
         Op::LShr if possible_bits(s.dfg, x) >> count == 0 => Some(s.int(ty, 0)),
         Op::LShr => match undone(Op::Shl) {
+            Some(original) if s.has(Flags::NUW, x) => Some(original),
             Some(original) => Some(s.apply(Op::And, NO_FLAGS, original, ty.mask() >> count)),
             None => drop_masked_half(s, x, ty.mask() << count).map(|half| s.apply(op, NO_FLAGS, half, count)),
         },

@@ -2,7 +2,7 @@
 
 use super::bitwise::drop_masked_half;
 use super::{NO_FLAGS, Simplifier};
-use crate::analysis::{is_non_negative, possible_bits};
+use rivus_ir_cfg::analysis::{is_non_negative, possible_bits};
 use rivus_ir_cfg::{Emit, Flags, Inst, IntCond, Op, Type, Value};
 
 pub(super) fn extend(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
@@ -38,13 +38,14 @@ pub(super) fn truncate(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         Op::And if s.dfg.const_bits(y).is_some_and(|mask| mask & ty.mask() == ty.mask()) => {
             Some(s.cast(Op::Trunc, ty, x))
         }
+        Op::Or if let Some(half) = drop_masked_half(s, wide, ty.mask()) => Some(s.cast(Op::Trunc, ty, half)),
         _ if ty == Type::Bool => (possible_bits(s.dfg, wide) <= 1).then(|| s.icmp_imm(IntCond::Ne, wide, 0)),
         // C widens small operands first; the low bits of the result do not depend on that.
         Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor if is_widened(s, x) && is_widened(s, y) => {
             let [x, y] = [x, y].map(|operand| s.cast(Op::Trunc, ty, operand));
             Some(s.binary(inner.op, x, y))
         }
-        _ => drop_masked_half(s, wide, ty.mask()).map(|half| s.cast(Op::Trunc, ty, half)),
+        _ => super::bytes::unpack(s, inst),
     }
 }
 

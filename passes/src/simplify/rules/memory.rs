@@ -1,11 +1,98 @@
-//! Rules for loads of constants, and for copies and fills that fit a register.
+//! Rules for loads, stores, copies and fills.
 
 use super::{NO_FLAGS, Simplifier};
-use rivus_ir_cfg::{Emit, Inst, Op, SymbolKind, Type, Value};
+use crate::analysis::{Base, Location};
+use rivus_ir_cfg::{Emit, EmitVector, Flags, Inst, IntCond, Lanes, Op, SymbolKind, Type, Value};
+
+#[inline]
+pub(super) fn load(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
+    if !s.memory.has_copies() || !inst.flags.is_plain() {
+        return constant(s, inst);
+    }
+    match original_of(s, &s.aliasing.accessed_by(s.dfg, inst)) {
+        Some(original) => Some(s.load(inst.ty, original, 0, NO_FLAGS)),
+        None => constant(s, inst),
+    }
+}
+
+/// Where some bytes of a slot were copied from, if they are unchanged in both places. Reading them there may leave the
+/// copy without a use.
+fn original_of(s: &mut Simplifier<'_>, read: &Location) -> Option<Value> {
+    let (read, index) = match read.base {
+        Base::Pointer(sum) => {
+            let [start, index, _] = s.operands(Op::PtrAdd, sum)?;
+            (s.aliasing.location(s.dfg, start, 0, 0), Some((index, read.offset)))
+        }
+        _ => (*read, None),
+    };
+    let Base::Slot(slot) = read.base else { return None };
+    let (copy, written_before) = s.memory.copies.get(&slot, &s.scopes)?;
+    let [to, from, length] = s.dfg[copy].args;
+    let [target, source] = [to, from].map(|start| s.aliasing.range(s.dfg, start, length));
+    // An index may lead anywhere in the slot.
+    let needed = if index.is_some() { read.first_bytes(s.dfg.slots[slot].size) } else { read };
+    let is_unchanged = |location| s.memory.is_unchanged(location, written_before);
+    if !target.covers(&needed) || !is_unchanged(&needed) || !is_unchanged(&source) {
+        return None;
+    }
+    let start = s.ptr_offset(from, read.offset - target.offset + index.map_or(0, |(_, offset)| offset));
+    Some(index.map_or(start, |(index, _)| s.binary(Op::PtrAdd, start, index)))
+}
+
+/// Drops a store of nothing in particular, and splits that of a vector which was made only to be stored.
+/// The value that it gives is unused.
+#[inline]
+pub(super) fn store(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
+    let ([address, value, _], stored) = (inst.args, &s.dfg[inst.args[1]]);
+    let is_half = |inst: &Inst| inst.op == Op::InsertLane && inst.lanes() == Lanes::I64x2;
+    let is_scalars =
+        |inst: &Inst| is_half(inst) && (is_half(&s.dfg[inst.args[0]]) || s.constant(inst.args[0]).is_some());
+    if !inst.flags.is_plain() || stored.op != Op::Undef && !is_scalars(stored) {
+        return None;
+    }
+    if stored.op != Op::Undef {
+        for (lane, offset) in [inst.offset(), inst.offset().checked_add(8)?].into_iter().enumerate() {
+            let half = s.extract_lane(Lanes::I64x2, value, lane);
+            s.store(address, offset, half, NO_FLAGS);
+        }
+    }
+    Some(value)
+}
+
+/// Reads half of a vector from where it was loaded, if it is still there.
+pub(super) fn lane_of_load(s: &mut Simplifier<'_>, extract: &Inst) -> Option<Value> {
+    let load = Some(s.dfg[extract.args[0]]).filter(|load| load.flags.is_plain() && extract.lanes() == Lanes::I64x2)?;
+    s.contents(&s.aliasing.accessed_by(s.dfg, &load)).filter(|&current| current == extract.args[0])?;
+    Some(s.load(Type::I64, load.args[0], load.offset().checked_add(8 * extract.lane() as i32)?, NO_FLAGS))
+}
+
+/// Whether `memcmp` has found a few bytes equal, as a comparison of integers.
+pub(super) fn short_comparison(s: &mut Simplifier<'_>, cond: IntCond, call: Value) -> Option<Value> {
+    let callee = &s.symbols[s.dfg.direct_callee(call)?];
+    let &[function, left, right, length] = s.dfg.args(call) else { return None };
+    let length = s.dfg.const_i64(length).filter(|length| (1..=16).contains(length))? as i32;
+    let is_standard = matches!(callee.name(), "memcmp" | "bcmp") && !callee.defined;
+    let key = [function, left, right, s.dfg.args(call)[3]];
+    let (_, written_before) = s.memory.calls.get(&key, &s.scopes).filter(|&(latest, _)| latest == call)?;
+    let is_current =
+        |start| s.memory.is_unchanged(&s.aliasing.location(s.dfg, start, 0, length as u32), written_before);
+    let reads = |start| s.dfg.ty(start) == Type::Ptr && is_current(start);
+    if !is_standard || !s.has(Flags::READ_ONLY, call) || !reads(left) || !reads(right) {
+        return None;
+    }
+    // Two words, which may overlap.
+    let ty = Type::int(8 << length.min(8).ilog2())?;
+    let [low, high] = [0, length - ty.bytes() as i32].map(|offset| {
+        let [left, right] = [left, right].map(|start| s.load(ty, start, offset, NO_FLAGS));
+        s.binary(Op::Xor, left, right)
+    });
+    let difference = s.binary(Op::Or, low, high);
+    Some(s.icmp_imm(cond, difference, 0))
+}
 
 /// Reads a constant data object.
 #[inline]
-pub(super) fn load(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
+fn constant(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     let address = &s.dfg[inst.args[0]];
     let symbol = &s.symbols[address.symbol_of(Op::SymbolAddr)?];
     let SymbolKind::Data(data) = &symbol.kind else { return None };
@@ -26,9 +113,18 @@ pub(super) fn load(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     Some(s.dfg.constant(inst.ty, bytes.fold(0, |bits, byte| bits << 8 | u128::from(byte))))
 }
 
-/// Turns a copy or fill of 1, 2, 4 or 8 bytes into a store, and drops one of none. The value that it gives is unused.
+/// Turns a copy or fill of 1, 2, 4 or 8 bytes into a store, drops one of none, and makes a copy of a
+/// copy from the original. The value that it gives is unused.
 pub(super) fn block(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     let [destination, source, length] = inst.args;
+    if inst.op != Op::MemSet && s.memory.has_copies() && inst.flags.is_plain() {
+        let [written, read] = [destination, source].map(|start| s.aliasing.range(s.dfg, start, length));
+        if let Some(original) = original_of(s, &read) {
+            let may_overlap = written.may_overlap(&s.aliasing.range(s.dfg, original, length));
+            let op = if may_overlap { Op::MemMove } else { Op::MemCopy };
+            return Some(s.emit(Inst::new(op, Type::Void, &[destination, original, length])));
+        }
+    }
     let bytes = s.dfg.const_bits(length).filter(|&bytes| bytes <= 8 && inst.flags.is_plain())?;
     if bytes > 0 {
         let ty = Type::int(bytes as u32 * 8)?;

@@ -44,7 +44,7 @@ pub(super) fn rewrite(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         Op::MemCopy | Op::MemMove | Op::MemSet => return memory::block(s, inst),
         Op::Call => return fortify::checked_call(s, inst),
         Op::ObjectSize => return fortify::object_size(s, inst),
-        Op::Store => return None,
+        Op::Store => return memory::store(s, inst),
         _ => {}
     }
     if let Some(constant) = fold_constants(s, inst) {

@@ -34,6 +34,7 @@ pub(super) fn operation(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
             let scalar = match source.op {
                 Op::Splat => source.args[0],
                 Op::InsertLane if source.lane() == inst.lane() => source.args[1],
+                Op::Load => return super::memory::lane_of_load(s, inst),
                 _ => return None,
             };
             (source.lanes().bits() == inst.ty.bits()).then(|| s.bitcast(inst.ty, scalar))
@@ -49,6 +50,10 @@ pub(super) fn operation(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         Op::VAdd | Op::VSub if !inst.lanes().is_float() => (s.constant(y)? == 0).then_some(x),
         Op::VSigns => without_sign_test(s, inst.lanes(), x).map(|tested| s.vsigns(inst.lanes(), tested)),
         // A lane of a mask is negative exactly if it is all ones.
+        Op::VIcmp if let Some(tested) = lowest_bit_test_of_sign(s, inst) => {
+            let zero = s.vector_constant(0);
+            Some(s.vicmp(inst.lanes(), IntCond::Slt, tested, zero))
+        }
         Op::VIcmp => without_sign_test_of(s, inst).filter(|&tested| is_mask(&s.dfg[tested], inst.lanes())),
         _ => None,
     }
@@ -58,6 +63,15 @@ pub(super) fn operation(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
 fn extracted(s: &Simplifier<'_>, scalar: Value) -> Option<(Value, usize)> {
     let inst = &s.dfg[s.operands(Op::Bitcast, scalar).map_or(scalar, |[bits, ..]| bits)];
     (inst.op == Op::ExtractLane).then(|| (inst.args[0], inst.lane()))
+}
+
+/// For `(x >> (width - 1)) & 1 == 1` on each lane, `x`.
+fn lowest_bit_test_of_sign(s: &Simplifier<'_>, compare: &Inst) -> Option<Value> {
+    let (lanes, ones) = (compare.lanes(), compare.lanes().splat(1));
+    let (shifted, mask) = s.with_constant(Op::And, compare.args[0])?;
+    let (x, count) = s.with_constant(Op::VLShr, shifted).filter(|_| s.dfg[shifted].lanes() == lanes)?;
+    let tests_one = compare.int_cond() == IntCond::Eq && s.dfg.const_bits(compare.args[1]) == Some(ones);
+    (tests_one && mask == ones && count == u128::from(lanes.bits() - 1)).then_some(x)
 }
 
 fn is_mask(inst: &Inst, lanes: Lanes) -> bool {

@@ -1,6 +1,6 @@
 //! Which bits of an integer can be set.
 
-use rivus_ir_cfg::{Dfg, Inst, Op, Value};
+use crate::{Dfg, Inst, IntCond, Op, Value};
 
 /// How far back the operands of operands are followed.
 const DEPTH: u32 = 3;
@@ -16,6 +16,18 @@ pub fn is_non_negative(dfg: &Dfg, value: Value) -> bool {
     possible_bits(dfg, value) >> (dfg.ty(value).bits() - 1) == 0
 }
 
+/// The outcome of comparing an integer with a constant, if it is the same for all the bits that the integer can have.
+pub fn compare_by_bits(dfg: &Dfg, cond: IntCond, value: Value, constant: u128) -> Option<bool> {
+    let (ty, possible) = (dfg.ty(value), possible_bits(dfg, value));
+    if cond.is_equality() {
+        return (constant & !possible != 0).then_some(cond == IntCond::Ne);
+    }
+    let sign = 1 << (ty.bits() - 1);
+    let (least, greatest) = if cond.is_signed() { (possible & sign, possible & !sign) } else { (0, possible) };
+    let outcome = cond.holds(ty, least, constant);
+    (outcome == cond.holds(ty, greatest, constant)).then_some(outcome)
+}
+
 fn search(dfg: &Dfg, value: Value, depth: u32) -> u128 {
     match dfg[value].op {
         Op::ZExt | Op::Const if depth == 0 => possible_bits_given(dfg, value, |operand| dfg.ty(operand).mask()),
@@ -26,7 +38,7 @@ fn search(dfg: &Dfg, value: Value, depth: u32) -> u128 {
 
 /// [`possible_bits`], where `bits` gives those of the operands.
 #[inline]
-pub(crate) fn possible_bits_given(dfg: &Dfg, value: Value, bits: impl Fn(Value) -> u128) -> u128 {
+pub fn possible_bits_given(dfg: &Dfg, value: Value, bits: impl Fn(Value) -> u128) -> u128 {
     let &Inst { op, ty, args: [first, second, third], .. } = &dfg[value];
     let count = || dfg.const_bits(second).map(|count| count as u32 % ty.bits());
     let up_to = |bound: u128| u128::MAX.checked_shr(bound.leading_zeros()).unwrap_or(0);
