@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 
+use rayon::slice::ParallelSliceMut;
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 use tracing::{Dispatch, Span};
 
@@ -166,7 +167,7 @@ impl<'a, M: Sync + 'static> Crew<'a, M> {
         let registry = self.batch.environment.registry;
         let size = |unit: &Unit<M>| registry.size_of(&*unit.body);
         let mut units: Vec<_> = units.collect();
-        units.sort_by_cached_key(|(_, unit)| Reverse(unit.as_ref().map(size)));
+        self.threads.scope(|_| units.par_sort_by_cached_key(|(_, unit)| Reverse(unit.as_ref().map(size))));
         let queue = Mutex::new(units.into_iter());
         let next = || queue.lock().expect(UNPOISONED).next();
         let drain = |worker: &mut Worker<'a, M>| {

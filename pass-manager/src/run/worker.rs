@@ -102,6 +102,11 @@ impl<'a, M: 'static> Worker<'a, M> {
             if walk.is_some_and(|(graph, _)| !graph.needed_by[index].is_empty()) {
                 passes.batch.of_callees.iter().for_each(|analysis| passes.compute(analysis, &mut target));
             }
+            // The module's steps run on one thread, and would find the function gone from the processor's caches.
+            let registry = passes.batch.environment.registry;
+            if registry.form_by_id((*target.unit.body).type_id()).is_some_and(|form| form.references.is_some()) {
+                registry.references_of(target.unit);
+            }
             Ok(())
         });
         if let Err(fault) = outcome {
