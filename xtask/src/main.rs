@@ -25,7 +25,7 @@ enum Task {
     Test(suites::TestOptions),
     /// Rewrite the expected output of file tests.
     Bless(suites::Selection),
-    /// Measure Rivus beside LLVM on six real programs, and check the targets.
+    /// Measure Rivus beside LLVM on ten real programs, and check the targets.
     Bench(bench::Options),
     /// Search for faults with generated input.
     #[command(subcommand)]

@@ -32,7 +32,7 @@ use crate::{tools, workspace};
 pub struct Options {
     #[command(subcommand)]
     other: Option<Other>,
-    /// The programs to measure [default: all six].
+    /// The programs to measure [default: all].
     #[arg(value_parser = PossibleValuesParser::new(PROGRAMS.iter().map(|program| program.name)))]
     programs: Vec<String>,
     /// The measurements to take [default: all].

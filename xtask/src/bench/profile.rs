@@ -11,7 +11,8 @@ use crate::tools::Flavour;
 const MAX_RUN_TIME_RATIO: f64 = 0.95;
 
 pub fn measure(bench: &Bench, report: &mut Report) {
-    let seconds = bench.each("profile", |program, scratch| {
+    let trained = bench.programs.iter().filter(|program| program.has_training_workload());
+    let seconds = Bench::measure(trained, "profile", |program, scratch| {
         let [counting, guided, plain, profile] =
             ["counting", "guided", "plain", "profile"].map(|name| scratch.join(name));
         let with = |flag| [&bench.flags[..], &[flag]].concat();
@@ -24,6 +25,9 @@ pub fn measure(bench: &Bench, report: &mut Report) {
         bench.rivus.link(&module, &bench.flags, &plain)?;
         race(program, [&guided, &plain], bench.runs)
     });
+    if seconds.0.is_empty() {
+        return;
+    }
     let ratios = seconds.map(|[guided, plain]| guided / plain);
     let [with, without] = [("with", 0), ("without", 1)]
         .map(|(name, side)| Column::new(name, &seconds, |pair| format!("{:.3}", pair[side])));

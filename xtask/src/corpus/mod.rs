@@ -1,4 +1,4 @@
-//! Six real C programs, each as one module of unoptimised LLVM IR, with LLVM's build of it to compare against.
+//! Ten real C programs, each as one module of unoptimised LLVM IR, with LLVM's build of it to compare against.
 
 pub mod checks;
 mod fetch;
@@ -114,11 +114,16 @@ impl Program {
         for path in self.sources.iter().map(|source| folder.join(source)) {
             sources.extend(if path.is_dir() { workspace::files(&path, "c")? } else { vec![path] });
         }
+        sources.retain(|path| !programs::LEFT_OUT.iter().any(|name| path.ends_with(name)));
         Ok(sources)
     }
 }
 
 impl Prepared {
+    pub fn has_training_workload(&self) -> bool {
+        workloads().join("training").join(self.name).with_extension("c").exists()
+    }
+
     pub fn module(&self, flavour: Flavour) -> PathBuf {
         flavour.module(&self.stem)
     }

@@ -1,4 +1,4 @@
-//! The six programs: where each comes from and how it is configured.
+//! The ten programs: where each comes from and how it is configured.
 
 /// A C library from a crates.io package. `workloads/NAME.c` gives it a `main`.
 #[derive(Hash)]
@@ -63,4 +63,43 @@ pub const PROGRAMS: &[Program] = &[
         sources: &["."],
         flags: &["-DHAVE_UNISTD_H"],
     },
+    Program {
+        name: "opus",
+        package: "audiopus_sys",
+        version: "0.2.2",
+        folder: "opus/include",
+        sources: &["../celt"],
+        // With SSE, Opus would round by an intrinsic.
+        flags: &["-DOPUS_BUILD", "-DCUSTOM_MODES", "-DVAR_ARRAYS", "-DHAVE_LRINTF", "-U__SSE__", NO_FUSING],
+    },
+    Program {
+        name: "tess2",
+        package: "tess2-sys",
+        version: "0.0.1",
+        folder: "native/include",
+        sources: &["../src"],
+        flags: &["-DNDEBUG", NO_FUSING],
+    },
+    Program {
+        name: "expat",
+        package: "expat-sys",
+        version: "2.1.6",
+        folder: "expat/lib",
+        sources: &["xmlparse.c", "xmlrole.c", "xmltok.c"],
+        flags: &["-DHAVE_MEMMOVE", "-DBYTEORDER=1234", "-DXML_NS", "-DXML_DTD", "-DXML_CONTEXT_BYTES=1024"],
+    },
+    Program {
+        name: "chipmunk",
+        package: "chipmunk-sys",
+        version: "0.0.4",
+        folder: "chipmunk/include",
+        sources: &["../src"],
+        flags: &["-DNDEBUG", NO_FUSING],
+    },
 ];
+
+/// The JIT targets the host, where a fused multiplication and addition would round otherwise than in LLVM's build.
+const NO_FUSING: &str = "-ffp-contract=off";
+
+/// Files in those folders that are no part of the portable library: a demonstration, and a solver for BSD and NEON.
+pub const LEFT_OUT: [&str; 2] = ["opus_custom_demo.c", "cpHastySpace.c"];

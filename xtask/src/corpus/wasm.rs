@@ -1,4 +1,4 @@
-//! The same programs as WASI commands, each file optimised by clang.
+//! Five of the programs as WASI commands, each file optimised by clang.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -30,9 +30,9 @@ impl Prepared {
     }
 }
 
-/// All but Lua, which needs `setjmp`.
+/// SQLite and the compressors.
 pub fn programs() -> impl Iterator<Item = &'static Program> {
-    PROGRAMS.iter().filter(|program| program.name != "lua")
+    PROGRAMS.iter().filter(|program| ["sqlite", "zstd", "lz4", "bzip2", "zlib"].contains(&program.name))
 }
 
 pub fn clang() -> Command {

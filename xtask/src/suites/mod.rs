@@ -77,7 +77,7 @@ enum Suite {
     Older,
     /// The same programs as bitcode, against their text.
     Bitcode,
-    /// SQLite, Lua, zstd, lz4, bzip2 and zlib.
+    /// The ten programs of the benchmark.
     Corpus,
     /// `rivus cc`, alone and under make, CMake, ccache and distcc.
     Cc,
