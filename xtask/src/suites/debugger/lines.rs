@@ -65,13 +65,14 @@ const CXX_FILES: [(&str, &str); 2] = [
 type Check = fn(&Rivus, &Path) -> Result<()>;
 
 pub fn cases() -> impl Iterator<Item = Case> {
-    let checks: [(&str, Check); 7] = [
+    let checks: [(&str, Check); 8] = [
         ("stepping", stepping),
         ("objects", objects),
         ("assembly", assembly),
         ("jit", jit),
         ("inlined-by-llvm", inlined_by_llvm),
         ("groups", groups),
+        ("messages", messages),
         ("same-code", same_code),
     ];
     checks.into_iter().map(|(name, check)| {
@@ -134,11 +135,9 @@ fn groups(rivus: &Rivus, scratch: &Path) -> Result<()> {
     fs::write(scratch.join("box.h"), SHARED)?;
     for (name, text) in CXX_FILES {
         fs::write(scratch.join(format!("{name}.cpp")), text)?;
-        let flags = ["-g", "-O2", "-fPIE", "-fno-exceptions", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"];
-        CLANG.command().args(flags).arg(format!("{name}.cpp")).current_dir(scratch).succeed()?;
     }
     for linker in ["ld.bfd", LLD.path] {
-        run(rivus, scratch, &format!("cc -O2 one.bc two.bc -Wl,--fatal-warnings --ld-path={linker}"))?;
+        run(rivus, scratch, &format!("c++ -g -O2 one.cpp two.cpp -Wl,--fatal-warnings --ld-path={linker}"))?;
         let mut gdb = gdb(&["break store::Box::touch", "run", "backtrace"]);
         let frames = ["store::Box::touch box.h:3", "store::Box::peek box.h:5", "main two.cpp:4"];
         expect_frames(gdb.arg("./a.out").current_dir(scratch), &frames)?;
@@ -146,6 +145,16 @@ fn groups(rivus: &Rivus, scratch: &Path) -> Result<()> {
     Ok(())
 }
 
+fn messages(rivus: &Rivus, scratch: &Path) -> Result<()> {
+    let build = |flag| rivus.build(Path::new("a.c"), &["-g", flag], Path::new("a.o")).current_dir(scratch).finish();
+    let remarks = build("--remarks=inline")?.successful()?;
+    ensure!(remarks.stderr.contains("inlined `middle`, at a.c:17:9\n"), "{}", remarks.describe());
+    let refusal = build("--max-frame=0")?;
+    ensure!(refusal.stderr.contains(", at a.c:13, in function `main`"), "{}", refusal.describe());
+    Ok(())
+}
+
+/// Lines change no instruction, and the number of threads changes no byte.
 fn same_code(rivus: &Rivus, scratch: &Path) -> Result<()> {
     let programs = crate::suites::programs::sources()?;
     for (source, level) in programs.iter().step_by(4).zip(["-O2", "-O0", "-O2", "-O1"].iter().cycle()) {
@@ -160,6 +169,10 @@ fn same_code(rivus: &Rivus, scratch: &Path) -> Result<()> {
         ensure!(entries.contains("DW_TAG_subprogram"), "{} has no line information", source.display());
         DWARFDUMP.command().args(["--verify", "a.o"]).current_dir(scratch).succeed()?;
     }
+    let (source, object) = (crate::workspace::root().join("examples/raytrace.c"), scratch.join("a.o"));
+    let [one, several] =
+        ["-j1", "-j4"].map(|jobs| rivus.compile(&source, &["-g", jobs], &object).and_then(|()| Ok(fs::read(&object)?)));
+    ensure!(one? == several?, "with -g, the object depends on the number of threads");
     Ok(())
 }
 
