@@ -107,6 +107,14 @@ impl Source {
         self.language
     }
 
+    /// The number of its bytes, unless its file has gone.
+    pub fn size(&self) -> Option<u64> {
+        match &self.text {
+            Text::OnDisk(path) => path.metadata().ok().map(|file| file.len()),
+            Text::InMemory(text) => Some(text.len() as u64),
+        }
+    }
+
     /// Its bytes.
     pub fn text(&self) -> Result<Cow<'_, [u8]>, Error> {
         match &self.text {

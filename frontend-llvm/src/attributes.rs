@@ -27,6 +27,7 @@ pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
         b"sspstrong" => Attributes::STACK_PROTECT_STRONG.into(),
         b"sspreq" => Attributes::STACK_PROTECT_ALL.into(),
         b"nocf_check" => Attributes::NO_LANDING_PAD.into(),
+        b"nobuiltin" => Attributes::NO_BUILTINS.into(),
         b"strictfp" => Traits::STRICT_FP,
         b"naked" => Traits::NAKED | Attributes::NO_INLINE.into(),
         b"willreturn" => Traits::WILL_RETURN,
@@ -46,7 +47,6 @@ pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
         | b"inaccessiblemem_or_argmemonly"
         | b"inaccessiblememonly"
         | b"minsize"
-        | b"nobuiltin"
         | b"nocallback"
         | b"nocreateundeforpoison"
         | b"nodivergencesource"

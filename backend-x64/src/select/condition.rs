@@ -232,23 +232,10 @@ impl Selector<'_> {
         self.emit(cmov(cond).dst(dst).src(kept));
     }
 
-    /// Recognises `a < b ? a : b` and `a > b ? a : b`, which is exactly what `minsd` and `maxsd` compute.
+    /// The instruction for a select that takes the lesser or the greater of two floats, and its operands.
     fn float_extreme(&self, select: &ir::Inst) -> Option<(FloatAlu, Value, Value)> {
-        let [cond, if_true, if_false] = select.args;
-        let compare = &self.dfg[cond];
-        if compare.op != Op::Fcmp || !matches!(select.ty, Type::F32 | Type::F64) {
-            return None;
-        }
-        let cond = match compare.args {
-            [a, b, _] if (a, b) == (if_true, if_false) => compare.float_cond(),
-            [a, b, _] if (b, a) == (if_true, if_false) => compare.float_cond().swapped(),
-            _ => return None,
-        };
-        match cond {
-            FloatCond::Olt => Some((FloatAlu::Min, if_true, if_false)),
-            FloatCond::Ogt => Some((FloatAlu::Max, if_true, if_false)),
-            _ => None,
-        }
+        let (cond, [first, second]) = self.dfg.float_extreme(select.args)?;
+        Some((if cond == FloatCond::Olt { FloatAlu::Min } else { FloatAlu::Max }, first, second))
     }
 }
 

@@ -19,6 +19,9 @@ use crate::compiler::{Goal, PRINT};
 use crate::report::{BoxedLayer, RemarkFilter, Reports, Routing, Wanted, place, say};
 use crate::{Compiler, Error, FunctionFilter, Language, Module, Options, Profiling, Registry, Source};
 
+/// Fewer bytes than this compile in less time than it takes to start threads for them.
+const SMALL_INPUT: u64 = 16 << 10;
+
 pub struct Session {
     pub compiler: Compiler,
     pub source: Source,
@@ -60,6 +63,9 @@ impl Session {
         wanted.bisect = recipe.bisect.is_some();
         let reports = Reports::start(wanted, &compiler.registry, layer)?;
         let source = source.map_or_else(|| input.open(&compiler.options), Ok)?;
+        if jobs.is_none() && source.size().is_some_and(|size| size < SMALL_INPUT) {
+            compiler.options.run.threads = 1;
+        }
         if profile_generate && source.language() == Language::Wasm {
             let cause =
                 "unsupported: --profile-generate for WebAssembly, whose sandbox cannot write the profile".into();

@@ -1,14 +1,15 @@
 //! Calls to functions.
 
 use super::abi::{lower_signature, refuse_zmm};
+use super::library::Library;
 use super::values::one;
 use super::{Translator, require_same};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, Operand, Traits, TypeId, Val};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{
-    AbiParam, Attributes, Caught, Emit, Flags, Handler, Linkage, Op, Passing, Signature, SymbolKind, Type, Unwinding,
-    Value, Values,
+    AbiParam, Attributes, Caught, Emit, Flags, Handler, Linkage, Op, Passing, Signature, Symbol, SymbolKind, Type,
+    Unwinding, Value, Values,
 };
 use std::sync::Arc;
 
@@ -58,13 +59,15 @@ impl Translator<'_> {
         let params = args.iter().zip(&passings[1..]).map(|(arg, &passing)| (arg.ty, passing));
         lower_signature(self.types, (call.ty, passings[0]), params, traits, &mut self.work.signature)?;
         self.work.signature.untracked = symbol.is_none() && traits.attributes().contains(Attributes::NO_LANDING_PAD);
-        let declared = symbol.and_then(|symbol| match &globals.symbols[symbol].kind {
+        let library = symbol.and_then(|symbol| self.library_function(symbol, &mut traits));
+        let declared = symbol.filter(|_| library.is_none()).and_then(|symbol| match &globals.symbols[symbol].kind {
             SymbolKind::Function { signature, .. } if stands_for(signature, &self.work.signature) => Some(signature),
             _ => None,
         });
         let unwinding = match handler {
-            Some(handler) if !traits.contains(Traits::NO_UNWIND) => Unwinding::Stops(handler.into()),
-            _ => self.work.signature.unwinding.clone(),
+            _ if traits.contains(Traits::NO_UNWIND) => Unwinding::Never,
+            Some(handler) => Unwinding::Stops(handler.into()),
+            None => Unwinding::Passes,
         };
         let signature = match declared {
             Some(declared) if declared.unwinding == unwinding => declared.clone(),
@@ -83,7 +86,10 @@ impl Translator<'_> {
             let passing = signature.params.get(values.len() - 1).map(|param| param.passing);
             self.append_for_abi(arg, passing.unwrap_or_default(), traits, &mut values)?;
         }
-        let results = self.call(&signature, &values, call_flags(traits, &signature));
+        let results = match (library, call_flags(traits, &signature)) {
+            (Some(Library::SquareRoot), flags) => self.square_root(&signature, &values, flags),
+            (_, flags) => self.call(&signature, &values, flags),
+        };
         let caught = signature.handler().map(|_| Caught::split(&results).1);
 
         let mut parts = Values::new();
@@ -95,6 +101,21 @@ impl Translator<'_> {
             self.unpack(call.ty, traits, &mut results.into_iter(), &mut parts);
         }
         Ok((parts, caught))
+    }
+
+    /// What the call whose signature is at hand is known to do. One that must not be taken for the library's is marked.
+    #[inline]
+    fn library_function(&mut self, callee: Symbol, traits: &mut Traits) -> Option<Library> {
+        let callee = Some(&self.globals.symbols[callee]).filter(|callee| !callee.defined)?;
+        let library = Library::find(callee.name(), &self.work.signature)?;
+        if (*traits | self.traits).intersects(Traits::STRICT_FP | Attributes::NO_BUILTINS.into())
+            || traits.contains(Traits::MUST_TAIL)
+        {
+            *traits |= Attributes::NO_INLINE.into();
+            return None;
+        }
+        *traits |= library.promise(&mut self.work.signature);
+        Some(library)
     }
 
     /// The `ret` that follows hands on the results untouched, so it must name the call.

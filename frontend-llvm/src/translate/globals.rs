@@ -58,8 +58,6 @@ impl Globals {
         defined: bool,
         types: &Types,
     ) -> Result<()> {
-        let known = super::library::with_known_promises(name, prototype).filter(|_| !defined);
-        let prototype = known.as_ref().unwrap_or(prototype);
         let traits = prototype.traits;
         if traits.contains(Traits::OWN_CONVENTION) && header.linkage != Linkage::Internal {
             refuse!("unsupported calling convention for a function that is not internal");

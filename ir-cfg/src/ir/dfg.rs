@@ -1,6 +1,6 @@
 //! The values of one function, apart from where they stand.
 
-use crate::{Effects, Handler, Inst, Label, Locations, Op, Signature, Slot, Symbol, Type, Unwinding, Value};
+use crate::{Effects, FloatCond, Handler, Inst, Label, Locations, Op, Signature, Slot, Symbol, Type, Unwinding, Value};
 use cranelift_entity::{EntityList, Keys, ListPool, PrimaryMap};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -259,6 +259,25 @@ impl Dfg {
         let inst = self.insts[value];
         let list = inst.list.deep_clone(&mut self.lists);
         self.push(Inst { list, ..inst })
+    }
+}
+
+/// Patterns that both the passes and a backend look for.
+impl Dfg {
+    /// Recognises the operands of a `select` that is `a < b ? a : b` or `a > b ? a : b` on `f32` or `f64`, which
+    /// machines have an instruction for. Gives [`FloatCond::Olt`] or [`FloatCond::Ogt`], then `a` and `b`.
+    pub fn float_extreme(&self, [cond, if_true, if_false]: [Value; 3]) -> Option<(FloatCond, [Value; 2])> {
+        let compare = &self[cond];
+        if compare.op != Op::Fcmp || !matches!(self.ty(if_true), Type::F32 | Type::F64) {
+            return None;
+        }
+        let cond = match compare.args {
+            [a, b, _] if (a, b) == (if_true, if_false) => compare.float_cond(),
+            [a, b, _] if (b, a) == (if_true, if_false) => compare.float_cond().swapped(),
+            _ => return None,
+        };
+        let ways = [(cond, [if_true, if_false]), (cond.inverse().swapped(), [if_false, if_true])];
+        ways.into_iter().find(|(cond, _)| matches!(cond, FloatCond::Olt | FloatCond::Ogt))
     }
 }
 

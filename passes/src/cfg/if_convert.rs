@@ -52,9 +52,12 @@ fn convert(function: &mut Function, block: Block, graph: &FlowGraph) -> Option<(
         return None;
     }
     let pairs = || on_true.edge.args.iter().copied().zip(on_false.edge.args.iter().copied());
-    let differing = || pairs().filter(|(a, b)| a != b).map(|(a, _)| function.dfg.ty(a));
+    let differing = || pairs().filter(|(a, b)| a != b);
     // Only general registers have conditional moves.
-    let movable = differing().all(|ty| ty == Type::Ptr || ty == Type::Bool || ty.is_int() && ty != Type::I128);
+    let movable = differing().all(|(a, b)| match function.dfg.ty(a) {
+        Type::F32 | Type::F64 => function.dfg.float_extreme([cond, a, b]).is_some(),
+        ty => ty == Type::Ptr || ty == Type::Bool || ty.is_int() && ty != Type::I128,
+    });
     let in_vain = on_true.cost as f32 * (1.0 - if_true) + on_false.cost as f32 * if_true;
     if !movable || in_vain + differing().count() as f32 * SELECT > branch_cost {
         return None;

@@ -107,11 +107,13 @@ pub(super) fn division(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     }
 }
 
-/// Only what is exact for every operand.
+/// Only what is exact for every operand, apart from the sign of a NaN.
 pub(super) fn float(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     let [x, y, _] = inst.args;
     match inst.op {
         Op::FNeg => s.operands(Op::FNeg, x).map(|[x, ..]| x),
+        Op::FSub => opposite(s, y).map(|y| s.binary(Op::FAdd, x, y)),
+        Op::FAdd => [(x, y), (y, x)].into_iter().find_map(|(x, y)| opposite(s, y).map(|y| s.binary(Op::FSub, x, y))),
         // Dividing by a power of two is multiplying by its inverse, if that is a normal number too.
         Op::FDiv => {
             let (fraction_bits, bias) = match inst.ty {
@@ -125,4 +127,12 @@ pub(super) fn float(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// For `-a` or `-a * b`, the same without the sign.
+fn opposite(s: &mut Simplifier<'_>, value: Value) -> Option<Value> {
+    let negated = |value: Value| s.operands(Op::FNeg, value).map(|[plain, ..]| plain);
+    let Some([a, b, _]) = s.operands(Op::FMul, value) else { return negated(value) };
+    let (a, b) = negated(a).zip(Some(b)).or(Some(a).zip(negated(b)))?;
+    Some(s.binary(Op::FMul, a, b))
 }

@@ -71,7 +71,7 @@ pub(super) fn short_comparison(s: &mut Simplifier<'_>, cond: IntCond, call: Valu
     let callee = &s.symbols[s.dfg.direct_callee(call)?];
     let &[function, left, right, length] = s.dfg.args(call) else { return None };
     let length = s.dfg.const_i64(length).filter(|length| (1..=16).contains(length))? as i32;
-    let is_standard = matches!(callee.name(), "memcmp" | "bcmp") && !callee.defined;
+    let is_standard = matches!(callee.name(), "memcmp" | "bcmp") && !callee.defined && !s.has(Flags::NO_INLINE, call);
     let key = [function, left, right, s.dfg.args(call)[3]];
     let (_, written_before) = s.memory.calls.get(&key, &s.scopes).filter(|&(latest, _)| latest == call)?;
     let is_current =

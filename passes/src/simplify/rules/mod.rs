@@ -53,7 +53,7 @@ pub(super) fn rewrite(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     match inst.op {
         Op::Add | Op::Sub | Op::Mul => arithmetic::ring(s, inst),
         Op::SDiv | Op::UDiv | Op::SRem | Op::URem => arithmetic::division(s, inst),
-        Op::FDiv | Op::FNeg => arithmetic::float(s, inst),
+        Op::FAdd | Op::FSub | Op::FDiv | Op::FNeg => arithmetic::float(s, inst),
         Op::And | Op::Or | Op::Xor if inst.ty.is_vector() => vector::logic(s, inst),
         Op::And | Op::Or | Op::Xor => bitwise::logic(s, inst),
         Op::Shl | Op::LShr | Op::AShr | Op::Rotl | Op::Rotr => bitwise::shift(s, inst),
