@@ -39,7 +39,7 @@ const SECTION: &str = "rivus_live_values";
 const VERSION: u64 = 1;
 
 /// Adds a table of the live values to a module that has any, so that an object carries them. It consists of 64-bit
-/// words, which `docs/objects-and-jit.md` describes.
+/// words, which `docs/embedding.md` describes.
 pub fn tabulate_live_values(symbols: &mut Symbols, functions: &mut [CompiledFunction]) {
     let (mut words, mut relocations) = (vec![VERSION, 0], Vec::new());
     for function in functions.iter_mut().filter(|function| is_emitted(&symbols[function.symbol])) {
