@@ -132,6 +132,9 @@ fn refusal_cause(stderr: &str) -> Option<&str> {
 }
 
 fn build(name: &str, profile: &str) -> Result<PathBuf> {
+    if profile == "dev" {
+        return workspace::build_tested(name);
+    }
     let args = ["build", "--package=rivus", "--bin", name, "--profile", profile];
     workspace::build_executable(workspace::cargo().args(args), name)
 }

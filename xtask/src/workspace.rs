@@ -21,6 +21,16 @@ pub fn cargo() -> Command {
     cargo
 }
 
+/// What every debug build for tests passes to cargo. Another choice of packages would give some dependencies other
+/// features, and the whole compiler would be built again.
+pub const TESTED: [&str; 2] = ["--workspace", "--features=rivus-fuzz/wasm"];
+
+/// Builds an executable of the workspace from the same libraries as the unit tests.
+pub fn build_tested(name: &str) -> Result<PathBuf> {
+    // Asking for an example makes cargo count the features that only tests ask for. This one is the smallest.
+    build_executable(cargo().arg("build").args(TESTED).args(["--example=overhead", "--bin", name]), name)
+}
+
 /// Runs a `cargo build` command, and returns where it put the executable `name`.
 pub fn build_executable(cargo: &mut Command, name: &str) -> Result<PathBuf> {
     let build = cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;

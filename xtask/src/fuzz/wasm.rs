@@ -58,9 +58,7 @@ pub fn run(options: &Options) -> Result<bool> {
 
 /// Makes a debug build of the target, which has the compiler in it.
 pub fn build() -> Result<PathBuf> {
-    let mut cargo = workspace::cargo();
-    cargo.args(["build", "--package=rivus-fuzz", "--features=wasm", "--bin=wasm"]);
-    workspace::build_executable(&mut cargo, "wasm")
+    workspace::build_tested("wasm")
 }
 
 /// The first seed on which the engines differ or the target crashes. Its module stays in `folder`.

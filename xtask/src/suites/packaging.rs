@@ -21,6 +21,10 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PROJECTS: [&[&str]; 4] =
     [&["rivus-pass-manager"], &["rivus-ir-cfg", "rivus-backend-x64"], &["rivus-ir-rvsdg"], &["rivus"]];
 
+/// The command's macros need this feature. With it, the projects use the same builds of the others, and so of most of
+/// Rivus's crates. It adds nothing to what the crates themselves can use.
+const SAME_MACROS: &str = "\n[build-dependencies]\nsyn = { version = \"3\", features = [\"full\"] }\n";
+
 pub fn cases() -> Result<Vec<Case>> {
     let outside = Arc::new(Outside::with_packages()?);
     let projects = PROJECTS.map(|crates| outside.case(&crates.join("+"), |outside| outside.project(crates)));
@@ -103,7 +107,7 @@ impl Outside {
         fs::create_dir_all(folder.join("src"))?;
         fs::write(
             folder.join("Cargo.toml"),
-            format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n\n[dependencies]\n{dependencies}"),
+            format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n\n[dependencies]\n{dependencies}{SAME_MACROS}"),
         )?;
         fs::write(
             folder.join("src/main.rs"),
@@ -119,6 +123,7 @@ impl Outside {
         cargo.envs([
             ("CARGO_PROFILE_DEV_OPT_LEVEL", "0"),
             ("CARGO_PROFILE_DEV_DEBUG", "false"),
+            ("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false"),
             ("CARGO_INCREMENTAL", "0"),
         ]);
         cargo

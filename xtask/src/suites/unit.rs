@@ -11,7 +11,7 @@ use crate::workspace;
 
 pub fn run(selection: &Selection) -> Result<Tally> {
     let mut cargo = workspace::cargo();
-    cargo.args(["test", "--workspace", "--no-fail-fast", "--color=never", "--"]).args(&selection.filter);
+    cargo.arg("test").args(workspace::TESTED).args(["--no-fail-fast", "--color=never", "--"]).args(&selection.filter);
     cargo.args((!selection.verbose).then_some("--quiet"));
     let mut cargo = cargo.stdout(Stdio::piped()).spawn()?;
 
