@@ -14,6 +14,9 @@ const PARALLEL_SIZE: usize = 256 << 10;
 /// After a body of this many bytes, the reader's buffers are freed, so that compiling it can use their memory.
 const HUGE_BODY: usize = 1 << 20;
 
+/// In clang's text, roughly.
+const BYTES_PER_INSTRUCTION: usize = 56;
+
 /// Where the body of a function is.
 pub struct Place {
     pub symbol: Symbol,
@@ -101,7 +104,7 @@ impl<'a> Opened<'a> {
 
 impl Bodies for Opened<'_> {
     fn functions(&self) -> Vec<(Symbol, usize)> {
-        self.places.iter().map(|place| (place.symbol, place.size)).collect()
+        self.places.iter().map(|place| (place.symbol, place.size / BYTES_PER_INSTRUCTION)).collect()
     }
 
     fn reader(&self) -> BodyReader<'_> {

@@ -76,8 +76,8 @@ impl<M> Program<M> {
         self.units[index] = Some(Unit::new(name, unit));
     }
 
-    /// Like [`insert`](Self::insert), for a unit that a [`Supply`](crate::Supply) will read. Units with a large `size`
-    /// are read first.
+    /// Like [`insert`](Self::insert), for a unit that a [`Supply`](crate::Supply) will read. Its `size` is a guess
+    /// at the number of its instructions, which decides how early it is read and with how many others.
     pub fn promise(&mut self, index: usize, name: &str, size: usize) {
         self.insert(index, name, Absent { size, references: Vec::new() });
     }

@@ -1,4 +1,4 @@
-//! At -O0 and -O1, a function is read only when the last one has become machine code.
+//! At -O0 and -O1, a few functions are read when the last few have become machine code.
 
 use std::fmt::Write;
 
@@ -6,7 +6,7 @@ use rivus::{Compiler, Language, Level, Options, Source};
 
 use crate::support::{RAYTRACE, Sandbox};
 
-const FUNCTIONS: usize = 40;
+const FUNCTIONS: usize = 200;
 
 /// Internal functions that each call the one before, so that they are reached in the opposite order to the text's.
 fn chain() -> String {
@@ -24,7 +24,7 @@ fn wasm() -> String {
 }
 
 #[test]
-fn no_more_functions_are_alive_than_there_are_threads() {
+fn each_thread_has_a_few_functions_alive() {
     for (text, level, threads) in
         [chain(), wasm()].iter().flat_map(|it| [(it, "-O0", 1), (it, "-O1", 1), (it, "-O1", 3)])
     {
@@ -45,7 +45,7 @@ fn no_more_functions_are_alive_than_there_are_threads() {
                 (Some("emit"), Some(function)) => alive.retain(|&other| other != function),
                 _ => {}
             }
-            assert!(alive.len() <= threads, "{alive:?} at {level} {jobs}");
+            assert!(alive.len() <= 32 * threads, "{alive:?} at {level} {jobs}");
         }
         assert_eq!(read, FUNCTIONS, "at {level} {jobs}");
     }

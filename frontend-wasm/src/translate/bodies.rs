@@ -45,7 +45,10 @@ impl<'a> Code<'a> {
 
 impl Bodies for Code<'_> {
     fn functions(&self) -> Vec<(Symbol, usize)> {
-        self.bodies.iter().map(|(function, body)| (Symbol::from_u32(function.index), body.as_bytes().len())).collect()
+        self.bodies
+            .iter()
+            .map(|(function, body)| (Symbol::from_u32(function.index), function::instructions_in(body)))
+            .collect()
     }
 
     fn reader(&self) -> BodyReader<'_> {

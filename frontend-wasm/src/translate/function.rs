@@ -11,7 +11,8 @@ use rivus_ir_cfg::{
 };
 use std::mem::take;
 use wasmparser::{
-    FuncToValidate, FuncValidator, FuncValidatorAllocations, Operator, OperatorsReader, ValidatorResources,
+    FuncToValidate, FuncValidator, FuncValidatorAllocations, FunctionBody, Operator, OperatorsReader,
+    ValidatorResources,
 };
 
 /// The buffers that one function leaves to the next.
@@ -30,7 +31,7 @@ pub fn translate(
 ) -> Result<Function> {
     let index = unchecked.index;
     let mut function = Function::new(Symbol::from_u32(index), declarations.signature_of(index).clone());
-    function.dfg.reserve(body.as_bytes().len() / 3);
+    function.dfg.reserve(instructions_in(body));
     let Scratch { validator, variables, mut locals, stack } = take(scratch);
     let unchecked = FuncToValidate { resources: unchecked.resources.clone(), ..*unchecked };
     let (mut validator, mut reader) = (unchecked.into_validator(validator), body.get_binary_reader());
@@ -63,6 +64,11 @@ pub fn translate(
     stack.clear();
     *scratch = Scratch { validator: validator.into_allocations(), variables, locals, stack };
     Ok(function)
+}
+
+/// Roughly how many instructions a body becomes.
+pub fn instructions_in(body: &FunctionBody<'_>) -> usize {
+    body.as_bytes().len() / 3
 }
 
 pub struct Translator<'a> {

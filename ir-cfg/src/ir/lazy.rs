@@ -12,7 +12,7 @@ pub struct LazyModule<'a> {
 
 /// Makes the code of functions on demand. Each function is asked for once, in any order and on any thread.
 pub trait Bodies: Sync {
-    /// The functions, each with its size in any one unit. Large ones are started first.
+    /// The functions, each with a guess at the number of its instructions.
     fn functions(&self) -> Vec<(Symbol, usize)>;
 
     /// A reader for one thread, which can keep its buffers from one function to the next.

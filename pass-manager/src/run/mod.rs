@@ -63,7 +63,7 @@ impl<M: Sync + 'static> Schedule<M> {
     }
 
     /// Like [`run`](Self::run), with the same runs and the same result, for a program with [promised](Program::promise)
-    /// units. If the schedule [streams](Self::streams), a thread reads a unit only when it has finished the last one.
+    /// units. If the schedule [streams](Self::streams), a thread reads up to 32 units, and finishes those before it reads more.
     /// The exceptions wait in memory: units that the supply holds back, and those that no other is known to reach.
     ///
     /// # Panics

@@ -1,4 +1,4 @@
-//! Reads each unit just before its passes, so that a thread has one function in its early forms at a time.
+//! Reads each unit just before its passes, so that a thread has only a few in their early forms at a time.
 //!
 //! A unit *flows* through the schedule's first batch as soon as it is read. If a pass that only removes what is not
 //! reached comes next, a unit that is known to be reached flows on through the batch after that. Until the pass has
@@ -24,6 +24,11 @@ use crate::{Failure, Program, Registry, Schedule, targets};
 
 /// What spans and failures call the work of a supply.
 const READ: &str = "read";
+
+/// A thread takes units in *lots*, pass by pass, until a lot has this many or this size. One function after the other
+/// would run all of the compiler's code for each, which the processor's caches and predictors do not hold.
+const LOT_UNITS: usize = 32;
+const LOT_SIZE: usize = 4096;
 
 /// The start of a schedule that a unit can take alone.
 struct Course<'s, M> {
@@ -169,15 +174,16 @@ impl<'a, M: Sync + 'static> Stream<'a, M> {
     fn drain(&self, indices: Vec<usize>, flows: bool) {
         let queued = self.enqueue(&mut self.state(), indices);
         if self.threads.count() == 1 {
-            while self.take_next(flows).is_some() {}
+            while self.take_lot(flows).is_some() {}
         } else if queued > 0 {
             self.threads.scope(|scope| self.spawn(scope, queued, flows));
         }
     }
 
+    /// There is a job for each unit, though most find that another's lot has taken it.
     fn spawn<'s>(&'s self, scope: &Scope<'s>, jobs: usize, flows: bool) {
         for _ in 0..jobs {
-            scope.spawn(move |scope| self.spawn(scope, self.take_next(flows).unwrap_or(0), flows));
+            scope.spawn(move |scope| self.spawn(scope, self.take_lot(flows).unwrap_or(0), flows));
         }
     }
 
@@ -199,35 +205,48 @@ impl<'a, M: Sync + 'static> Stream<'a, M> {
         state.queue.len() - before
     }
 
-    /// Takes a unit from the queue as far as it can go, and says how many others that has queued.
-    fn take_next(&self, flows: bool) -> Option<usize> {
-        let (index, mut slot) = {
-            let mut state = self.state();
-            let (_, Reverse(index)) = state.queue.pop()?;
-            (index, state.units[index].take())
-        };
-        let mut went_ahead = None;
+    /// Takes some units from the queue as far as they can go, and says how many others that has queued.
+    fn take_lot(&self, flows: bool) -> Option<usize> {
+        let (mut lot, mut staying) = (Some(self.next_lot()).filter(|lot| !lot.is_empty())?, Vec::new());
         self.crews[0].work(|worker| {
-            if slot.as_mut().is_some_and(|unit| self.read(index, unit)) && flows {
-                worker.run_unit(index, &mut slot, None);
-                went_ahead = slot.take();
-            }
+            staying.extend(
+                lot.extract_if(.., |(index, slot)| {
+                    !(slot.as_mut().is_some_and(|unit| self.read(*index, unit)) && flows)
+                }),
+            );
+            worker.run_abreast(&mut lot);
         });
-        let Some(unit) = went_ahead else {
-            self.state().units[index] = slot;
-            return Some(0);
-        };
+        lot.retain(|(_, slot)| slot.is_some());
 
-        let references = self.reach.map_or(Vec::new(), |_| self.registry.references_of(&unit).to_vec());
-        let absent = Absent { size: self.registry.size_of(&*unit.body), references: references.clone() };
-        let (stand_in, mut slot) = (Unit::new(&unit.name, absent), Some(unit));
-        if self.reach.is_some() {
-            self.crews[1].work(|worker| worker.run_unit(index, &mut slot, None));
+        let mut reached = Vec::new();
+        for (index, unit) in lot.iter().filter_map(|(index, slot)| Some((*index, slot.as_ref()?))) {
+            let references = self.reach.map_or(Vec::new(), |_| self.registry.references_of(unit).to_vec());
+            reached.extend(&references);
+            let stand_in = Absent { size: self.registry.size_of(&*unit.body), references };
+            staying.push((index, Some(Unit::new(&unit.name, stand_in))));
         }
+        if self.reach.is_some() {
+            self.crews[1].work(|worker| worker.run_abreast(&mut lot));
+        }
+
         let mut state = self.state();
-        state.units[index] = Some(stand_in);
-        state.ahead.push((index, slot));
-        Some(self.enqueue(&mut state, references))
+        staying.into_iter().for_each(|(index, slot)| state.units[index] = slot);
+        state.ahead.extend(lot);
+        Some(self.enqueue(&mut state, reached))
+    }
+
+    /// One large unit or several small ones, and no more than a thread's share of those that are queued.
+    fn next_lot(&self) -> Vec<(usize, Option<Unit<M>>)> {
+        let (State { units, queue, .. }, mut lot, mut size) = (&mut *self.state(), Vec::new(), 0);
+        let most = queue.len().div_ceil(self.threads.count()).min(LOT_UNITS);
+        while lot.len() < most
+            && size < LOT_SIZE
+            && let Some((_, Reverse(index))) = queue.pop()
+        {
+            size += units[index].as_ref().map_or(0, |unit| self.registry.size_of(&*unit.body));
+            lot.push((index, units[index].take()));
+        }
+        lot
     }
 
     /// Says whether the unit has its body now.

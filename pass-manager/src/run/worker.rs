@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::call_graph::CallGraph;
@@ -92,13 +93,33 @@ impl<'a, M: 'static> Worker<'a, M> {
         slot: &mut Option<Unit<M>>,
         walk: Option<(&CallGraph, &[OnceLock<Unit<M>>])>,
     ) {
+        self.run_steps(0..self.passes.batch.steps.len(), index, slot, walk);
+    }
+
+    /// The same for several units, which all take one step before any takes the next.
+    pub fn run_abreast(&mut self, units: &mut [(usize, Option<Unit<M>>)]) {
+        for step in 0..self.passes.batch.steps.len() {
+            units.iter_mut().for_each(|(index, slot)| self.run_steps(step..step + 1, *index, slot, None));
+        }
+    }
+
+    fn run_steps(
+        &mut self,
+        steps: Range<usize>,
+        index: usize,
+        slot: &mut Option<Unit<M>>,
+        walk: Option<(&CallGraph, &[OnceLock<Unit<M>>])>,
+    ) {
         let Some(unit) = slot else { return };
         unit.references.take();
         let passes = &mut self.passes;
         let callees = walk.map(|(graph, finished)| Callees { graph, finished, own: index, search: &self.search });
         let mut target = Target { index, unit, callees: callees.as_ref(), part: None, part_removed: false };
         let outcome = Fault::catch(|| {
-            passes.report.changed |= passes.steps(passes.batch.steps, &mut target)?;
+            passes.report.changed |= passes.steps(&passes.batch.steps[steps.clone()], &mut target)?;
+            if steps.end < passes.batch.steps.len() {
+                return Ok(());
+            }
             if walk.is_some_and(|(graph, _)| !graph.needed_by[index].is_empty()) {
                 passes.batch.of_callees.iter().for_each(|analysis| passes.compute(analysis, &mut target));
             }

@@ -24,6 +24,8 @@ struct Census {
 
 struct File {
     functions: Vec<Text>,
+    /// About that of each function.
+    size: usize,
     is_faulty: bool,
     census: Arc<Census>,
 }
@@ -43,7 +45,7 @@ impl Supply<Log> for File {
 
 impl File {
     fn of(functions: impl IntoIterator<Item = Text>) -> File {
-        File { functions: functions.into_iter().collect(), is_faulty: false, census: Arc::default() }
+        File { functions: functions.into_iter().collect(), size: 1, is_faulty: false, census: Arc::default() }
     }
 
     fn read(&self, index: usize) -> Low {
@@ -93,7 +95,7 @@ impl File {
         let mut program = Program::new(Log::default());
         for index in 0..self.functions.len() {
             match lazily {
-                true => program.promise(index, &index.to_string(), index % 7),
+                true => program.promise(index, &index.to_string(), self.size + index % 7),
                 false => program.insert(index, &index.to_string(), self.read(index)),
             }
         }
@@ -118,10 +120,12 @@ fn tree() -> File {
 }
 
 #[test]
-fn each_thread_has_one_function_alive() {
+fn each_thread_has_a_few_functions_alive() {
     for threads in [1, 3] {
-        for (pipeline, most) in [("", threads), ("tidy", threads), ("tidy,prune", threads), ("tidy,inspect", 200)] {
-            let file = tree();
+        let few = 32 * threads;
+        let small = [("", few), ("tidy", few), ("tidy,prune", few), ("tidy,inspect", 200)].map(|it| (1, it));
+        for (size, (pipeline, most)) in small.into_iter().chain([(5000, ("tidy,prune", threads))]) {
+            let file = File { size, ..tree() };
             assert_eq!(file.compile(pipeline, true, &on(threads)).0.unwrap().len(), 200);
             let seen = file.census.most.load(SeqCst);
             assert!(seen <= most && (seen == 200) == (most == 200), "{seen} in `{pipeline}` on {threads} threads");
