@@ -22,6 +22,8 @@ struct Census {
     most: AtomicUsize,
 }
 
+type Outcome = Result<Vec<(usize, Low)>, String>;
+
 struct File {
     functions: Vec<Text>,
     /// About that of each function.
@@ -85,12 +87,7 @@ impl File {
     }
 
     /// The functions that come out or else the failures, and the runs in their order.
-    fn compile(
-        &self,
-        pipeline: &str,
-        lazily: bool,
-        options: &RunOptions,
-    ) -> (Result<Vec<(usize, Low)>, String>, Vec<String>) {
+    fn compile(&self, pipeline: &str, lazily: bool, options: &RunOptions) -> (Outcome, Vec<String>) {
         let schedule = self.registry().schedule(&pipeline.parse().unwrap(), "low", "high").unwrap();
         let mut program = Program::new(Log::default());
         for index in 0..self.functions.len() {
