@@ -11,6 +11,9 @@ const COMPILE_ONE_IN: u8 = 4;
 /// A few lines on very wide integers expand to so much code that checking its compilation would pass for a hang.
 const LARGEST_COMPILED: usize = 20_000;
 
+/// Padding to an alignment beyond this makes an object so large that writing it would pass for a leak.
+const LARGEST_ALIGNMENT: u32 = 1 << 24;
+
 /// Panics unless `text` is refused, or gives a module that verifies, prints as valid text and compiles.
 pub fn check(language: Language, text: &[u8]) {
     let Ok(module) = Source::new("input", language, text).parse() else { return };
@@ -22,8 +25,8 @@ pub fn check(language: Language, text: &[u8]) {
 
     // The text decides, so that a saved input fails in the same way again.
     let mut rng = fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one(text));
-    let is_huge =
-        matches!(&module, Module::Cfg(it) if it.functions().map(cfg::Function::size).sum::<usize>() > LARGEST_COMPILED);
+    let is_huge = matches!(&module, Module::Cfg(it) if it.functions().map(cfg::Function::size).sum::<usize>() > LARGEST_COMPILED)
+        || module.symbols().iter().any(|(_, symbol)| symbol.align > LARGEST_ALIGNMENT);
     if rng.u8(..COMPILE_ONE_IN) == 0 && !is_huge {
         if let Err(error) = Source::new("printed", Language::Rivus, module.print()).parse() {
             panic!("the printed module does not parse: {error}");

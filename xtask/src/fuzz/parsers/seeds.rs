@@ -22,9 +22,13 @@ pub fn write(language: Language, folder: &Path) -> Result<()> {
     };
     let mut texts = read_all(&INPUT_FOLDERS, extension)?;
     if language != Language::Riv {
-        for program in workspace::files(&workspace::root().join("tests/programs"), "c")? {
+        let programs = |folder, extension| workspace::files(&workspace::root().join(folder), extension);
+        let c = programs("tests/programs", "c")?.into_iter().map(|program| (program, "-g0"));
+        let cxx = programs("tests/cxx", "cpp")?.into_iter().map(|program| (program, "-std=c++20"));
+        let with_lines = (workspace::root().join("tests/programs/setjmp.c"), "-gline-tables-only");
+        for (program, flag) in c.chain(cxx).chain([with_lines]) {
             let mut clang = CLANG.command();
-            clang.args(["-O1", "-w", "-S", "-emit-llvm", "-o-"]).arg(format!("-march={CPU}"));
+            clang.args(["-O1", "-w", "-S", "-emit-llvm", "-o-", flag]).arg(format!("-march={CPU}"));
             texts.push(clang.arg(program).succeed()?.stdout);
         }
     }
@@ -71,9 +75,13 @@ fn slices(module: &str) -> Vec<String> {
     let slice = |root| {
         let mut kept: BTreeSet<_> = (0..items.len()).filter(|&index| items[index].starts_with("rivus")).collect();
         let mut pending = vec![root];
+        // LLVM drops debug information unless the flags give its version.
+        pending.extend(index_of.get("!llvm.module.flags").filter(|_| items[root].contains("!dbg")));
         while let Some(index) = pending.pop() {
             if kept.insert(index) {
                 pending.extend(names(&items[index]).filter_map(|name| index_of.get(name)));
+                // A bare `comdat` names the group that is called like the global.
+                pending.extend(name_of[index].and_then(|name| index_of.get(&*name.replacen('@', "$", 1))));
             }
         }
         kept.into_iter().map(|index| items[index].as_str()).collect()
