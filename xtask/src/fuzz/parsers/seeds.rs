@@ -72,7 +72,7 @@ fn slices(module: &str) -> Vec<String> {
     let defined = |item| names(item).find(|name| name.starts_with('@') || item.starts_with(name));
     let name_of = Vec::from_iter(items.iter().map(String::as_str).map(|item| defined(item).or(names(item).next())));
     let index_of: HashMap<_, _> = name_of.iter().zip(0..).filter_map(|(name, index)| Some(((*name)?, index))).collect();
-    let slice = |root| {
+    let slice = |root: usize| {
         let mut kept: BTreeSet<_> = (0..items.len()).filter(|&index| items[index].starts_with("rivus")).collect();
         let mut pending = vec![root];
         // LLVM drops debug information unless the flags give its version.
