@@ -24,6 +24,7 @@ pub const GIT: Tool = Tool { path: "git", package: "git" };
 pub const CLANG: Tool = Tool { path: "clang-22", package: "clang-22" };
 pub const CLANG_14: Tool = Tool { path: "clang-14", package: "clang-14" };
 pub const CLANG_19: Tool = Tool { path: "clang-19", package: "clang-19" };
+pub const LLC: Tool = Tool { path: "llc-22", package: "llvm-22" };
 pub const LLVM_AS: Tool = Tool { path: "llvm-as-22", package: "llvm-22" };
 pub const LLVM_LINK: Tool = Tool { path: "llvm-link-22", package: "llvm-22" };
 pub const DWARFDUMP: Tool = Tool { path: "llvm-dwarfdump-22", package: "llvm-22" };
@@ -37,6 +38,7 @@ pub const CMAKE: Tool = Tool { path: "cmake", package: "cmake" };
 pub const CCACHE: Tool = Tool { path: "ccache", package: "ccache" };
 pub const DISTCC: Tool = Tool { path: "distcc", package: "distcc" };
 pub const GDB: Tool = Tool { path: "gdb", package: "gdb" };
+pub const VALGRIND: Tool = Tool { path: "valgrind", package: "valgrind" };
 pub const PERF: Tool = Tool { path: "perf", package: "linux-perf" };
 pub const CSMITH: Tool = Tool { path: "csmith", package: "csmith" };
 pub const CSMITH_HEADER: Tool = Tool { path: "/usr/include/csmith/csmith.h", package: "libcsmith-dev" };
@@ -62,15 +64,17 @@ impl Tool {
         Ok(self.command().arg("--version").succeed()?.stdout)
     }
 
-    fn is_installed(self) -> bool {
+    pub fn find(self) -> Option<PathBuf> {
         // Joining an absolute path gives that path.
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(self.path).is_file())
+        env::split_paths(&env::var_os("PATH").unwrap_or_default())
+            .map(|folder| folder.join(self.path))
+            .find(|path| path.is_file())
     }
 }
 
 /// Fails, naming the packages to install, unless all of `tools` are there.
 pub fn require(tools: impl IntoIterator<Item = Tool>) -> Result<()> {
-    let mut missing: Vec<_> = tools.into_iter().filter(|tool| !tool.is_installed()).map(|tool| tool.package).collect();
+    let mut missing: Vec<_> = tools.into_iter().filter(|tool| tool.find().is_none()).map(|tool| tool.package).collect();
     missing.sort_unstable();
     missing.dedup();
     ensure!(missing.is_empty(), "tools are missing; on Debian, run `apt-get install {}`", missing.join(" "));
@@ -116,6 +120,11 @@ pub fn front_end(flavour: Flavour) -> Command {
     // The processor is named here because LLVM takes it from each function's attributes.
     clang.args(["-w", "-fPIE", "-emit-llvm"]).arg(format!("-march={CPU}"));
     clang
+}
+
+/// Writes a module's text as bitcode. Like clang's, it has no order of uses, which would cost LLVM time to read.
+pub fn write_bitcode(text: &Path, bitcode: &Path) -> Result<()> {
+    LLVM_AS.command().arg("--preserve-bc-uselistorder=false").arg(text).arg("-o").arg(bitcode).succeed().map(drop)
 }
 
 /// LLVM's -O2, from a module to an object.

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::report::{Column, Measured, Report};
+use super::report::Report;
 use super::{Bench, costs, kernels};
 use crate::process::Run;
 use crate::tools::{self, CXX, Flavour, JSON_HEADER};
 use crate::workspace;
 
 const PROGRAM: &str = "orders";
+const COMPILE_ROUNDS: u32 = 2;
 const MAX_RUN_TIME_RATIO: f64 = 1.20;
 
 /// Each has Rivus's figure, and then LLVM's.
@@ -21,13 +22,9 @@ struct Figures {
 }
 
 pub fn measure(bench: &Bench, report: &mut Report) {
-    let figures = workspace::in_scratch("bench/cxx", |scratch| take(bench, scratch));
-    let figures = Measured(vec![(PROGRAM, figures.inspect_err(|error| eprintln!("bench/cxx failed: {error:#}")).ok())]);
-
-    let seconds = figures.map(|it| it.compile_seconds);
-    let [rivus, llvm] = costs::sides(&seconds, 3);
-    let speed_up = Column::ratios("speed-up", &seconds.map(|[rivus, llvm]| llvm / rivus));
-    report.table("Compile time of C++ at -O2 on one thread, CPU seconds", &[rivus, llvm, speed_up]);
+    let figures = Bench::apart(PROGRAM, "cxx", |scratch| take(bench, scratch));
+    let title = "Compile time of C++ at -O2 on one thread, CPU seconds";
+    costs::speed_ups(report, title, &figures.map(|it| it.compile_seconds));
     costs::compare(report, "Machine code of C++ at -O2, kB", &figures.map(|it| it.kilobytes), 1);
     let ratios = costs::compare(report, "Run time of C++ at -O2, CPU seconds", &figures.map(|it| it.run_seconds), 3);
     report.target(
@@ -45,7 +42,7 @@ fn take(bench: &Bench, scratch: &Path) -> Result<Figures> {
     let executables = ["rivus", "llvm"].map(|name| scratch.join(name));
     let objects = executables.each_ref().map(|executable| executable.with_extension("o"));
     let (mut compile_seconds, mut kilobytes) = ([f64::INFINITY; 2], [0.0; 2]);
-    for _ in 0..costs::COMPILE_ROUNDS.min(bench.runs) {
+    for _ in 0..COMPILE_ROUNDS.min(bench.runs) {
         let compilers =
             [bench.rivus.build(&module, &bench.flags, &objects[0]), tools::llvm_compile(&module, &objects[1])];
         for (mut compiler, best) in compilers.into_iter().zip(&mut compile_seconds) {

@@ -1,10 +1,13 @@
 //! `cargo xtask bench`: Rivus beside LLVM on the corpus, each figure with its target.
 
+mod baseline;
+mod chart;
 mod checks;
 mod costs;
 mod cxx;
 mod hardening;
 mod kernels;
+mod latency;
 mod library;
 mod manager;
 mod passes;
@@ -13,8 +16,11 @@ mod report;
 mod round_trip;
 mod rust;
 mod scaling;
+mod turns;
 mod wasm;
+mod ways_in;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -27,6 +33,9 @@ use self::report::{Measured, Report};
 use crate::corpus::{self, PROGRAMS, Prepared, Size};
 use crate::rivus::Rivus;
 use crate::{tools, workspace};
+
+/// The one that the targets for memory and for threads name.
+const LARGEST_PROGRAM: &str = "sqlite";
 
 #[derive(Args)]
 pub struct Options {
@@ -87,6 +96,16 @@ enum Row {
     Run,
     /// Bytes of machine code at -O2.
     Size,
+    /// Compile speed and run time at -O0, against llc -O0.
+    Baseline,
+    /// Compile time against run time at each level, drawn into docs/images/speed.svg.
+    Chart,
+    /// The time on the clock with two threads, against one.
+    Parallel,
+    /// The time on the clock for ten lines.
+    StartUp,
+    /// Text, bitcode, `rivus cc` and `cargo rivus`, on tiny and large input.
+    WaysIn,
     /// Run time at -O2 with a profile from another workload.
     Profile,
     /// Run time at -O2 on a file of loop kernels.
@@ -117,6 +136,10 @@ struct Bench<'a> {
     flags: Vec<&'a str>,
     runs: u32,
     times_llvm: bool,
+    // The chart shares these with their own rows, so each is measured once.
+    compile_costs: OnceCell<Measured<[costs::Cost; 2]>>,
+    run_times: OnceCell<Measured<[f64; 2]>>,
+    baseline: OnceCell<Measured<baseline::Figures>>,
 }
 
 /// Takes the measurements, and returns whether all of them met their targets.
@@ -135,7 +158,7 @@ pub fn run(options: &Options) -> Result<bool> {
         let rivus = Rivus::given_or_built(options.rivus.as_deref(), "release")?;
         return Ok(scaling::run(&rivus, shapes, options.runs.unwrap_or(3)));
     }
-    tools::require(corpus::TOOLS.iter().copied().chain([tools::SIZE]))?;
+    tools::require(corpus::TOOLS.iter().copied().chain([tools::SIZE, tools::LLC, tools::LLVM_AS]))?;
     let names = if let Some(Other::Passes { programs, .. }) = &options.other { programs } else { &options.programs };
     let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
     let programs: Vec<_> = PROGRAMS.iter().filter(|program| is_chosen(program.name)).collect();
@@ -145,6 +168,9 @@ pub fn run(options: &Options) -> Result<bool> {
         flags: ["-O2", "-j1"].into_iter().chain(options.flags.iter().map(String::as_str)).collect(),
         runs: options.runs.unwrap_or(if options.quick { 3 } else { 5 }),
         times_llvm: !options.quick,
+        compile_costs: OnceCell::new(),
+        run_times: OnceCell::new(),
+        baseline: OnceCell::new(),
     };
     if let Some(Other::Passes { minutes, .. }) = options.other {
         let (time, rounds) = (Duration::from_secs(60) * minutes, options.runs.unwrap_or(u32::MAX));
@@ -164,6 +190,11 @@ pub fn run(options: &Options) -> Result<bool> {
             Row::Compile => costs::compile(&bench, &mut report),
             Row::Run => costs::run_time(&bench, &mut report),
             Row::Size => costs::code_size(&bench, &mut report),
+            Row::Baseline => baseline::measure(&bench, &mut report),
+            Row::Chart => chart::draw(&bench, &mut report)?,
+            Row::Parallel => latency::two_threads(&bench, &mut report),
+            Row::StartUp => latency::start_up(&bench, &mut report),
+            Row::WaysIn => ways_in::measure(&bench, &mut report),
             Row::Profile => profile::measure(&bench, &mut report),
             Row::Kernels => kernels::measure(&bench, &mut report),
             Row::Cxx => cxx::measure(&bench, &mut report),
@@ -201,22 +232,20 @@ impl Bench<'_> {
         what: &str,
         measure: impl Fn(&Prepared, &Path) -> Result<T>,
     ) -> Measured<T> {
-        let take = |program: &Prepared| {
-            let name = format!("bench/{}/{what}", program.name);
-            let result = workspace::in_scratch(&name, |scratch| measure(program, scratch));
-            (program.name, result.inspect_err(|error| eprintln!("{name} failed: {error:#}")).ok())
-        };
-        Measured(programs.map(take).collect())
+        let take = |program: &Prepared| Self::apart(program.name, what, |scratch| measure(program, scratch)).0;
+        Measured(programs.flat_map(take).collect())
+    }
+
+    /// Takes one measurement of something that need not be in the corpus.
+    fn apart<T>(name: &'static str, what: &str, measure: impl FnOnce(&Path) -> Result<T>) -> Measured<T> {
+        let task = format!("bench/{name}/{what}");
+        let result = workspace::in_scratch(&task, measure).inspect_err(|error| eprintln!("{task} failed: {error:#}"));
+        Measured(vec![(name, result.ok())])
     }
 }
 
-/// The best time in seconds of each of two builds. They take turns, so that a drift in the machine's speed hits both.
-fn race(program: &Prepared, executables: [&Path; 2], runs: u32) -> Result<[f64; 2]> {
-    let mut best = [f64::INFINITY; 2];
-    for _ in 0..runs {
-        for (executable, best) in executables.iter().zip(&mut best) {
-            *best = best.min(program.run(Command::new(executable), Size::Full)?.cpu_time.as_secs_f64());
-        }
-    }
-    Ok(best)
+/// The best time in seconds of each of two builds, on the full workload.
+fn race(program: &Prepared, [first, second]: [&Path; 2], runs: u32) -> Result<[f64; 2]> {
+    let run = |executable| program.run(Command::new(executable), Size::Full);
+    turns::best_times(runs, || Ok([run(first)?, run(second)?]))
 }

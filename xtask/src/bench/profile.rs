@@ -29,8 +29,7 @@ pub fn measure(bench: &Bench, report: &mut Report) {
         return;
     }
     let ratios = seconds.map(|[guided, plain]| guided / plain);
-    let [with, without] = [("with", 0), ("without", 1)]
-        .map(|(name, side)| Column::new(name, &seconds, |pair| format!("{:.3}", pair[side])));
+    let [with, without] = Column::sides(["with", "without"], &seconds, 3);
     report.table(
         "Run time at -O2 with a profile from the training workload, CPU seconds",
         &[with, without, Column::ratios("ratio", &ratios)],

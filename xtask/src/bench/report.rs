@@ -8,6 +8,12 @@ impl<T> Measured<T> {
         Measured(self.0.iter().map(|(name, value)| (*name, value.as_ref().map(&convert))).collect())
     }
 
+    /// Combines two measurements of the same programs.
+    pub fn zip<U, V>(&self, other: &Measured<U>, combine: impl Fn((&T, &U)) -> V) -> Measured<V> {
+        let pairs = self.0.iter().zip(&other.0);
+        Measured(pairs.map(|((name, a), (_, b))| (*name, a.as_ref().zip(b.as_ref()).map(&combine))).collect())
+    }
+
     /// All the values, or none if any program failed, because a figure over the rest would flatter.
     pub fn complete(&self) -> Option<Vec<&T>> {
         self.0.iter().map(|(_, value)| value.as_ref()).collect()
@@ -50,6 +56,11 @@ impl Column {
         Column { heading: heading.into(), cells: values.map(show), mean: None }
     }
 
+    /// A column for each half of the pairs.
+    pub fn sides(headings: [&str; 2], pairs: &Measured<[f64; 2]>, decimals: usize) -> [Self; 2] {
+        [0, 1].map(|side| Column::new(headings[side], pairs, |pair| format!("{:.decimals$}", pair[side])))
+    }
+
     pub fn ratios(heading: &str, ratios: &Measured<f64>) -> Self {
         Column { mean: ratios.geometric_mean(), ..Column::new(heading, ratios, |ratio| format!("{ratio:.3}")) }
     }
@@ -77,6 +88,14 @@ impl Report {
     pub fn target(&mut self, what: &str, result: Option<(String, bool)>) {
         let (measured, met) = result.unwrap_or(("FAILED".into(), false));
         self.targets.push(Target { what: what.into(), measured, met });
+    }
+
+    pub fn at_least(&mut self, what: &str, figure: Option<f64>, least: f64) {
+        self.target(what, figure.map(|figure| (format!("{figure:.2}"), figure >= least)));
+    }
+
+    pub fn at_most(&mut self, what: &str, figure: Option<f64>, most: f64) {
+        self.target(what, figure.map(|figure| (format!("{figure:.3}"), figure <= most)));
     }
 
     /// Prints the verdicts, and returns whether nothing failed and every target was met.

@@ -7,15 +7,17 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 
+use super::Bench;
 use super::report::{Column, Measured, Report};
-use crate::corpus::Size;
 use crate::corpus::wasm::{self, Prepared};
+use crate::corpus::{self, Size};
 use crate::process::Run;
 use crate::rivus::{Level, Rivus};
 use crate::{tools, workspace};
 
 /// Each level, with the least speed-up in compiling and the greatest ratio of run times.
 const TARGETS: [(Level, f64, f64); 2] = [(Level::O1, 2.0, 1.0), (Level::O2, 1.0, 0.91)];
+const TINY_RUNS: u32 = 10;
 
 #[derive(Args)]
 pub struct Options {
@@ -61,27 +63,45 @@ pub fn run(rivus: &Rivus, options: &Options, runs: u32) -> Result<bool> {
             ratio.map(|mean| (format!("{mean:.3}"), mean <= most)),
         );
     }
+    let tiny = Bench::apart("tiny", "wasm", |scratch| compile_tiny(rivus, &peer, &options.cpu, scratch));
+    let title = "Compiling ten lines of C as WebAssembly, the whole process, CPU ms";
+    table(&mut report, title, &tiny.map(|times| times.map(|time| 1e3 * time)), "speed-up", |own, peer| peer / own);
     Ok(report.finish(options.programs.is_empty()))
 }
 
 /// The times to compile from a file to a file, and to run what was written.
 fn measure(rivus: &Rivus, peer: &Path, cpu: &str, program: &Prepared, runs: u32, scratch: &Path) -> Result<[Times; 2]> {
-    let (module, saved) = (program.module(), |side: usize| scratch.join(format!("{side}.o")));
-    let peer_command = |verb: &str, file: &Path| {
-        let mut command = Command::new(peer);
-        command.arg(verb).arg(file).arg(cpu);
-        command
-    };
-    let compile = race(runs, |side| match TARGETS.get(side) {
-        Some((level, ..)) => rivus.build(&module, &[level.flag(), "-j1", "--cpu", cpu], &saved(side)),
-        None => with_arg(peer_command("build", &module), saved(side)),
-    })?;
+    let compile = compile(rivus, peer, cpu, &program.module(), runs, scratch)?;
     let run = race(runs, |side| {
+        let saved = saved(scratch, side);
         let command =
-            if side < TARGETS.len() { rivus.jit(&saved(side), &[]) } else { peer_command("run", &saved(side)) };
+            if side < TARGETS.len() { rivus.jit(&saved, &[]) } else { peer_command(peer, "run", &saved, cpu) };
         with_arg(command, Size::Full.percent())
     })?;
     Ok([compile, run])
+}
+
+fn compile_tiny(rivus: &Rivus, peer: &Path, cpu: &str, scratch: &Path) -> Result<Times> {
+    let (module, flags) = (scratch.join("tiny.wasm"), ["-nostdlib", "-Wl,--no-entry,--export=collatz_steps", "-o"]);
+    wasm::clang().arg(corpus::tiny_source()).args(flags).arg(&module).succeed()?;
+    compile(rivus, peer, cpu, &module, TINY_RUNS, scratch)
+}
+
+fn compile(rivus: &Rivus, peer: &Path, cpu: &str, module: &Path, runs: u32, scratch: &Path) -> Result<Times> {
+    race(runs, |side| match TARGETS.get(side) {
+        Some((level, ..)) => rivus.build(module, &[level.flag(), "-j1", "--cpu", cpu], &saved(scratch, side)),
+        None => with_arg(peer_command(peer, "build", module, cpu), saved(scratch, side)),
+    })
+}
+
+fn saved(scratch: &Path, side: usize) -> PathBuf {
+    scratch.join(format!("{side}.o"))
+}
+
+fn peer_command(peer: &Path, verb: &str, file: &Path, cpu: &str) -> Command {
+    let mut command = Command::new(peer);
+    command.arg(verb).arg(file).arg(cpu);
+    command
 }
 
 fn with_arg(mut command: Command, arg: impl AsRef<std::ffi::OsStr>) -> Command {

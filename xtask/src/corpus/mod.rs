@@ -50,6 +50,22 @@ pub struct Prepared {
     stem: PathBuf,
 }
 
+pub fn program(name: &str) -> Result<&'static Program> {
+    PROGRAMS.iter().find(|program| program.name == name).with_context(|| format!("the corpus has no {name}"))
+}
+
+/// Ten lines of C. They are no part of the corpus.
+pub fn tiny_source() -> PathBuf {
+    workloads().join("tiny.c")
+}
+
+/// Writes those lines as a module in `folder`.
+pub fn tiny_module(folder: &Path) -> Result<PathBuf> {
+    let module = folder.join("tiny.ll");
+    tools::front_end(Flavour::ForOptimiser).arg("-S").arg(tiny_source()).arg("-o").arg(&module).succeed()?;
+    Ok(module)
+}
+
 /// Brings the cached files of `programs` up to date.
 pub fn prepare_all(programs: &[&'static Program]) -> Result<Vec<Prepared>> {
     programs.par_iter().map(|program| prepare(program)).collect()
@@ -79,7 +95,7 @@ pub fn prepare_kernels() -> Result<Prepared> {
 
 /// The library of a program with the `main` of its training workload, from which its profile is made.
 pub fn training_module(prepared: &Prepared) -> Result<PathBuf> {
-    let program = PROGRAMS.iter().find(|program| program.name == prepared.name).context("not in the corpus")?;
+    let program = program(prepared.name)?;
     let (folder, name) = (workloads().join("training"), format!("{}-training", program.name));
     let module = workspace::cache()?.join(&name).with_extension("ll");
     let texts = (program.texts_in(&folder)?, program.workload_texts()?);
@@ -110,7 +126,11 @@ impl Program {
 
     /// A workload and the library's C files, which are in `folder`.
     fn files(&self, main: PathBuf, folder: &Path) -> Result<Vec<PathBuf>> {
-        let mut sources = vec![main];
+        Ok([vec![main], self.library_files(folder)?].concat())
+    }
+
+    pub fn library_files(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut sources = Vec::new();
         for path in self.sources.iter().map(|source| folder.join(source)) {
             sources.extend(if path.is_dir() { workspace::files(&path, "c")? } else { vec![path] });
         }

@@ -49,7 +49,8 @@ pub fn prepare_all(programs: &[&'static Program]) -> Result<Vec<Prepared>> {
         .collect()
 }
 
-fn prepare(program: &'static Program) -> Result<Prepared> {
+/// Brings the cached module of `program` up to date.
+pub fn prepare(program: &'static Program) -> Result<Prepared> {
     let prepared = Prepared { name: program.name, stem: workspace::cache()?.join(program.name) };
     let inputs = (program, program.workload_texts()?, format!("{:?}", clang()), FLAGS, CLANG.version()?);
     workspace::build_once(&format!("{}.wasm", program.name), inputs, || {

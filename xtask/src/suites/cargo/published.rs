@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{case, prints_the_same};
 use crate::cargo_rivus::{CargoRivus, copy_project};
-use crate::corpus::{self, PROGRAMS};
+use crate::corpus;
 use crate::process::Run;
 use crate::rivus::{Level, Rivus};
 use crate::suites::harness::Case;
@@ -55,7 +55,7 @@ fn builds_itself(first: &Rivus, cargo: &CargoRivus, scratch: &Path) -> Result<()
     let mut build = cargo.command(workspace::root(), "build --release --locked --bin rivus --target-dir");
     build.arg(scratch).succeed()?;
     let second = Rivus::given_or_built(Some(&scratch.join("rivus/release/rivus")), "release")?;
-    let sqlite = corpus::prepare(PROGRAMS.iter().find(|it| it.name == "sqlite").context("SQLite is in the corpus")?)?;
+    let sqlite = corpus::prepare(corpus::program("sqlite")?)?;
     for level in Level::ALL {
         let object_from = |rivus: &Rivus| -> Result<_> {
             let object = scratch.join("sqlite.o");

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::{Check, Project};
-use crate::corpus::{self, PROGRAMS, Program, Size};
+use crate::corpus::{self, Program, Size, program};
 use crate::process::Run;
 use crate::tools::{CCACHE, CMAKE, DISTCC, MAKE};
 use crate::workspace;
@@ -98,10 +98,6 @@ fn build_zlib(project: &Project, wrapper: &dyn Fn() -> Command, compiler: &Path)
     }
     link.succeed()?;
     check_workload(project, zlib).map(|()| sources.len())
-}
-
-fn program(name: &str) -> Result<&'static Program> {
-    PROGRAMS.iter().find(|program| program.name == name).with_context(|| format!("the corpus has no {name}"))
 }
 
 fn check_workload(project: &Project, program: &'static Program) -> Result<()> {
