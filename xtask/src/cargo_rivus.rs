@@ -29,7 +29,7 @@ pub fn plain_cargo(project: &Path, args: &str) -> Command {
 }
 
 /// The settings for building this workspace are not meant for the project.
-fn in_project(mut command: Command, project: &Path) -> Command {
+pub fn in_project(mut command: Command, project: &Path) -> Command {
     let prefixes = ["CARGO_BUILD_", "CARGO_INCREMENTAL", "CARGO_PROFILE_", "CARGO_TARGET_", "CARGO_TERM_", "RUSTFLAGS"];
     for (name, _) in env::vars_os() {
         if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {

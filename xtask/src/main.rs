@@ -23,8 +23,8 @@ use clap::Parser;
 enum Task {
     /// Run test suites.
     Test(suites::TestOptions),
-    /// Rewrite the expected output of file tests.
-    Bless(suites::Selection),
+    /// Rewrite the expected output of file tests, or the stored counts of instructions.
+    Bless(suites::BlessOptions),
     /// Measure Rivus beside LLVM on ten real programs, and check the targets.
     Bench(bench::Options),
     /// Search for faults with generated input.
@@ -35,7 +35,7 @@ enum Task {
 fn main() -> ExitCode {
     let passed = match Task::parse() {
         Task::Test(options) => suites::test(&options),
-        Task::Bless(selection) => suites::bless(&selection),
+        Task::Bless(options) => suites::bless(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(target) => fuzz::run(&target),
     };

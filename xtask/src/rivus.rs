@@ -56,12 +56,35 @@ impl Rivus {
     /// The `cargo-rivus` that goes with it. That of a given executable lies beside it.
     pub fn cargo(&self) -> Result<CargoRivus> {
         const NAME: &str = "cargo-rivus";
-        let beside = self.executable.with_file_name(NAME);
+        self.profile.map_or_else(|| self.beside(NAME), |profile| build(NAME, profile)).map(CargoRivus)
+    }
+
+    /// The `brook` that goes with it.
+    pub fn brook(&self) -> Result<PathBuf> {
+        self.profile.map_or_else(|| self.beside("brook"), |_| workspace::build_tested("brook"))
+    }
+
+    /// The example program `name` that goes with it.
+    pub fn example(&self, name: &str) -> Result<PathBuf> {
         match self.profile {
-            Some(profile) => build(NAME, profile),
-            None => beside.canonicalize().with_context(|| format!("cannot find {}", beside.display())),
+            Some(_) => workspace::build_executable(workspace::tested_build().args(["--example", name]), name),
+            None => self.beside(&format!("examples/{name}")),
         }
-        .map(CargoRivus)
+    }
+
+    /// The given executable, or else the debug build as `.ci/run` makes it. An incremental build has other code.
+    pub fn repeatable(&self) -> Result<Rivus> {
+        if self.profile.is_none() {
+            return Ok(self.clone());
+        }
+        let mut cargo = workspace::tested_build();
+        cargo.arg("--bin=rivus").env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
+        Ok(Rivus { executable: workspace::build_executable(&mut cargo, "rivus")?, profile: self.profile })
+    }
+
+    fn beside(&self, path: &str) -> Result<PathBuf> {
+        let beside = self.executable.with_file_name(path);
+        beside.canonicalize().with_context(|| format!("cannot find {}", beside.display()))
     }
 
     pub fn executable(&self) -> &Path {

@@ -27,8 +27,15 @@ pub const TESTED: [&str; 2] = ["--workspace", "--features=rivus-fuzz/wasm"];
 
 /// Builds an executable of the workspace from the same libraries as the unit tests.
 pub fn build_tested(name: &str) -> Result<PathBuf> {
+    build_executable(tested_build().args(["--bin", name]), name)
+}
+
+/// The `cargo build` command for that. The caller adds the target.
+pub fn tested_build() -> Command {
+    let mut cargo = cargo();
     // Asking for an example makes cargo count the features that only tests ask for. This one is the smallest.
-    build_executable(cargo().arg("build").args(TESTED).args(["--example=overhead", "--bin", name]), name)
+    cargo.arg("build").args(TESTED).arg("--example=overhead");
+    cargo
 }
 
 /// Runs a `cargo build` command, and returns where it put the executable `name`.

@@ -7,9 +7,11 @@ mod corpus;
 mod csmith;
 mod cxx;
 mod debugger;
+mod docs;
 mod examples;
 mod files;
 mod harness;
+mod instructions;
 mod older;
 mod packaging;
 mod programs;
@@ -20,7 +22,7 @@ mod wasm;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use self::files::Expectation;
@@ -45,6 +47,15 @@ pub struct TestOptions {
     /// The folder of the WebAssembly 2.0 scripts [default: $RIVUS_WASM_SPEC, or else ../shared/wasm-spec-2.0].
     #[arg(long, value_name = "DIR")]
     wasm_spec: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Args)]
+pub struct BlessOptions {
+    /// The suite whose expectations to rewrite: files or instructions.
+    #[arg(default_value = "files", hide_possible_values = true)]
+    suite: Suite,
     #[command(flatten)]
     selection: Selection,
 }
@@ -103,6 +114,10 @@ enum Suite {
     WasmSmith,
     /// C programs for WASI: the corpus, and one that tries the system's functions.
     Wasi,
+    /// The commands that the README and docs/ show.
+    Docs,
+    /// The instructions that compiling and running take, against the stored counts.
+    Instructions,
 }
 
 impl Suite {
@@ -125,6 +140,8 @@ impl Suite {
             Suite::Packaging => &[CC, tools::GIT],
             Suite::WasmSpec | Suite::WasmSmith => &[],
             Suite::Wasi => crate::corpus::wasm::TOOLS,
+            Suite::Docs => docs::TOOLS,
+            Suite::Instructions => instructions::TOOLS,
         }
     }
 }
@@ -164,15 +181,24 @@ pub fn test(options: &TestOptions) -> Result<bool> {
             Suite::WasmSpec => harness::run(wasm::spec_cases(options.wasm_spec.as_deref())?, &rivus, selection),
             Suite::WasmSmith => harness::run(wasm::generated_cases()?, &rivus, selection),
             Suite::Wasi => harness::run(wasm::wasi_cases()?, &rivus, selection),
+            Suite::Docs => harness::run(docs::cases(&rivus)?, &rivus, selection),
+            Suite::Instructions => {
+                harness::run(instructions::cases(Expectation::Check), &rivus.repeatable()?, selection)
+            }
         };
     }
     conclude(tally)
 }
 
-/// Runs the file tests, writing what the compiler emits as their expected output.
-pub fn bless(selection: &Selection) -> Result<bool> {
-    tools::require(Suite::Files.tools().iter().copied())?;
-    conclude(harness::run(files::cases(Expectation::Rewrite)?, &selection.rivus()?, selection))
+/// Runs a suite, and writes what it finds as what it expects.
+pub fn bless(BlessOptions { suite, selection }: &BlessOptions) -> Result<bool> {
+    tools::require(suite.tools().iter().copied())?;
+    let (cases, rivus) = match suite {
+        Suite::Files => (files::cases(Expectation::Rewrite)?, selection.rivus()?),
+        Suite::Instructions => (instructions::cases(Expectation::Rewrite), selection.rivus()?.repeatable()?),
+        _ => bail!("only the suites `files` and `instructions` store what they expect"),
+    };
+    conclude(harness::run(cases, &rivus, selection))
 }
 
 impl Selection {

@@ -17,7 +17,7 @@ use crate::process::Run;
 use crate::rivus::{Level, Rivus};
 use crate::{diff, workspace};
 
-/// What to do with the part of a test below its marker.
+/// What to do with a stored result, such as the part of a test below its marker.
 #[derive(Clone, Copy)]
 pub enum Expectation {
     Check,

@@ -1,0 +1,3 @@
+cmake_minimum_required(VERSION 3.13)
+project(hello C CXX)
+add_executable(hello main.cpp util.c)

@@ -1,0 +1,3 @@
+int puts(const char *);
+
+int main(void) { return puts("Hello") < 0; }

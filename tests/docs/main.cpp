@@ -1,0 +1,3 @@
+#include <cstdio>
+
+int main() { return std::puts("Hello") < 0; }
