@@ -156,7 +156,7 @@ pub fn run(options: &Options) -> Result<bool> {
     }
     if let Some(Other::Scaling { shapes }) = &options.other {
         let rivus = Rivus::given_or_built(options.rivus.as_deref(), "release")?;
-        return Ok(scaling::run(&rivus, shapes, options.runs.unwrap_or(3)));
+        return Ok(scaling::run(&rivus, shapes, options.runs.unwrap_or(5)));
     }
     tools::require(corpus::TOOLS.iter().copied().chain([tools::SIZE, tools::LLC, tools::LLVM_AS]))?;
     let names = if let Some(Other::Passes { programs, .. }) = &options.other { programs } else { &options.programs };
