@@ -37,7 +37,9 @@ pub fn lower_signature(
         _ => lower_param(types, result, traits, &mut |result| signature.results.push(result))?,
     }
     if signature.convention == CallingConvention::Windows
-        && (has_aggregates || !signature.fits_convention() || !result.0.is_scalar() && types[result.0].size % 16 != 0)
+        && (has_aggregates
+            || !signature.fits_convention()
+            || !result.0.is_scalar() && !types[result.0].size.is_multiple_of(16))
     {
         refuse!("unsupported type of a parameter or a result in the calling convention `win64cc`");
     }
