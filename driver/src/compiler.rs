@@ -140,9 +140,10 @@ impl Compiler {
     /// Takes the code from a program that has been through the backend.
     pub(crate) fn collect(&self, program: Program<Symbols>, goal: Goal) -> Compiled {
         let (mut symbols, functions) = program.into_parts();
+        let mut functions: Vec<_> = functions.into_iter().map(|(_, function)| function).collect();
+        backend::output::keep_inline_definitions(&mut symbols, &functions);
         self.options.hardening.apply(&mut symbols);
         self.options.own_sections.assign(&mut symbols);
-        let mut functions: Vec<_> = functions.into_iter().map(|(_, function)| function).collect();
         if goal == Goal::Object {
             backend::output::tabulate_live_values(&mut symbols, &mut functions);
         }

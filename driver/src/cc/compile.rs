@@ -2,12 +2,10 @@
 
 use std::fs;
 
-use rivus_ir_cfg::{Attributes, Linkage, Visibility};
-
 use super::invocation::{Input, Invocation, Language, Stage};
 use super::{Role, announce_fallback, flags};
 use crate::report::say;
-use crate::{Compiler, Error, Level, Module, Source, clang};
+use crate::{Compiler, Error, Module, Source, clang};
 
 pub fn compile(invocation: &Invocation, compiler: &Compiler, input: &Input) -> Result<Vec<u8>, Error> {
     let refusal = |cause: &str| Err(Error::Input { file: input.name(), cause: cause.to_owned() });
@@ -90,9 +88,6 @@ fn read_translation(invocation: &Invocation, source: &Source) -> Result<Module, 
     if invocation.is_intel_syntax && !module.symbols.assembly.is_empty() {
         module.symbols.assembly = format!(".intel_syntax noprefix; {}.att_syntax\n", module.symbols.assembly);
     }
-    if invocation.options.level != Level::O2 {
-        keep_inline_definitions(&mut module);
-    }
     Ok(module.into())
 }
 
@@ -100,15 +95,4 @@ fn function_around(text: &[u8], line: u32) -> Option<String> {
     let before = text.split(|&byte| byte == b'\n').take(line as usize);
     let header = before.filter(|line| line.starts_with(b"define ") || *line == b"}").last()?;
     Some(String::from_utf8_lossy(header).split_once('@')?.1.split_once('(')?.0.to_owned())
-}
-
-/// Programs count on `always_inline` at every level, and often give such a function no external definition. Where no
-/// inliner runs, calls go to a private copy.
-fn keep_inline_definitions(module: &mut rivus_ir_cfg::Module) {
-    for function in module.functions.values().flatten() {
-        let symbol = &mut module.symbols[function.symbol];
-        if symbol.linkage == Linkage::AvailableExternally && symbol.attributes().contains(Attributes::ALWAYS_INLINE) {
-            (symbol.linkage, symbol.visibility) = (Linkage::Internal, Visibility::Default);
-        }
-    }
 }
