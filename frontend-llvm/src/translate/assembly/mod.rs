@@ -2,9 +2,10 @@
 //! assembler, that moves its arguments to where the constraints want them, runs the template and returns the outputs.
 //!
 //! Operands in general registers cross the call as `i64` arguments and results. The others, and the outputs after the
-//! second, cross in a buffer, whose address is then the first argument.
+//! second, cross in a buffer, whose address is then the first argument, unless the stub is [`direct`].
 
 mod constraints;
+mod direct;
 mod empty;
 mod naked;
 mod placement;
@@ -181,22 +182,14 @@ impl<'a> Translator<'a> {
         let text = stub::write(Template::new(template, is_intel, self.statement_id(self.stubs.len())), &plan)?;
 
         let buffer = (plan.buffer_size > 0).then(|| self.new_slot(plan.buffer_size, 16));
-        let mut args = Values::from_iter([self.dfg_mut().undef(Type::Ptr)].into_iter().chain(buffer));
+        let mut args = Values::from_iter(buffer);
         for (operand, placed) in operands.iter().zip(&plan.operands) {
             self.pass_operand(operand, placed, buffer, &mut args);
         }
-        self.work.signature = Signature {
-            params: args[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
-            results: plan.outputs().iter().take(stub::RESULTS.len()).map(|_| Type::I64.into()).collect(),
-            unwinding: rivus_ir_cfg::Unwinding::Never,
-            ..Signature::default()
-        };
-        let signature = self.intern_signature();
         let touches_memory = buffer.is_some() || plan.operands.iter().any(|it| matches!(it.place, Place::Memory(_)));
         let flags = if is_pure && !touches_memory { Flags::READ_NONE } else { Flags::empty() };
-        let call: Inst = self.dfg_mut().call_inst(signature, &args).with_flags(flags);
-        let call = self.emit(call);
-        self.stubs.push(Stub { call, text, mentioned: plan.mentioned().collect() });
+        let results = &[Type::I64; stub::RESULTS.len()][..plan.outputs().len().min(stub::RESULTS.len())];
+        let call = self.emit_stub(text, plan.mentioned().collect(), &args, results, flags);
 
         let mut words = self.results_of(call);
         for index in words.len()..plan.outputs().len() {
@@ -221,6 +214,29 @@ impl<'a> Translator<'a> {
             }
         }
         Ok((parts, words.next()))
+    }
+
+    /// Gives the call of a new stub.
+    fn emit_stub(
+        &mut self,
+        text: String,
+        mentioned: Vec<Symbol>,
+        args: &[Value],
+        results: &[Type],
+        flags: Flags,
+    ) -> Value {
+        self.work.signature = Signature {
+            params: args.iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
+            results: results.iter().map(|&ty| ty.into()).collect(),
+            unwinding: rivus_ir_cfg::Unwinding::Never,
+            ..Signature::default()
+        };
+        let signature = self.intern_signature();
+        let operands = Values::from_iter([self.dfg_mut().undef(Type::Ptr)].into_iter().chain(args.iter().copied()));
+        let call: Inst = self.dfg_mut().call_inst(signature, &operands).with_flags(flags);
+        let call = self.emit(call);
+        self.stubs.push(Stub { call, text, mentioned });
+        call
     }
 
     fn request<'b>(&self, operand: &Bound<'b>) -> Request<'b>

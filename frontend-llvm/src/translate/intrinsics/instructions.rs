@@ -27,8 +27,8 @@ fn vector_form(words: &[&str]) -> Option<Form> {
     let is_wide = width != "128";
     let vex = |op: &str| (format!("v{op} $2, $1, $0"), "=x,x,x");
     let vex_immediate = |op: &str| (format!("v{op} $3, $2, $1, $0"), "=x,x,x,i");
-    let binary = |op: &str| if is_wide { vex(op) } else { (format!("{op} $2, $0"), "=x,0,x") };
-    let immediate = |op: &str| if is_wide { vex_immediate(op) } else { (format!("{op} $3, $2, $0"), "=x,0,x,i") };
+    let binary = |op: &str| (format!("{op} $2, $0"), "=x,0,x");
+    let immediate = |op: &str| (format!("{op} $3, $2, $0"), "=x,0,x,i");
     let integer_mark = |lane: &str| if lane.len() == 1 { "p" } else { "" };
     Some(match *words {
         ["aesni", op @ ("aesenc" | "aesenclast" | "aesdec" | "aesdeclast")]
@@ -142,14 +142,28 @@ impl Translator<'_> {
         let lane = match (self.types.lane(ty), self.types.bits(ty)?) {
             (TypeId::FLOAT, 32) => "ss",
             (TypeId::DOUBLE, 64) => "sd",
-            (TypeId::FLOAT, 128 | 256) => "ps",
-            (TypeId::DOUBLE, 128 | 256) => "pd",
+            (TypeId::FLOAT, 128 | 256 | 512) => "ps",
+            (TypeId::DOUBLE, 128 | 256 | 512) => "pd",
             _ => return None,
         };
         self.traits.contains(Traits::FMA).then(|| fused("vfmadd", lane))
     }
 
-    pub(super) fn machine_instruction(&mut self, form: Form, result: TypeId, args: &[Operand]) -> Result<Values> {
+    /// `name` is the intrinsic's.
+    pub(super) fn machine_instruction(
+        &mut self,
+        name: &str,
+        form: Form,
+        result: TypeId,
+        args: &[Operand],
+    ) -> Result<Values> {
+        let families =
+            ["aesni", "pclmulqdq", "vgf2p8", "fma", "avx2.psllv", "avx2.psrlv", "avx2.psrav", "avx.vpermilvar"];
+        let name = name.trim_start_matches("llvm.").trim_start_matches("x86.");
+        let splits = families.iter().any(|family| name.starts_with(family));
+        if let Some(parts) = self.direct_assembly((&form.0, form.1), splits, result, args)? {
+            return Ok(parts);
+        }
         // An immediate byte has no sign.
         let unsigned = |arg: &Operand| match self.body.number(arg) {
             Some(byte) if arg.ty == TypeId::I8 => Operand { ty: TypeId::I32, value: Val::Int(byte as i64) },

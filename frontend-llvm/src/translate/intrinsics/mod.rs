@@ -140,15 +140,15 @@ impl Translator<'_> {
             Action::Mistyped => refuse!("unsupported types for the intrinsic `@{}`", name()),
             _ if intrinsic.is_constrained => self.constrained_intrinsic(intrinsic, result, args),
             Action::X86(_) if let Some(form) = self.strict_form(&intrinsic.name) => {
-                self.machine_instruction(form, result, args)
+                self.machine_instruction(&intrinsic.name, form, result, args)
             }
             Action::X86(action) => self.x86_intrinsic(action, result, args),
             Action::Instruction => match instructions::look_up(&intrinsic.name["llvm.".len()..]) {
-                Some(form) => self.machine_instruction(form, result, args),
+                Some(form) => self.machine_instruction(&intrinsic.name, form, result, args),
                 None => refuse!("unsupported intrinsic `@{}`", name()),
             },
             Action::Library("fma") if let Some(form) = self.fused_form(result) => {
-                self.machine_instruction(form, result, args)
+                self.machine_instruction(&intrinsic.name, form, result, args)
             }
             action
                 if self.types.has_vectors()

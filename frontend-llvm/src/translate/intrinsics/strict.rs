@@ -43,7 +43,7 @@ impl Translator<'_> {
         let (from, to) = (self.types.lane(args[0].ty), self.types.lane(result));
         match intrinsic.action {
             Action::Library("fma") if let Some(form) = self.fused_form(result) => {
-                self.machine_instruction(form, result, args)
+                self.machine_instruction(&intrinsic.name, form, result, args)
             }
             Action::Library(_) => {
                 let function = self.symbol_address(intrinsic.library.expect("its name is known"));

@@ -111,8 +111,11 @@ fn settings(project: &Project) -> Result<()> {
     Ok(())
 }
 
-/// Only Windows has a use for this convention.
-const REFUSED: &str = r#"#[inline(never)] #[unsafe(no_mangle)] pub extern "win64" fn refused() {}"#;
+/// A function that needs a mask register.
+const REFUSED: &str = r#"#[unsafe(no_mangle)] #[target_feature(enable = "avx512f")]
+    pub fn refused(lanes: &mut std::arch::x86_64::__m512i, mask: u16) {
+        *lanes = std::arch::x86_64::_mm512_maskz_compress_epi32(mask, *lanes)
+    }"#;
 
 fn refusals_and_fallback(project: &Project) -> Result<()> {
     project.refuses("doc", &["unknown command `doc`"])?;

@@ -40,6 +40,10 @@ fn passes_its_tests(package: &str, cargo: &CargoRivus, project: &Path) -> Result
     // The scratch folder is inside our own workspace.
     let manifest = project.join("Cargo.toml");
     fs::write(&manifest, workspace::read(&manifest)? + "\n[workspace]\n")?;
+    if package == "regex" {
+        // Its tests name this module, which its package leaves out.
+        fs::write(project.join("tests/fuzz.rs"), "")?;
+    }
     cargo.command(project, "test --release --locked --no-run").succeed()?;
     let run = cargo.command(project, "test --release --locked --no-fail-fast").finish()?;
     let failures: Vec<_> = run.stdout.lines().filter(|line| line.ends_with("... FAILED")).collect();

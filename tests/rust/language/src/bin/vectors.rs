@@ -100,7 +100,7 @@ fn wide(a: __m256i, b: __m256i) {
         _mm256_packus_epi32(a, b),
         _mm256_blendv_epi8(a, b, b),
         _mm256_cvtepu8_epi16(_mm256_castsi256_si128(a)),
-        _mm256_fmadd_ps(x, y, x),
+        _mm256_fmadd_ps(x, y, x), (n as f64).mul_add(0.1, -3.0), _mm256_permutevar_ps(x, a),
         _mm256_fmaddsub_ps(x, y, x),
         _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_GE_OQ>(x, y)),
         _mm256_hadd_ps(x, y),
@@ -126,9 +126,14 @@ fn ciphers(a: __m128i, b: __m128i) {
     );
 }
 
+#[target_feature(enable = "vaes,vpclmulqdq")]
+fn wide_ciphers(a: __m256i, b: __m256i) {
+    show!(_mm256_aesenc_epi128(a, b), _mm256_clmulepi64_epi128::<1>(a, b));
+}
+
 #[target_feature(enable = "sha")]
 fn digests(a: __m128i, b: __m128i) {
-    show!(_mm_sha256rnds2_epu32(a, b, a), _mm_sha256msg1_epu32(a, b), _mm_sha1rnds4_epu32::<2>(a, b));
+    show!(_mm_sha256rnds2_epu32(a, b, _mm_add_epi8(a, b)), _mm_sha256msg1_epu32(a, b), _mm_sha1rnds4_epu32::<2>(a, b));
 }
 
 #[target_feature(enable = "avx512bw,avx512cd,avx512ifma,avx512vbmi,avx512vnni,vaes,vpclmulqdq")]
@@ -169,6 +174,9 @@ fn main() {
         }
         if is_x86_feature_detected!("aes") && is_x86_feature_detected!("pclmulqdq") {
             ciphers(a, b);
+        }
+        if is_x86_feature_detected!("vaes") && is_x86_feature_detected!("vpclmulqdq") {
+            wide_ciphers(transmute(bytes::<32>(37)), transmute(bytes::<32>(101)));
         }
         if is_x86_feature_detected!("sha") {
             digests(a, b);
