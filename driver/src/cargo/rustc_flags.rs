@@ -88,6 +88,12 @@ impl Flags {
         })
     }
 
+    /// Whether rustc writes anything but archives. A test has no `--crate-type`.
+    pub fn links(&self) -> bool {
+        let archives = self.archives().count();
+        archives == 0 || archives < self.members("--crate-type").count()
+    }
+
     /// The linker that rustc would run.
     pub fn linker(&self) -> PathBuf {
         let of_flavour = match self.codegen("linker-flavor") {

@@ -83,7 +83,10 @@ impl Job {
         let (settings, real_linker) = (self.flags.settings(), self.flags.linker());
         let mut added = self.flags.for_bitcode();
         added.extend(self.features_of_cpu()?);
-        added.push(format!("-Clinker={}", linker::link_in(scratch, &real_linker)?.display()));
+        // The link's path is new each time, which would keep a caching wrapper from ever finding a library.
+        if self.is_rustdoc || self.flags.links() {
+            added.push(format!("-Clinker={}", linker::link_in(scratch, &real_linker)?.display()));
+        }
         let mut command = self.command(&added, scratch)?;
         command.env(variable::LINKER, real_linker).env(variable::SETTINGS, settings.to_string());
 

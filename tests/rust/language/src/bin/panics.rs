@@ -1,5 +1,7 @@
 //! Panics unwind through inlined and outlined frames, and run each destructor once and in order.
 
+#![allow(unconditional_recursion, unreachable_code)]
+
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, catch_unwind, panic_any, resume_unwind};
 use std::sync::Mutex;
