@@ -11,8 +11,8 @@ const COMPILE_ONE_IN: u8 = 4;
 /// A few lines on very wide integers expand to so much code that checking its compilation would pass for a hang.
 const LARGEST_COMPILED: usize = 20_000;
 
-/// Padding to an alignment beyond this makes an object so large that writing it would pass for a leak.
-const LARGEST_ALIGNMENT: u32 = 1 << 24;
+/// More zeros or padding than this make an object so large that writing it would pass for a leak or a hang.
+const MOST_BYTES_FOR_SYMBOL: u64 = 1 << 24;
 
 /// Panics unless `text` is refused, or gives a module that verifies, prints as valid text and compiles.
 pub fn check(language: Language, text: &[u8]) {
@@ -26,7 +26,7 @@ pub fn check(language: Language, text: &[u8]) {
     // The text decides, so that a saved input fails in the same way again.
     let mut rng = fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one(text));
     let is_huge = matches!(&module, Module::Cfg(it) if it.functions().map(cfg::Function::size).sum::<usize>() > LARGEST_COMPILED)
-        || module.symbols().iter().any(|(_, symbol)| symbol.align > LARGEST_ALIGNMENT);
+        || module.symbols().iter().any(|(_, symbol)| bytes_in_object(symbol) > MOST_BYTES_FOR_SYMBOL);
     if rng.u8(..COMPILE_ONE_IN) == 0 && !is_huge {
         if let Err(error) = Source::new("printed", Language::Rivus, module.print()).parse() {
             panic!("the printed module does not parse: {error}");
@@ -34,6 +34,12 @@ pub fn check(language: Language, text: &[u8]) {
         let level = [Level::O0, Level::O1, Level::O2, Level::O2][rng.usize(..4)];
         compile(module, level, if rng.bool() { Cpu::V2 } else { Cpu::V3 });
     }
+}
+
+/// The most room that a symbol's data and padding can take.
+fn bytes_in_object(symbol: &cfg::SymbolData) -> u64 {
+    let size = if let cfg::SymbolKind::Data(data) = &symbol.kind { data.size } else { 0 };
+    size.saturating_add(symbol.align.into())
 }
 
 fn compile(module: Module, level: Level, cpu: Cpu) {
