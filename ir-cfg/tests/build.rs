@@ -3,8 +3,8 @@
 use rivus_ir_cfg::c::{CType, Prototype};
 use rivus_ir_cfg::verify::Place;
 use rivus_ir_cfg::{
-    Block, BuildError, Data, Emit, Flags, FunctionBuilder, IntCond, Module, Op, Signature, SourceLoc, Type, Value,
-    interpret, verify,
+    Block, BuildError, Data, Edge, Emit, Flags, FunctionBuilder, IntCond, Module, Op, Signature, SourceLoc, Type,
+    Value, interpret, verify,
 };
 
 /// Builds `f(i32) -> i32` in a module that also declares `g(i32) -> i32`.
@@ -46,6 +46,41 @@ fn variables_cross_switches_and_recursive_calls() {
     for (argument, expected) in [(0, 7), (u32::MAX, 8), (4, 17)] {
         assert_eq!(interpret::run(&module, "f", &[argument.into()]), Ok(vec![expected]));
     }
+}
+
+#[test]
+fn a_block_has_its_own_parameters_before_those_of_variables() {
+    // f(x) = x + (x - 1) + ... + 1
+    let module = build(|b, x| {
+        let (head, done, zero) = (b.block(), b.block(), b.int(Type::I32, 0));
+        let (counter, sum) = (b.block_param(head, Type::I32), b.variable(zero));
+        b.jump(head, &[x]);
+        b.switch_to(head);
+        let total = b.update(sum, |b, old| b.binary(Op::Add, old, counter));
+        let next = b.binary_imm(Op::Sub, counter, 1);
+        let goes_on = b.icmp_imm(IntCond::Ne, next, 0);
+        b.branch(goes_on, Edge::new(b.current_block(), &[next]), done);
+        b.switch_to(done);
+        b.ret(&[total]);
+    });
+    assert_eq!(interpret::run(&module.unwrap(), "f", &[4]), Ok(vec![10]));
+}
+
+#[test]
+fn an_unreachable_tail_call_keeps_its_return() {
+    let module = build(|b, x| {
+        let (variable, next, unreached) = (b.variable(x), b.block(), b.block());
+        b.jump(next, &[]);
+        b.switch_to(next);
+        let value = b.get(variable);
+        b.ret(&[value]);
+        b.switch_to(unreached);
+        let g = b.symbols().find("g").unwrap();
+        let operands = [b.symbol_address(g), b.get(variable)];
+        let results = b.call(&Signature::new(&[Type::I32], &[Type::I32]), &operands, Flags::MUST_TAIL);
+        b.ret(&results);
+    });
+    assert_eq!(interpret::run(&module.unwrap(), "f", &[4]), Ok(vec![4]));
 }
 
 #[test]

@@ -14,6 +14,8 @@ func @exit(i32)
 func @setjmp(ptr) -> i32
 func @longjmp(ptr, i32)
 func @unknown() -> i32
+func @memchr(ptr, i32, i64) -> ptr
+ifunc @chosen = @escape
 data @constant read_only = {i32 7, @constant+1}
 data @own thread_local = {i32 3}
 data @format = {"%5d|%-4s|%#x|%+.2f|%03hhu|%.*s|%%", zero 1}
@@ -63,6 +65,7 @@ fn defined_programs_give_their_results() {
         ("p = threadaddr @own; y = atomicrmw add p, i32 2; x: i32 = load p; return x", 5),
         ("store slot0, i32 2; call @scribble(slot0); x: i32 = load slot0; return x", 2),
         ("p = call @malloc(4); store p, i32 8; q = call @realloc(p, 9); x: i32 = load q; call @free(q); return x", 8),
+        ("p = call @memchr(@word, 98, 1000); b: i8 = load p; x: i32 = zext b; return x", 98),
         ("memcopy null, null, 0; x = call @count_down(50000); return x", 1),
         ("jump b1(1, 2, true); b1(a: i32, b: i32, c: bool):; branch c, b1(b, a, false), b2; b2:; return b", 1),
         (
@@ -115,6 +118,7 @@ fn runs_stop_for_other_reasons_too() {
     };
     assert_eq!(stop("trap !12; unreachable"), "the program trapped, in `main` at !12");
     assert_eq!(stop("call @exit(3); unreachable"), "the program exited with status 3, in `main`");
+    assert_eq!(stop("call () to @chosen(); return 0"), "unsupported: a call of an indirect function, in `main`");
     assert_eq!(stop("jump b1; b1:; jump b1"), "out of fuel, in `main`");
     assert_eq!(stop("x = call @main(); return x"), "calls nest too deeply, in `main`");
     assert_eq!(

@@ -109,6 +109,7 @@ fn planted_faults_are_refused_at_their_line() {
         ("f32 1.5e-7", "true", 50, "cannot take (ptr, bool)"),
         ("store release", "store acquire", 51, "a store cannot be acquire"),
         ("fconvert f16", "zext f16", 55, "cannot take (f16) and give f80"),
+        ("xor 0x1", "xor -1", 56, "cannot be negative"),
         ("threadaddr @errors", "threadaddr @table", 57, "is not thread-local"),
         ("v7: i32 = atomicrmw", "v7: f32 = atomicrmw", 58, "works on integers"),
         ("align 32", "align 33", 61, "not a power of two"),

@@ -26,7 +26,7 @@ fn entry(function: &mut Function) -> &mut rivus_ir_cfg::BlockData {
 #[test]
 fn broken_functions_are_refused_and_still_print() {
     type Plant = fn(&mut Function);
-    let faults: [(Plant, &str); 12] = [
+    let faults: [(Plant, &str); 18] = [
         (|f| inst(f, 0).args[1] = Value::NONE, "invalid IR in `f`, at `v2 = add !5`: an operand does not exist"),
         (|f| inst(f, 0).args[2] = Value::from_u32(0), "too many operands"),
         (|f| inst(f, 0).args[1] = f.dfg.param(Type::I32), "operand 2 (`param`) is in no block"),
@@ -37,6 +37,12 @@ fn broken_functions_are_refused_and_still_print() {
         (|f| entry(f).insts.push(Value::from_u32(1)), "listed as an instruction"),
         (|f| entry(f).insts.extend_from_within(..1), "defined twice"),
         (|f| entry(f).terminator = Terminator::jump(Block::from_u32(7), &[]), "b7 does not exist"),
+        (|f| inst(f, 1).imm = 99, "the condition does not exist"),
+        (|f| entry(f).insts.push(Value::from_u32(99)), "v99 does not exist"),
+        (|f| entry(f).params.push(Value::from_u32(99)), "v99 does not exist"),
+        (|f| f.dfg[Value::from_u32(1)].ty = Type::I128, "a leaf was changed in place"),
+        (|f| *inst(f, 0) = Inst::new(Op::Splat, Type::V128, f.params()).with_imm(99 << 8), "the lanes do not exist"),
+        (|f| f.blocks.clear(), "no entry block"),
         (|f| f.signature = Default::default(), "different signatures"),
         (
             |f| {

@@ -1,11 +1,11 @@
 //! Checks the rules of the RVSDG: types, scopes, state edges and the form of selectors.
 //! A lambda that passes converts to a valid CFG.
 
-use crate::{Gamma, Lambda, Module, Node, NodeKind, Region, Repeat, Selector, State, Test, Theta, descend};
+use crate::{Gamma, GammaData, Lambda, Module, Node, NodeKind, Region, Repeat, Selector, State, Test, Theta, descend};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::verify::{
-    Fault, Place, VerifyError, verify_cases, verify_definition, verify_inst, verify_operand, verify_operands,
-    verify_symbols,
+    Fault, Place, VerifyError, verify_cases, verify_definition, verify_inst, verify_label, verify_locations,
+    verify_operand, verify_operands, verify_symbols,
 };
 use rivus_ir_cfg::{Case, Dfg, Flags, Label, Op, SymbolKind, Symbols, Type, Value, require};
 use rustc_hash::FxHashSet;
@@ -91,6 +91,7 @@ impl Verifier<'_> {
     fn run(&mut self) -> Result<(), Fault> {
         let lambda = self.lambda;
         verify_definition(lambda.symbol, &lambda.signature, self.symbols)?;
+        verify_locations(&lambda.dfg, self.symbols)?;
         self.open(Region::BODY)?;
         self.produce(State::ENTRY)?;
         lambda.params.iter().try_for_each(|&param| self.define_variable(param, Region::BODY))?;
@@ -172,31 +173,7 @@ impl Verifier<'_> {
     fn gamma(&mut self, gamma: Gamma, before: Outflow) -> Result<(bool, Pending), Fault> {
         self.place = NodeKind::Gamma(gamma).place(&self.lambda.dfg);
         let data = self.lambda.gammas.get(gamma).ok_or_else(|| format!("{gamma} does not exist"))?;
-        let mut pending: Vec<Pending> = vec![None; data.arms.len()];
-        require!(!data.arms.is_empty(), "a gamma needs an arm");
-        match &data.test {
-            Test::Bool(cond) => {
-                self.expect(&[*cond], [Type::Bool], "the condition")?;
-                require!(data.arms.len() == 2, "a test of a bool has two arms");
-            }
-            Test::Switch(value, cases) => {
-                verify_cases(cases, verify_operand(&self.lambda.dfg, *value, self.symbols)?, data.arms.len())?;
-                self.check_in_scope(*value)?;
-            }
-            Test::Goto(address, labels) => {
-                self.expect(&[*address], [Type::Ptr], "the address")?;
-                require!(labels.len() == data.arms.len(), "a goto needs one label for each arm");
-                require!(labels.iter().all(|&label| self.labels.insert(label)), "a label belongs to two arms");
-            }
-            Test::Selector(cases) => {
-                verify_cases(cases, Type::I32, data.arms.len())?;
-                pending.fill(Some(Vec::new()));
-                for selector in before.selector.ok_or("a gamma tests a selector, but none is pending")? {
-                    pending[Case::choose(cases, selector.into())].get_or_insert_default().push(selector);
-                }
-            }
-        }
-
+        let pending = self.test(data, before.selector)?;
         self.claim_outputs(NodeKind::Gamma(gamma))?;
         let mut consumes = false;
         let mut selectors = Some(Vec::new());
@@ -219,6 +196,39 @@ impl Verifier<'_> {
         Ok((consumes, selectors))
     }
 
+    /// Checks what a gamma tests, and returns what is pending at the start of each arm.
+    fn test(&mut self, data: &GammaData, before: Pending) -> Result<Vec<Pending>, Fault> {
+        let mut pending: Vec<Pending> = vec![None; data.arms.len()];
+        require!(!data.arms.is_empty(), "a gamma needs an arm");
+        match &data.test {
+            Test::Bool(cond) => {
+                self.expect(&[*cond], [Type::Bool], "the condition")?;
+                require!(data.arms.len() == 2, "a test of a bool has two arms");
+            }
+            Test::Switch(value, cases) => {
+                verify_cases(cases, verify_operand(&self.lambda.dfg, *value, self.symbols)?, data.arms.len())?;
+                self.check_in_scope(*value)?;
+            }
+            Test::Goto(address, labels) => {
+                self.expect(&[*address], [Type::Ptr], "the address")?;
+                require!(labels.len() == data.arms.len(), "a goto needs one label for each arm");
+                for &label in labels {
+                    verify_label(label)?;
+                    require!(self.labels.insert(label), "a label belongs to two arms");
+                }
+            }
+            Test::Selector(cases) => {
+                verify_cases(cases, Type::I32, data.arms.len())?;
+                pending.fill(Some(Vec::new()));
+                for selector in before.ok_or("a gamma tests a selector, but none is pending")? {
+                    pending[Case::choose(cases, selector.into())].get_or_insert_default().push(selector);
+                }
+            }
+        }
+        Ok(pending)
+    }
+
+    /// Returns the selector that the theta gives.
     fn theta(&mut self, theta: Theta, pending: Pending) -> Result<Pending, Fault> {
         self.place = NodeKind::Theta(theta).place(&self.lambda.dfg);
         let data = self.lambda.thetas.get(theta).ok_or_else(|| format!("{theta} does not exist"))?;

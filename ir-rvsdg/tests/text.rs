@@ -2,7 +2,7 @@
 
 use rivus_ir_cfg::generate::{self, for_each_seed};
 use rivus_ir_cfg::text::{self as cfg_text, Kind};
-use rivus_ir_cfg::{Emit, IntCond, Op, Signature, Type, Value};
+use rivus_ir_cfg::{Emit, File, IntCond, Location, Op, Scope, Signature, SourceLoc, Type, Value};
 use rivus_ir_rvsdg::interpret::run;
 use rivus_ir_rvsdg::text::{parse_lambda, parse_module, print_lambda, print_module};
 use rivus_ir_rvsdg::verify::{verify_lambda, verify_module};
@@ -28,6 +28,27 @@ fn every_construct_survives_and_runs() {
 }
 
 #[test]
+fn an_undefined_condition_survives() {
+    let text = EVERYTHING.replace("gamma if v0", "gamma if undef").replace("while false", "while undef");
+    assert_eq!(print_module(&parse(&text)), text);
+}
+
+#[test]
+fn a_tail_call_of_the_host_ends_the_lambda() {
+    let module = parse(
+        "rivus rvsdg 1
+        func @putchar(i32) -> i32
+        lambda @f() -> i32 {
+            enter
+            x = call must_tail @putchar(65)
+            return 7
+        }",
+    );
+    assert_eq!(run(&module, "f", &[]), Ok(vec![65]));
+    assert_eq!(run(&module.into_cfg(), "f", &[]), Ok(vec![65]));
+}
+
+#[test]
 fn states_and_phis_may_be_left_out() {
     let without_states = |line: &str| match line.split_once(" | ") {
         Some((node, states)) => format!("{node}{}\n", if states.ends_with('{') { " {" } else { "" }),
@@ -47,6 +68,7 @@ fn planted_faults_are_refused_at_their_line() {
         ("enter v0: i32", "enter v0: i32, extra: i8", 8, "the parameters must be (i32)"),
         ("gamma goto v1", "gamma goto v0", 12, "the address must be (ptr)"),
         ("[label1]", "[label0]", 12, "a label belongs to two arms"),
+        ("[label1]", "[label4000000000]", 12, "past the limit"),
         ("yield v2 = v3", "yield v2 = v1", 15, "the value of an exit variable must be (i32)"),
         ("yield v2 = v3", "yield v2 = v3, v2 = 0", 15, "binds a value twice"),
         ("yield v4 = v2", "yield v2 = v2", 22, "no exit variable of its owner"),
@@ -80,11 +102,18 @@ fn planted_faults_are_refused_at_their_line() {
 #[test]
 fn faults_that_text_cannot_hold_are_refused() {
     type Plant = fn(&mut Lambda);
-    let faults: [(Plant, &str); 9] = [
+    let faults: [(Plant, &str); 10] = [
         (|lambda| lambda.regions[Region::BODY].nodes[0].input = None.into(), "exactly if it is not pure"),
         (|lambda| lambda.regions[Region::BODY].nodes[2].input = State::ENTRY.into(), "must use the latest state"),
         (|lambda| lambda.regions[Region::BODY].nodes[1].output = None.into(), "exactly if its effects are ordered"),
         (|lambda| lambda.regions[Region::BODY].nodes[1].output = State::ENTRY.into(), "produced twice"),
+        (
+            |lambda| {
+                let (scope, file, inlined_at) = (Scope::from_u32(0), File::FIRST, SourceLoc::NONE);
+                lambda.dfg.locations.add(Location { scope, file, line: 1, column: 1, inlined_at });
+            },
+            "scope0, which is not a function",
+        ),
         (|lambda| lambda.regions[Region::BODY].state = State::ENTRY, "must end with the state"),
         (|lambda| lambda.regions[Region::from_u32(1)].diverges = true, "diverges, but gives results"),
         (|lambda| lambda.gammas[Gamma::from_u32(1)].arms[0].region = Region::BODY, "two owners"),
@@ -186,7 +215,12 @@ fn pictures_show_derived_variables_and_keep_names_text() {
 
 #[test]
 fn the_examples_in_the_manual_are_what_the_printers_give() {
-    let manual = [include_str!("../../docs/cfg-ir.md"), include_str!("../../docs/rvsdg-ir.md")].concat();
+    let manual = [
+        include_str!("../../docs/cfg-ir.md"),
+        include_str!("../../docs/rvsdg-ir.md"),
+        include_str!("../../docs/exceptions.md"),
+    ]
+    .concat();
     let examples: Vec<&str> = manual.split("```").filter_map(|part| part.strip_prefix("riv\n")).collect();
     assert!(!examples.is_empty());
     for example in examples {

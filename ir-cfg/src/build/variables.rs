@@ -136,9 +136,11 @@ impl Variables {
             construction.construct(variable, history.ty, accesses);
         }
         let mut substitution = construction.substitution;
-        // No variable was traced through a block that is never reached.
-        for block in function.blocks.keys().filter(|&block| !graph.is_reachable(block)) {
-            function.blocks[block].terminator = Terminator::Unreachable;
+        // No variable was traced through a block that is never reached, so its edges lack the new arguments.
+        for (block, data) in &mut function.blocks {
+            if !graph.is_reachable(block) && !data.terminator.edges().is_empty() {
+                data.terminator = Terminator::Unreachable;
+            }
         }
         function.map_uses(|value| substitution.resolve(value));
     }

@@ -44,6 +44,16 @@ impl<C: Code> Activation<'_, C> {
         self.call_results.insert(call, returned.chain([exception, selector, 1.into()]).collect());
     }
 
+    /// The results of a `must_tail` call of a host function that has just run. Any other callee replaces its caller.
+    fn results_of_tail_call(&mut self) -> Option<Vec<Datum>> {
+        let dfg = self.frame.dfg;
+        let call = self.current.filter(|&call| dfg[call].flags.contains(Flags::MUST_TAIL))?;
+        Some(match dfg.ty(call) {
+            Type::Void => self.call_results.remove(&call).unwrap_or_default(),
+            _ => vec![self.frame.get(call)],
+        })
+    }
+
     /// Ends the call instruction that is running.
     fn receive(&mut self, mut results: Vec<Datum>) -> Result<(), Stop> {
         let call = self.current.expect("a call is running");
@@ -93,31 +103,37 @@ impl<'p, P: Program> Interpreter<'p, P> {
         loop {
             self.fuel = self.fuel.checked_sub(1).ok_or(Stop::OutOfFuel)?;
             let top = self.stack.last_mut().expect("a function is running");
-            match top.code.advance(&mut top.cursor, &mut top.frame)? {
-                Step::Continue => {}
-                Step::Execute(value) => {
-                    top.current = Some(value);
-                    let inst = &top.frame.dfg[value];
-                    if inst.op == Op::Call {
-                        self.start_call(value)?;
-                    } else if inst.op == Op::Resume {
-                        let exception = top.frame.get(inst.args[0]).defined("an exception")?;
-                        self.unwind(exception, self.stack.len() - 1)?;
-                    } else {
-                        let result = top.execute(inst, &mut self.world.memory)?;
-                        top.frame.set(value, result);
-                    }
-                }
-                Step::Return(values) => {
-                    let results = values.iter().map(|&value| top.frame.get(value)).collect();
-                    self.unwind_to(self.stack.len() - 1);
-                    match self.stack.last_mut() {
-                        Some(caller) => caller.receive(results)?,
-                        None => return Ok(results),
-                    }
-                }
+            let returned = match top.code.advance(&mut top.cursor, &mut top.frame)? {
+                Step::Continue => None,
+                Step::Return(values) => Some(values.iter().map(|&value| top.frame.get(value)).collect()),
+                Step::Execute(value) => self.start_instruction(value)?,
+            };
+            let Some(results) = returned else { continue };
+            self.unwind_to(self.stack.len() - 1);
+            match self.stack.last_mut() {
+                Some(caller) => caller.receive(results)?,
+                None => return Ok(results),
             }
         }
+    }
+
+    /// Gives the results of the running function if the instruction ends it.
+    fn start_instruction(&mut self, value: Value) -> Result<Option<Vec<Datum>>, Stop> {
+        let top = self.stack.last_mut().expect("a function is running");
+        top.current = Some(value);
+        let inst = &top.frame.dfg[value];
+        match inst.op {
+            Op::Call => return self.start_call(value).map(|()| self.top().results_of_tail_call()),
+            Op::Resume => {
+                let exception = top.frame.get(inst.args[0]).defined("an exception")?;
+                self.unwind(exception, self.stack.len() - 1)?;
+            }
+            _ => {
+                let result = top.execute(inst, &mut self.world.memory)?;
+                top.frame.set(value, result);
+            }
+        }
+        Ok(None)
     }
 
     /// Ends every call but the outermost `depth`.

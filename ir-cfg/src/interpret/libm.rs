@@ -33,8 +33,23 @@ macro_rules! apply {
             ("pow", &[x, y]) => x.powf(y),
             ("hypot", &[x, y]) => x.hypot(y),
             ("fmod", &[x, y]) => x % y,
-            ("fmin", &[x, y]) => x.min(y),
-            ("fmax", &[x, y]) => x.max(y),
+            // The older names prefer a number to a NaN, and C23's a NaN to a number. For all, -0 is less than 0.
+            ("fmin" | "fmax", &[x, y]) if x.is_nan() || y.is_nan() => {
+                if x.is_nan() {
+                    y
+                } else {
+                    x
+                }
+            }
+            ("fminimum" | "fmaximum", &[x, y]) if x.is_nan() || y.is_nan() => {
+                if x.is_nan() {
+                    x
+                } else {
+                    y
+                }
+            }
+            ("fmin" | "fminimum", &[x, y]) => std::cmp::min_by(x, y, <$float>::total_cmp),
+            ("fmax" | "fmaximum", &[x, y]) => std::cmp::max_by(x, y, <$float>::total_cmp),
             ("copysign", &[x, y]) => x.copysign(y),
             ("fma", &[x, y, z]) => x.mul_add(y, z),
             _ => return None,
@@ -60,5 +75,15 @@ mod tests {
         assert_eq!(call("pow", &[2f64.to_bits(), 3f64.to_bits()]), Some(8f64.to_bits()));
         assert_eq!(call("sqrtf", &[9f32.to_bits().into()]), Some(3f32.to_bits().into()));
         assert_eq!((call("sqrt", &[]), call("sqrtl", &[0])), (None, None));
+    }
+
+    #[test]
+    fn extremes_order_zeros_and_differ_on_nans() {
+        let single = |name, args: [f32; 2]| call(name, &args.map(|arg| arg.to_bits().into())).unwrap() as u32;
+        let double = |name, args: [f64; 2]| call(name, &args.map(f64::to_bits)).unwrap();
+        assert_eq!(single("fminf", [0.0, -0.0]), (-0f32).to_bits());
+        assert_eq!(double("fmaximum", [0.0, -0.0]), 0f64.to_bits());
+        assert_eq!(double("fmax", [f64::NAN, 1.0]), 1f64.to_bits());
+        assert_eq!(single("fminimumf", [1.0, f32::NAN]), f32::NAN.to_bits());
     }
 }

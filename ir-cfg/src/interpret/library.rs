@@ -1,6 +1,6 @@
 //! The functions of the C library that are built in.
 
-use super::{Stop, World, libm, printf};
+use super::{Memory, Stop, World, libm, printf};
 
 /// Runs a built-in function. One without a result gives zero.
 pub(super) fn call(name: &str, args: &[u128], world: &mut World) -> Result<u64, Stop> {
@@ -28,27 +28,16 @@ pub(super) fn call(name: &str, args: &[u128], world: &mut World) -> Result<u64, 
         ("memmove", &[to, from, length]) => memory.copy(to, from, length).map(|()| to)?,
         ("memset", &[to, byte, length]) => memory.fill(to, u128::from(byte).into(), length).map(|()| to)?,
         ("memcmp" | "bcmp", &[a, b, length]) => memory.read(a, length)?.cmp(memory.read(b, length)?) as u64,
-        ("memchr", &[start, byte, length]) => find(start, memory.read(start, length)?, byte),
+        ("memchr", &[start, byte, length]) => find(memory, start, length, byte)?,
         ("strlen", &[start]) => string(start)?.len() as u64,
         ("strcmp", &[a, b]) => string(a)?.cmp(string(b)?) as u64,
         ("strncmp", &[a, b, limit]) => memory.read_string(a, limit)?.cmp(memory.read_string(b, limit)?) as u64,
-        ("strchr", &[start, byte]) => find(start, memory.read(start, string(start)?.len() as u64 + 1)?, byte),
+        ("strchr", &[start, byte]) => find(memory, start, string(start)?.len() as u64 + 1, byte)?,
         ("strcpy" | "strcat", &[to, from]) => {
             let end = if name == "strcat" { to + string(to)?.len() as u64 } else { to };
             memory.copy_apart(end, from, string(from)?.len() as u64 + 1).map(|()| to)?
         }
         ("atoi" | "atol", &[start]) | ("strtol", &[start, 0, 10]) => decimal(string(start)?) as u64,
-
-        ("fmin" | "fmax" | "fminimum" | "fmaximum", &[a, b]) => {
-            let pair = [a, b].map(f64::from_bits);
-            let sign = if name.starts_with("fmin") { 1 } else { -1 };
-            // C23's longer names prefer a NaN to a number, and the older ones a number to a NaN.
-            let takes_first = match pair.map(f64::is_nan) {
-                [false, false] => pair[0].total_cmp(&pair[1]) as i32 != sign,
-                [is_first_nan, _] => is_first_nan == name.ends_with("imum"),
-            };
-            if takes_first { a } else { b }
-        }
 
         ("putchar", &[byte]) => {
             output.push(byte as u8);
@@ -68,9 +57,14 @@ pub(super) fn call(name: &str, args: &[u128], world: &mut World) -> Result<u64, 
     })
 }
 
-/// The address of a byte among those that lie at `start`, or null.
-fn find(start: u64, bytes: &[u8], wanted: u64) -> u64 {
-    bytes.iter().position(|&byte| byte == wanted as u8).map_or(0, |index| start + index as u64)
+/// The address of a byte among the `length` at `start`, or null. As in C, those after it are not read.
+fn find(memory: &Memory, start: u64, length: u64, wanted: u64) -> Result<u64, Stop> {
+    for address in (0..length).map(|index| start.wrapping_add(index)) {
+        if memory.read(address, 1)? == [wanted as u8] {
+            return Ok(address);
+        }
+    }
+    Ok(0)
 }
 
 /// The number at the start of `text`, or the nearest that fits.

@@ -43,6 +43,8 @@ pub(super) enum Origin {
     Null,
     Dead,
     Function(Symbol),
+    /// A function that a resolver would choose.
+    Indirect,
     /// Data that another module defines.
     Foreign,
     Constant,
@@ -102,6 +104,7 @@ impl Memory {
             addresses.push(match &data.kind {
                 _ if !data.defined && data.linkage == Linkage::Weak => 0,
                 SymbolKind::Function { .. } => memory.allocate(0, Origin::Function(symbol))?,
+                SymbolKind::Indirect { .. } => memory.allocate(0, Origin::Indirect)?,
                 SymbolKind::Data(contents) if data.defined => memory.allocate(contents.size, Origin::Variable)?,
                 _ => memory.allocate(0, Origin::Foreign)?,
             });
@@ -135,6 +138,7 @@ impl Memory {
     pub(super) fn function_at(&self, address: u64) -> Result<Symbol, Stop> {
         match self.origin_at(address) {
             Some(Origin::Function(symbol)) => Ok(symbol),
+            Some(Origin::Indirect) => Err(Stop::Unsupported("a call of an indirect function".into())),
             _ => Err(Stop::undefined("the callee is not a function")),
         }
     }
@@ -237,7 +241,8 @@ impl Memory {
         })
     }
 
-    /// The bytes of a range, and their poison bits, which may be missing if none is set. No bytes are anywhere.
+    /// The bytes of a range, and their poison bits, which may be missing if none is set.
+    /// An empty range is valid at any address.
     fn read_raw(&self, address: u64, length: u64) -> Result<(&[u8], &[bool]), Stop> {
         if length == 0 {
             return Ok((&[], &[]));

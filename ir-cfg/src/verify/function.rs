@@ -1,7 +1,9 @@
 //! The rules for blocks, edges and dominance.
 
-use super::inst::verify_label;
-use super::{Fault, Place, VerifyError, verify_cases, verify_definition, verify_inst, verify_operand, verify_operands};
+use super::{
+    Fault, Place, VerifyError, verify_cases, verify_definition, verify_inst, verify_label, verify_locations,
+    verify_operand, verify_operands,
+};
 use crate::analysis::{Dominators, FlowGraph};
 use crate::{Block, Flags, Function, Label, Op, Symbols, Terminator, Type, Value, require};
 use cranelift_entity::EntityRef;
@@ -42,8 +44,7 @@ impl Verifier<'_> {
         let function = self.function;
         verify_definition(function.symbol, &function.signature, self.symbols)?;
         require!(!function.blocks.is_empty(), "it has no entry block");
-        let locations = &function.dfg.locations;
-        locations.iter().try_for_each(|(loc, _)| locations.check(loc, &self.symbols.sources))?;
+        verify_locations(&function.dfg, self.symbols)?;
         function.blocks.keys().try_for_each(|block| self.note_definitions(block))?;
 
         self.place = Place::Block(Block::ENTRY);

@@ -85,8 +85,13 @@ pub fn verify_cases(cases: &[Case], ty: Type, choices: usize) -> Result<(), Faul
     Ok(())
 }
 
+/// Checks that the line information of a function names only what exists.
+pub fn verify_locations(dfg: &Dfg, symbols: &Symbols) -> Result<(), Fault> {
+    dfg.locations.iter().try_for_each(|(loc, _)| dfg.locations.check(loc, &symbols.sources))
+}
+
 /// Checks that each parameter and result can be passed as it asks.
-pub fn verify_signature(signature: &Signature) -> Result<(), Fault> {
+pub(super) fn verify_signature(signature: &Signature) -> Result<(), Fault> {
     require!(signature.fits_convention(), "the calling convention has no place for a parameter or a result");
     for &AbiParam { ty, passing, promises } in signature.params.iter().chain(&signature.results) {
         require!(ty != Type::Void, "a parameter or result cannot be void");
@@ -148,7 +153,8 @@ pub(super) fn verify_alignment(align: u64) -> Result<(), Fault> {
     Ok(())
 }
 
-pub(super) fn verify_label(label: Label) -> Result<(), Fault> {
+/// Checks that a label is within the limit.
+pub fn verify_label(label: Label) -> Result<(), Fault> {
     require!(label.index() < 1 << 24, "{label} is past the limit of 2^24 labels");
     Ok(())
 }

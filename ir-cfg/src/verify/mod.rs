@@ -8,7 +8,7 @@ mod inst;
 mod symbols;
 
 pub use function::verify_function;
-pub use inst::{verify_cases, verify_inst, verify_operand, verify_operands, verify_signature};
+pub use inst::{verify_cases, verify_inst, verify_label, verify_locations, verify_operand, verify_operands};
 pub use symbols::{verify_definition, verify_symbols};
 
 use crate::{Block, Module, Op, SourceLoc, Symbol, SymbolKind, Symbols, Value};

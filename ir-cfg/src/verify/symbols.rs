@@ -1,7 +1,7 @@
 //! The rules for symbols and data.
 
-use super::inst::{verify_alignment, verify_label, verify_reference};
-use super::{Fault, Place, VerifyError, verify_signature};
+use super::inst::{verify_alignment, verify_label, verify_reference, verify_signature};
+use super::{Fault, Place, VerifyError};
 use crate::{Data, Linkage, Signature, Symbol, SymbolData, SymbolKind, Symbols, Type, require};
 
 /// Checks everything in a module but its code.
@@ -21,9 +21,7 @@ pub fn verify_symbols(symbols: &Symbols) -> Result<(), VerifyError> {
 
 /// Checks that code with this signature can be the definition of `symbol`.
 pub fn verify_definition(symbol: Symbol, signature: &Signature, symbols: &Symbols) -> Result<(), Fault> {
-    let Some(SymbolKind::Function { signature: declared, .. }) = symbols.get(symbol).map(|data| &data.kind) else {
-        return Err("it has code but is not a function".into());
-    };
+    let declared = symbols.signature(symbol).ok_or("it has code but is not a function")?;
     // Lowering splits values that are wider than a register, in the code alone.
     let is_split = declared.params.iter().chain(&declared.results).any(|it| matches!(it.ty, Type::I128 | Type::V256));
     require!(is_split || **declared == *signature, "the code and the symbol have different signatures");

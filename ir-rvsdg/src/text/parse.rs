@@ -8,7 +8,7 @@ use crate::{
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::text::{InstParser, Kind, Outline, ParseError, Scanner};
 use rivus_ir_cfg::verify::Place;
-use rivus_ir_cfg::{Symbol, SymbolKind, Symbols, Type, Value, Values};
+use rivus_ir_cfg::{Symbol, Symbols, Type, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -63,9 +63,7 @@ fn check_phis(written: &[(Scanner<'_>, Vec<Symbol>)], module: &Module) -> Result
 }
 
 fn parse_body(symbol: Symbol, start: Scanner<'_>, symbols: &Symbols) -> Result<Lambda> {
-    let SymbolKind::Function { signature, .. } = &symbols[symbol].kind else {
-        unreachable!("only functions have code")
-    };
+    let signature = symbols.signature(symbol).expect("only functions have code");
     let mut parser = BodyParser {
         text: InstParser::new(start, symbols)?,
         lambda: Lambda::new(symbol, signature.clone()),
@@ -189,6 +187,7 @@ impl<'t> BodyParser<'t, '_> {
         let kind = self.text.scanner.word_as("`if`, `switch`, `goto` or `selector`", known)?;
         let value = match kind {
             "selector" => Value::NONE,
+            "if" => self.text.operand(Some(Type::Bool))?,
             "goto" => self.text.operand(Some(Type::Ptr))?,
             _ => self.text.operand(None)?,
         };

@@ -228,7 +228,7 @@ pub(crate) fn put_test(text: &mut InstPrinter<'_>, test: &Test) {
 pub(crate) fn arm_headings(text: &InstPrinter<'_>, gamma: &GammaData) -> Vec<String> {
     match &gamma.test {
         Test::Bool(_) => vec!["[true]".into(), "[false]".into()],
-        Test::Switch(value, cases) => InstPrinter::case_lists(text.tested_type(*value), cases, gamma.arms.len()),
+        Test::Switch(value, cases) => InstPrinter::case_lists(text.type_of(*value), cases, gamma.arms.len()),
         Test::Selector(cases) => InstPrinter::case_lists(Type::I64, cases, gamma.arms.len()),
         Test::Goto(_, labels) => labels.iter().map(|label| format!("[{label}]")).collect(),
     }

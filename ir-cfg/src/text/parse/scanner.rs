@@ -121,7 +121,7 @@ impl<'t> Scanner<'t> {
 
     /// Takes the next word if `meaning` knows it.
     #[inline]
-    pub fn eat_word_as<T>(&mut self, meaning: impl FnOnce(&'t str) -> Option<T>) -> Option<T> {
+    pub(super) fn eat_word_as<T>(&mut self, meaning: impl FnOnce(&'t str) -> Option<T>) -> Option<T> {
         let word = self.peek_word();
         meaning(word).inspect(|_| self.advance(word.len()))
     }
@@ -150,7 +150,7 @@ impl<'t> Scanner<'t> {
     }
 
     /// Takes a type, if one is next.
-    pub fn eat_type(&mut self) -> Option<Type> {
+    pub(super) fn eat_type(&mut self) -> Option<Type> {
         self.eat_word_as(type_named)
     }
 
@@ -179,6 +179,9 @@ impl<'t> Scanner<'t> {
             return self.decimal_float(ty);
         }
         let (negative, magnitude) = self.magnitude()?;
+        if negative && ty == Type::V256 {
+            return Err(start.error("a v256 constant has a zero upper half, so it cannot be negative"));
+        }
         let (limit, bits) =
             if negative { (ty.mask() / 2 + 1, magnitude.wrapping_neg() & ty.mask()) } else { (ty.mask(), magnitude) };
         if magnitude <= limit { Ok(bits) } else { Err(start.error(format!("this number does not fit {ty}"))) }

@@ -4,7 +4,8 @@ use super::symbols::{SymbolName, put_keywords, put_offset, put_signature};
 use crate::text::syntax::implied_type;
 use crate::verify::Place;
 use crate::{
-    Case, Clause, Dfg, Handler, Inst, Op, Slot, SourceLoc, Symbol, SymbolKind, Symbols, Type, Unwinding, Value, Weight,
+    Case, Clause, Dfg, FloatCond, Handler, Inst, IntCond, Lanes, Op, RmwOp, Slot, SourceLoc, Symbol, Symbols, Type,
+    Unwinding, Value, Weight,
 };
 use cranelift_entity::EntityRef;
 use indexmap::IndexSet;
@@ -30,6 +31,8 @@ pub struct InstPrinter<'a> {
 }
 
 const UNNUMBERED: u32 = u32::MAX;
+/// What stands for a value or an immediate that does not exist.
+const MISSING: &str = "<missing>";
 /// What ends the line of a marked place.
 pub(crate) const MARK: &str = "  ; <-- here";
 
@@ -88,7 +91,7 @@ impl<'a> InstPrinter<'a> {
     /// The name and type of a value, where it is defined: `v1: i32`.
     pub fn definition(&mut self, value: Value) {
         self.number(value);
-        let number = self.numbers[value.index()];
+        let Some(&number) = self.numbers.get(value.index()) else { return self.out.push_str(MISSING) };
         self.defined = number.saturating_add(1);
         put!(self.out, "v{number}");
         if self.dfg.ty(value) != Type::Void {
@@ -108,16 +111,16 @@ impl<'a> InstPrinter<'a> {
 
     /// The part of an instruction after the `=`.
     pub fn operation(&mut self, value: Value) {
-        let inst = &self.dfg[value];
+        let Some(inst) = self.row(value) else { return self.out.push_str(MISSING) };
         self.reach(Place::Inst(value, inst.op, inst.loc));
         self.out.push_str(inst.op.name());
         if !inst.op.lanes().is_empty() {
-            put!(self.out, " {}", inst.lanes().name());
+            self.keyword(Lanes::ALL, inst.imm >> 8, Lanes::name);
         }
         match inst.op {
-            Op::Icmp | Op::VIcmp => put!(self.out, " {}", inst.int_cond().name()),
-            Op::Fcmp | Op::VFcmp => put!(self.out, " {}", inst.float_cond().name()),
-            Op::AtomicRmw => put!(self.out, " {}", inst.rmw_op().name()),
+            Op::Icmp | Op::VIcmp => self.keyword(IntCond::ALL, inst.imm & 0xff, IntCond::name),
+            Op::Fcmp | Op::VFcmp => self.keyword(FloatCond::ALL, inst.imm & 0xff, FloatCond::name),
+            Op::AtomicRmw => self.keyword(RmwOp::ALL, inst.imm, RmwOp::name),
             _ => {}
         }
         put_keywords(&mut self.out, inst.flags);
@@ -155,9 +158,10 @@ impl<'a> InstPrinter<'a> {
 
     /// A use of a value. A literal is printed with its type, unless that is `implied` by its place.
     pub fn operand(&mut self, value: Value, implied: Option<Type>) {
-        let Some(&number) = self.numbers.get(value.index()) else { return self.out.push_str("<missing>") };
+        let Some(&number) = self.numbers.get(value.index()) else { return self.out.push_str(MISSING) };
         let inst = &self.dfg[value];
         match inst.op {
+            op if op.is_leaf() && !self.dfg.is_intact_leaf(value) => put!(self.out, "<changed {op}>"),
             Op::Const | Op::Undef => self.literal(value, implied),
             Op::SymbolAddr => {
                 put!(self.out, "{}", SymbolName(self.symbols, inst.symbol()));
@@ -189,9 +193,9 @@ impl<'a> InstPrinter<'a> {
         }
     }
 
-    /// The type of a value that a switch tests, even if it is missing.
-    pub fn tested_type(&self, value: Value) -> Type {
-        if value.index() < self.dfg.len() { self.dfg.ty(value) } else { Type::I64 }
+    /// The type of a value, or `i64` if it is missing.
+    pub fn type_of(&self, value: Value) -> Type {
+        self.row(value).map_or(Type::I64, |inst| inst.ty)
     }
 
     /// For each edge or arm of a switch on a `ty`, the list that leads to it: `[default]`, `[1, -2]`.
@@ -208,8 +212,17 @@ impl<'a> InstPrinter<'a> {
         lists
     }
 
+    fn row(&self, value: Value) -> Option<&'a Inst> {
+        (value.index() < self.dfg.len()).then(|| &self.dfg[value])
+    }
+
+    /// The variant of an enumeration that an immediate chooses.
+    fn keyword<T: Copy>(&mut self, all: &[T], index: u64, name: fn(T) -> &'static str) {
+        put!(self.out, " {}", all.get(index as usize).map_or(MISSING, |&variant| name(variant)));
+    }
+
     fn needs_name(&self, value: Value) -> bool {
-        let inst = &self.dfg[value];
+        let Some(inst) = self.row(value) else { return false };
         inst.ty != Type::Void || self.dfg.try_signature(inst).is_some_and(|signature| !signature.results.is_empty())
     }
 
@@ -233,13 +246,12 @@ impl<'a> InstPrinter<'a> {
 
     fn call(&mut self, call: &Inst) {
         let (Some(signature), [callee, args @ ..]) = (self.dfg.try_signature(call), self.dfg.args_of(call)) else {
-            return self.out.push_str(" <missing>");
+            return put!(self.out, " {MISSING}");
         };
-        let is_symbol = callee.index() < self.dfg.len() && self.dfg[*callee].op == Op::SymbolAddr;
-        let declared = is_symbol.then(|| self.symbols.get(self.dfg[*callee].symbol())).flatten().map(|data| &data.kind);
+        let declared = self.row(*callee).and_then(|address| self.symbols.signature(address.symbol_of(Op::SymbolAddr)?));
         self.out.push(' ');
         let plain = signature.handler().map_or(signature.clone(), |_| signature.with_unwinding(Unwinding::Passes));
-        if !matches!(declared, Some(SymbolKind::Function { signature: declared, .. }) if *declared == plain) {
+        if declared != Some(&plain) {
             put_signature(&mut self.out, signature);
             self.out.push_str(" to ");
         }

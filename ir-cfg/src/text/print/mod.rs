@@ -24,6 +24,7 @@ use crate::analysis::FlowGraph;
 use crate::verify::Place;
 use crate::{Block, Edge, Function, Module, Symbols, Terminator, Type};
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 /// The text of a module.
 pub fn print_module(module: &Module) -> String {
@@ -54,6 +55,9 @@ pub(crate) fn print_function_marked(function: &Function, symbols: &Symbols, mark
 
 /// Prints the reachable blocks in reverse postorder, and then the others.
 fn print_body(function: &Function, symbols: &Symbols, marked: Place) -> String {
+    if function.blocks.is_empty() {
+        return String::new();
+    }
     let targets = |block| function.edges(block).iter().map(|edge| edge.target);
     let graph =
         FlowGraph::new(function.blocks.len(), |block| targets(block).filter(|&to| function.blocks.is_valid(to)));
@@ -118,9 +122,8 @@ impl BodyPrinter<'_> {
             Terminator::Switch { value, cases, edges } => {
                 self.text.out.push_str("switch ");
                 self.text.operand(*value, None);
-                for (edge, cases) in
-                    edges.iter().zip(InstPrinter::case_lists(self.text.tested_type(*value), cases, edges.len()))
-                {
+                let lists = InstPrinter::case_lists(self.text.type_of(*value), cases, edges.len());
+                for (edge, cases) in edges.iter().zip(lists) {
                     put!(self.text.out, ",\n        {cases} ");
                     self.edge(edge);
                 }
@@ -148,7 +151,8 @@ impl BodyPrinter<'_> {
         put!(self.text.out, "b{}", self.numbers[edge.target.index()]);
         if !edge.args.is_empty() {
             self.text.out.push('(');
-            self.text.operands(&edge.args, target.params.iter().map(|&param| self.function.dfg.ty(param)));
+            let types: SmallVec<[Type; 16]> = target.params.iter().map(|&param| self.text.type_of(param)).collect();
+            self.text.operands(&edge.args, types.into_iter());
             self.text.out.push(')');
         }
         self.text.weight(edge.weight);
