@@ -5,7 +5,7 @@
 
 use crate::{Arm, Gamma, Lambda, NodeKind, Region, Repeat, Selector, Test, Theta, descend};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rivus_ir_cfg::analysis::{FREQUENCY_RANGE, Prospect, estimate_probabilities, expected_trips};
+use rivus_ir_cfg::analysis::{Prospect, clamp_frequency, estimate_probabilities, expected_trips};
 use rivus_ir_cfg::{Case, Symbols, Weight};
 use smallvec::{SmallVec, smallvec};
 
@@ -31,8 +31,7 @@ impl Frequencies {
 
         let mut frequencies = vec![1.0; lambda.regions.len()];
         for Visit { region, around, share } in walk.visited {
-            frequencies[region.index()] =
-                (frequencies[around.index()] * share * walk.trips[region]).clamp(FREQUENCY_RANGE.0, FREQUENCY_RANGE.1);
+            frequencies[region.index()] = clamp_frequency(frequencies[around.index()] * share * walk.trips[region]);
         }
         Frequencies(frequencies)
     }
@@ -45,6 +44,7 @@ impl Frequencies {
 }
 
 /// Selectors that may be pending, each with how often it is for one run of the innermost theta's body.
+/// Where none is pending, the whole share stands under selector 0.
 type Flow = SmallVec<[(u32, f32); 2]>;
 
 fn total(flow: &Flow) -> f32 {

@@ -1,6 +1,7 @@
 //! The forest of cycles. Any retreating edge makes one, so unlike a natural loop it may have several entries.
 
 use super::FlowGraph;
+use super::nests::Nests;
 use crate::Block;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
@@ -36,31 +37,25 @@ impl Cycles {
     /// [`Cycles::encloses`] looks through this many levels, since more would take quadratic time.
     pub(super) const MAX_HEIGHT: u32 = 12;
 
-    /// Finds the cycles.
+    /// Finds the cycles, inner ones first: each by walking back from its retreating edges, over those found before.
     pub fn new(graph: &FlowGraph) -> Cycles {
         let sources = |block: Block| graph.predecessors(block).iter().map(|edge| edge.from);
         let mut cycles: PrimaryMap<Cycle, CycleData> = PrimaryMap::new();
         let mut innermost: Vec<PackedOption<Cycle>> = vec![None.into(); graph.block_count()];
-        let mut outermost: PrimaryMap<Cycle, Cycle> = PrimaryMap::new();
+        let mut nests: Nests<Cycle> = Nests::new();
         let mut work = Vec::new();
         for &header in graph.order().iter().rev() {
             work.extend(sources(header).rev().take_while(|&latch| graph.is_retreating(latch, header)));
             if work.is_empty() {
                 continue;
             }
-            let (new, first) = (outermost.push(cycles.next_key()), graph.position(header));
+            let (new, first) = (nests.add(), graph.position(header));
             let mut data = CycleData { header, parent: None.into(), size: 1, last: first, height: 0 };
             innermost[header.index()] = new.into();
             while let Some(block) = work.pop() {
-                let entry = if let Some(mut inner) = innermost[block.index()].expand() {
-                    while outermost[inner] != inner {
-                        outermost[inner] = outermost[outermost[inner]];
-                        inner = outermost[inner];
-                    }
-                    if inner == new {
-                        continue;
-                    }
-                    (outermost[inner], cycles[inner].parent) = (new, new.into());
+                let entry = if let Some(inner) = innermost[block.index()].expand() {
+                    let Some(inner) = nests.absorb(new, inner) else { continue };
+                    cycles[inner].parent = new.into();
                     data.size += cycles[inner].size;
                     data.last = data.last.max(cycles[inner].last);
                     data.height = data.height.max(cycles[inner].height + 1);

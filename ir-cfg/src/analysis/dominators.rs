@@ -89,9 +89,11 @@ impl Dominators {
     }
 }
 
+/// A node of the tree while it grows. Nodes are named by their positions in reverse postorder.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Link {
     parent: u32,
+    /// The parent or a higher ancestor, chosen so that any climb takes logarithmically many steps.
     jump: u32,
     depth: u32,
 }
@@ -114,45 +116,75 @@ fn link_in_one_sweep(graph: &FlowGraph) -> Option<Vec<Link>> {
 
 /// A block's immediate dominator is the common one of its parent in a depth-first walk and its semidominator.
 fn link_by_semidominators(graph: &FlowGraph) -> Vec<Link> {
-    // The blocks in the walk's preorder, each with its parent's number in that order.
-    let mut visits: Vec<(Block, u32)> = Vec::with_capacity(graph.order().len());
-    let mut numbers = vec![u32::MAX; graph.block_count()];
-    let mut stack = vec![(Block::ENTRY, 0)];
-    while let Some((block, parent)) = stack.pop() {
-        if numbers[block.index()] == u32::MAX {
-            numbers[block.index()] = visits.len() as u32;
-            stack.extend(graph.successors(block).iter().map(|&to| (to, visits.len() as u32)));
-            visits.push((block, parent));
-        }
-    }
-
-    // For each finished block, an ancestor and the least semidominator on the way up to it.
-    let mut forest: Vec<(u32, u32)> = visits.iter().map(|&(_, parent)| (parent, parent)).collect();
-    let (mut semidominators, mut path) = (vec![0; visits.len()], Vec::new());
-    for number in (1..visits.len()).rev() {
-        for edge in graph.predecessors(visits[number].0) {
-            let source = numbers[edge.from.index()] as usize;
-            let mut top = source;
-            while top > number && forest[top].0 as usize > number {
-                path.push(top);
-                top = forest[top].0 as usize;
-            }
-            while let Some(below) = path.pop() {
-                forest[below] = (forest[top].0, forest[top].1.min(forest[below].1));
-                top = below;
-            }
-            forest[number].1 = forest[number].1.min(if source > number { forest[source].1 } else { source as u32 });
-        }
-        semidominators[number] = forest[number].1;
-    }
-
-    let position = |number: u32| graph.position(visits[number as usize].0);
-    let mut links = vec![Link::default(); visits.len()];
-    for (&(block, parent), semidominator) in visits.iter().zip(semidominators).skip(1) {
-        let dominator = common_ancestor(&links, position(parent), position(semidominator));
-        links[graph.position(block) as usize] = link_below(&links, dominator);
+    let walk = DepthFirst::of(graph);
+    let position = |number: u32| graph.position(walk.visits[number as usize].block);
+    let mut links = vec![Link::default(); walk.visits.len()];
+    for (visit, semidominator) in walk.visits.iter().zip(walk.semidominators(graph)).skip(1) {
+        let dominator = common_ancestor(&links, position(visit.parent), position(semidominator));
+        links[graph.position(visit.block) as usize] = link_below(&links, dominator);
     }
     links
+}
+
+/// A depth-first walk, which numbers the blocks in preorder.
+struct DepthFirst {
+    /// By number.
+    visits: Vec<Visit>,
+    /// By block.
+    numbers: Vec<u32>,
+}
+
+struct Visit {
+    block: Block,
+    /// The number of the block that the walk came from.
+    parent: u32,
+}
+
+impl DepthFirst {
+    fn of(graph: &FlowGraph) -> DepthFirst {
+        const UNVISITED: u32 = u32::MAX;
+        let (mut visits, mut numbers) = (Vec::with_capacity(graph.order().len()), vec![UNVISITED; graph.block_count()]);
+        let mut stack = vec![Visit { block: Block::ENTRY, parent: 0 }];
+        while let Some(visit) = stack.pop() {
+            if numbers[visit.block.index()] == UNVISITED {
+                let number = visits.len() as u32;
+                numbers[visit.block.index()] = number;
+                stack.extend(graph.successors(visit.block).iter().map(|&block| Visit { block, parent: number }));
+                visits.push(visit);
+            }
+        }
+        DepthFirst { visits, numbers }
+    }
+
+    /// For each number, the least one from which a path leads there through greater numbers only.
+    fn semidominators(&self, graph: &FlowGraph) -> Vec<u32> {
+        /// An ancestor of a finished block, and the least semidominator on the way up to it.
+        struct Shortcut {
+            ancestor: u32,
+            least: u32,
+        }
+        let mut forest: Vec<_> =
+            self.visits.iter().map(|it| Shortcut { ancestor: it.parent, least: it.parent }).collect();
+        let (mut semidominators, mut path) = (vec![0; self.visits.len()], Vec::new());
+        for number in (1..self.visits.len()).rev() {
+            for edge in graph.predecessors(self.visits[number].block) {
+                let source = self.numbers[edge.from.index()] as usize;
+                let mut top = source;
+                while top > number && forest[top].ancestor as usize > number {
+                    path.push(top);
+                    top = forest[top].ancestor as usize;
+                }
+                while let Some(below) = path.pop() {
+                    forest[below] = Shortcut { least: forest[top].least.min(forest[below].least), ..forest[top] };
+                    top = below;
+                }
+                let candidate = if source > number { forest[source].least } else { source as u32 };
+                forest[number].least = forest[number].least.min(candidate);
+            }
+            semidominators[number] = forest[number].least;
+        }
+        semidominators
+    }
 }
 
 fn link_below(links: &[Link], parent: u32) -> Link {

@@ -116,6 +116,7 @@ impl FlowGraph {
         &self.predecessors[span(&self.predecessor_starts, block)]
     }
 
+    /// Fills in `order` and `positions` by a depth-first walk, which uses them as its stack and allocates nothing more.
     fn number_blocks(&mut self) {
         let blocks = self.successor_starts.len() - 1;
         let steered = (blocks >= HUGE_FUNCTION).then(|| self.steer_by_numbers());

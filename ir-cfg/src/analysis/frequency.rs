@@ -8,8 +8,11 @@ use crate::{Block, Function, Symbols, Terminator, Weight};
 use cranelift_entity::EntityRef;
 use std::ops::Range;
 
-/// Keeps sums and quotients of frequencies finite.
-pub const FREQUENCY_RANGE: (f32, f32) = (1e-9, 1e15);
+/// Brings a frequency into a range where sums and quotients of them stay finite.
+#[inline]
+pub fn clamp_frequency(frequency: f32) -> f32 {
+    frequency.clamp(1e-9, 1e15)
+}
 
 /// How often the parts of a function run for each call of it. [`Symbols::heat`] says how much that matters.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +49,7 @@ impl Frequencies {
     /// How often a block runs. It is never quite zero.
     #[inline]
     pub fn block(&self, block: Block) -> f32 {
-        (self.entries(block) * self.trips(block)).clamp(FREQUENCY_RANGE.0, FREQUENCY_RANGE.1)
+        clamp_frequency(self.entries(block) * self.trips(block))
     }
 
     /// How often an edge is taken.
@@ -79,6 +82,7 @@ impl Frequencies {
         start as usize..end as usize
     }
 
+    /// Gives each edge its probability. The walk is backwards, since a guess depends on what lies ahead.
     fn weigh_edges(&mut self, function: &Function, symbols: &Symbols, graph: &FlowGraph) {
         let mut prospects = vec![Prospect::Plain; graph.block_count()];
         for &block in graph.order().iter().rev() {
@@ -111,6 +115,7 @@ impl Frequencies {
         }
     }
 
+    /// Finds the trips of each cycle, by sending one unit from its header and seeing how much comes back.
     fn measure_cycles(&mut self, function: &Function, is_counted: bool, graph: &FlowGraph) {
         for (id, cycle) in self.cycles.iter().filter(|(_, cycle)| cycle.height <= Cycles::MAX_HEIGHT) {
             let (mut repeats, mut heaviest) = (0.0, Weight(0));
@@ -135,6 +140,7 @@ impl Frequencies {
         }
     }
 
+    /// Sends one call from the entry along the forward edges. Each header multiplies what it gets by its trips.
     fn propagate(&mut self, graph: &FlowGraph) {
         self.blocks[Block::ENTRY.index()].inflow = 1.0;
         for &block in graph.order() {

@@ -1,5 +1,6 @@
 //! The forest of natural loops.
 
+use super::nests::Nests;
 use super::{Dominators, FlowGraph};
 use crate::Block;
 use cranelift_entity::packed_option::PackedOption;
@@ -32,7 +33,7 @@ impl Loops {
     pub fn new(graph: &FlowGraph, dominators: &Dominators) -> Loops {
         let innermost = vec![None.into(); graph.block_count()];
         let mut found = Loops { loops: PrimaryMap::new(), innermost, reducible: true };
-        let mut outermost: PrimaryMap<Loop, Loop> = PrimaryMap::new();
+        let mut nests = Nests::new();
         let mut work: Vec<Block> = Vec::new();
         for &header in graph.order().iter().rev() {
             for edge in graph.predecessors(header).iter().rev() {
@@ -45,7 +46,7 @@ impl Loops {
                 }
             }
             if !work.is_empty() {
-                found.claim_body(graph, header, &mut work, &mut outermost);
+                found.claim_body(graph, header, &mut work, &mut nests);
             }
         }
         found.number_in_postorder();
@@ -99,16 +100,9 @@ impl Loops {
     }
 
     /// Walks backwards from the latches in `work` to the header, stepping over loops that were found before.
-    fn claim_body(
-        &mut self,
-        graph: &FlowGraph,
-        header: Block,
-        work: &mut Vec<Block>,
-        outermost: &mut PrimaryMap<Loop, Loop>,
-    ) {
-        let new = self.loops.next_key();
+    fn claim_body(&mut self, graph: &FlowGraph, header: Block, work: &mut Vec<Block>, nests: &mut Nests<Loop>) {
+        let new = nests.add();
         self.loops.push(LoopData { header, parent: None.into(), depth: 1, first_inner: new });
-        outermost.push(new);
         self.innermost[header.index()] = new.into();
         while let Some(block) = work.pop() {
             let entry = match self.innermost(block) {
@@ -116,15 +110,8 @@ impl Loops {
                     self.innermost[block.index()] = new.into();
                     block
                 }
-                Some(mut inner) => {
-                    while outermost[inner] != inner {
-                        outermost[inner] = outermost[outermost[inner]];
-                        inner = outermost[inner];
-                    }
-                    if inner == new {
-                        continue;
-                    }
-                    outermost[inner] = new;
+                Some(inner) => {
+                    let Some(inner) = nests.absorb(new, inner) else { continue };
                     self.loops[inner].parent = new.into();
                     self.header(inner)
                 }

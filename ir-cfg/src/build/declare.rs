@@ -3,24 +3,6 @@
 use crate::{Data, DuplicateSymbol, Linkage, Signature, Symbol, SymbolData, SymbolKind, Symbols};
 use std::sync::Arc;
 
-impl Data {
-    /// These bytes, which the program only reads.
-    pub fn constant(bytes: impl Into<Vec<u8>>) -> Data {
-        Data { read_only: true, ..Data::variable(bytes) }
-    }
-
-    /// A variable that starts as these bytes.
-    pub fn variable(bytes: impl Into<Vec<u8>>) -> Data {
-        let bytes = bytes.into();
-        Data { size: bytes.len() as u64, bytes, ..Data::default() }
-    }
-
-    /// A variable that starts as `size` zeros, which take no room in an object.
-    pub fn zeros(size: u64) -> Data {
-        Data { size, ..Data::default() }
-    }
-}
-
 impl Symbols {
     /// Adds a function that is exported if the module gives it code, and imported otherwise.
     pub fn declare_function(&mut self, name: &str, signature: Arc<Signature>) -> Result<Symbol, DuplicateSymbol> {
@@ -48,13 +30,5 @@ impl Symbols {
         let symbol = self.define_data(&name.expect("numbers do not run out"), data, 1).expect("the name is free");
         self[symbol].linkage = Linkage::Internal;
         symbol
-    }
-
-    /// The signature of a symbol, if it is a function.
-    pub fn signature(&self, symbol: Symbol) -> Option<&Arc<Signature>> {
-        match &self.get(symbol)?.kind {
-            SymbolKind::Function { signature, .. } => Some(signature),
-            _ => None,
-        }
     }
 }

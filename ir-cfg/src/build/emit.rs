@@ -188,7 +188,8 @@ pub trait Emit {
     }
 
     /// A call at which the exceptions that `handler` asks for stop. Gives its results, and how it ended. A branch on
-    /// that costs nothing if it comes next; see [`Terminator::after_catching_call`](crate::Terminator::after_catching_call).
+    /// that costs nothing if it comes next; see
+    /// [`Terminator::after_catching_call`](crate::Terminator::after_catching_call).
     fn call_catching(
         &mut self,
         signature: &Signature,

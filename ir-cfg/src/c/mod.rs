@@ -32,6 +32,7 @@ mod classify;
 mod fields;
 mod prototype;
 mod types;
+pub(crate) mod va_layout;
 mod va_list;
 
 pub use prototype::Prototype;

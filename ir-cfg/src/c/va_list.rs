@@ -2,16 +2,9 @@
 
 use super::classify::{self, Piece, Registers};
 use super::types::CType;
+use super::va_layout::*;
 use crate::{Emit, Flags, Inst, IntCond, Op, Type, Value};
 
-const SIZE: u32 = 24;
-/// The fields of a `va_list`: two offsets into the saved registers, the next argument on the stack, and the registers.
-const GENERAL_OFFSET: i32 = 0;
-const VECTOR_OFFSET: i32 = 4;
-const STACK: i32 = 8;
-const SAVED_REGISTERS: i32 = 16;
-const GENERAL_END: u32 = Registers::ARGUMENTS.general * 8;
-const VECTOR_END: u32 = GENERAL_END + Registers::ARGUMENTS.vector * 16;
 const PLAIN: Flags = Flags::empty();
 
 /// The address of a `va_list`. That is also how C passes one, as to `vprintf`.
@@ -61,7 +54,8 @@ impl VaList {
     fn copy_pieces(self, b: &mut impl Emit, pieces: &[Piece], on_stack: Value, copy: Value) -> Value {
         let Registers { general, vector } = Registers::of(pieces);
         let mut fits = b.dfg_mut().bool(true);
-        let banks = [(GENERAL_OFFSET, general * 8, GENERAL_END), (VECTOR_OFFSET, vector * 16, VECTOR_END)];
+        let banks =
+            [(GENERAL_OFFSET, general * GENERAL_STEP, GENERAL_END), (VECTOR_OFFSET, vector * VECTOR_STEP, VECTOR_END)];
         for (field, bytes, end) in banks.into_iter().filter(|&(_, bytes, _)| bytes > 0) {
             let offset = b.load(Type::I32, self.0, field, PLAIN);
             let has_room = b.icmp_imm(IntCond::Ule, offset, (end - bytes).into());
@@ -69,9 +63,10 @@ impl VaList {
         }
         let saved = b.load(Type::Ptr, self.0, SAVED_REGISTERS, PLAIN);
         for piece in pieces {
-            let (field, step) = if piece.ty == Type::I64 { (GENERAL_OFFSET, 8) } else { (VECTOR_OFFSET, 16) };
+            let (field, step) =
+                if piece.ty == Type::I64 { (GENERAL_OFFSET, GENERAL_STEP) } else { (VECTOR_OFFSET, VECTOR_STEP) };
             let offset = b.load(Type::I32, self.0, field, PLAIN);
-            let next = b.binary_imm(Op::Add, offset, step);
+            let next = b.binary_imm(Op::Add, offset, step.into());
             let next = b.select(fits, next, offset);
             b.store(self.0, field, next, PLAIN);
 

@@ -5,7 +5,7 @@
 
 use super::memory::Object;
 use super::{Callee, Features, Plan};
-use crate::{Block, Dfg, Edge, Emit, Function, Inst, Op, SourceLoc, Symbol, SymbolKind, Terminator, Type, Value};
+use crate::{Block, Dfg, Edge, Emit, Function, Inst, Op, SourceLoc, Symbol, Terminator, Type, Value};
 
 /// The variable that collects the checksum.
 pub(super) const SUM: usize = 0;
@@ -52,7 +52,7 @@ pub(super) struct Arrival {
 impl<'p> Body<'p> {
     /// Gives a declared function code of about `size` statements, and returns its cost.
     pub fn define(plan: &'p mut Plan, symbol: Symbol, size: u32, group: &'p [Callee]) -> u32 {
-        let SymbolKind::Function { signature, .. } = &plan.module.symbols[symbol].kind else { unreachable!() };
+        let signature = plan.module.symbols.signature(symbol).expect("it is a function");
         let mut body = Body {
             function: Function::new(symbol, signature.clone()),
             plan,
@@ -154,13 +154,13 @@ impl<'p> Body<'p> {
             12 => self.dead_end(),
             13..=16 => self.call_statement(),
             17..=22 => self.memory_statement(),
-            26 => self.scope_exit(),
-            27..=29 if self.plan.unwinder.is_some() => self.throw_statement(),
             23..=25 => {
                 let ty = self.plan.data_type();
                 let value = self.expression(ty, 2);
                 self.observe(value);
             }
+            26 => self.scope_exit(),
+            27..=29 if self.plan.unwinder.is_some() => self.throw_statement(),
             _ => {
                 let variable = self.plan.rng.usize(1..self.variables.len());
                 self.variables[variable] = self.expression(self.ty(self.variables[variable]), 2);

@@ -2,6 +2,7 @@
 
 use super::body::{Body, SUM};
 use super::{Callee, MAX_RECURSION};
+use crate::c::va_layout::*;
 use crate::{Edge, Emit, Flags, Inst, IntCond, Op, Signature, Terminator, Type, Value};
 use std::sync::Arc;
 
@@ -95,25 +96,31 @@ impl Body<'_> {
     /// Makes variables of some of the variable arguments, reading them as System V's `va_arg` does.
     pub fn read_variadics(&mut self) {
         const PLAIN: Flags = Flags::empty();
-        let list = self.new_slot(24);
+        let list = self.new_slot(SIZE);
         self.emit(Inst::new(Op::VaStart, Type::Void, &[list]));
         for &ty in &VARIADICS[..self.plan.rng.usize(1..=VARIADICS.len())] {
-            let (field, limit, step) = if ty.is_float() { (4, 176, 16) } else { (0, 48, 8) };
+            let (field, limit, step) = if ty.is_float() {
+                (VECTOR_OFFSET, VECTOR_END, VECTOR_STEP)
+            } else {
+                (GENERAL_OFFSET, GENERAL_END, GENERAL_STEP)
+            };
             let [in_register, on_stack, join] = [(); 3].map(|()| self.function.add_block());
             let offset = self.load(Type::I32, list, field, PLAIN);
-            let cond = self.icmp_imm(IntCond::Ult, offset, limit);
+            let cond = self.icmp_imm(IntCond::Ult, offset, limit.into());
             self.terminate(Terminator::Branch { cond, edges: [in_register, on_stack].map(|to| Edge::new(to, &[])) });
 
             self.block = in_register;
-            let (area, distance) = (self.load(Type::Ptr, list, 16, PLAIN), self.cast(Op::ZExt, Type::I64, offset));
-            let (address, next) = (self.binary(Op::PtrAdd, area, distance), self.binary_imm(Op::Add, offset, step));
+            let (area, distance) =
+                (self.load(Type::Ptr, list, SAVED_REGISTERS, PLAIN), self.cast(Op::ZExt, Type::I64, offset));
+            let (address, next) =
+                (self.binary(Op::PtrAdd, area, distance), self.binary_imm(Op::Add, offset, step.into()));
             self.store(list, field, next, PLAIN);
             self.terminate(Terminator::jump(join, &[address]));
 
             self.block = on_stack;
-            let address = self.load(Type::Ptr, list, 8, PLAIN);
+            let address = self.load(Type::Ptr, list, STACK, PLAIN);
             let next = self.ptr_offset(address, 8);
-            self.store(list, 8, next, PLAIN);
+            self.store(list, STACK, next, PLAIN);
             self.terminate(Terminator::jump(join, &[address]));
 
             self.block = join;

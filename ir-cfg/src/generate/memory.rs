@@ -58,7 +58,9 @@ impl Body<'_> {
     /// Mixes the contents of some slots into the checksum, and those of every global if asked.
     pub fn observe_objects(&mut self, globals_too: bool) {
         for (index, object) in self.objects.clone().into_iter().enumerate() {
-            if if index < self.plan.globals.len() { globals_too && object.writable } else { self.plan.rng.bool() } {
+            let is_global = index < self.plan.globals.len();
+            let is_observed = if is_global { globals_too && object.writable } else { self.plan.rng.bool() };
+            if is_observed {
                 let ty = if object.size == 4 { Type::I32 } else { Type::I64 };
                 for offset in (0..object.size as i32).step_by(8) {
                     let word = self.load(ty, object.address, offset, Flags::empty());
@@ -71,37 +73,40 @@ impl Body<'_> {
     pub fn memory_statement(&mut self) {
         match self.plan.rng.u32(0..17) {
             0..=1 => self.block_statement(),
+            2 if self.plan.has(Features::ATOMICS) => self.atomic_statement(),
+            3 if self.plan.has(Features::ALLOCA) => self.alloca_statement(),
+            4 => self.round_trip(),
+            5..=6 => self.update_in_place(),
             7 => self.sometimes_written_slot(),
             8 => self.partly_written_copy(),
             9..=10 => self.aliased_accesses(),
             11 => self.assembled_bytes(),
-            2 if self.plan.has(Features::ATOMICS) => self.atomic_statement(),
-            3 if self.plan.has(Features::ALLOCA) => self.alloca_statement(),
-            4 => {
-                // A round trip through a slot of its own, which also lets a pointer or an x87 number into memory.
-                let ty = Some(self.plan.any_type()).filter(|&ty| ty != Type::Bool).unwrap_or(Type::Ptr);
-                let (cell, value) = (self.new_slot(ty.bytes()), self.expression(ty, 1));
-                self.store(cell, 0, value, Flags::empty());
-                self.call_statement();
-                let loaded = self.load(ty, cell, 0, Flags::empty());
-                self.keep(loaded);
-            }
-            5..=6 => {
-                let ty = self.plan.int_type();
-                let ((address, offset), operand) = (self.place(ty, true), self.expression(ty, 1));
-                let (op, old) = (
-                    self.plan.pick(&[Op::Add, Op::Sub, Op::Xor, Op::Or]),
-                    self.load(ty, address, offset, Flags::empty()),
-                );
-                let new = self.binary(op, old, operand);
-                self.store(address, offset, new, Flags::empty());
-            }
             _ => {
                 let ty = Some(self.plan.data_type()).filter(|&ty| ty != Type::Bool).unwrap_or(Type::I8);
                 let value = self.right_hand_side(ty);
                 self.store_somewhere(value);
             }
         }
+    }
+
+    /// A value that waits in a slot of its own during a call. This also lets a pointer or an x87 number into memory.
+    fn round_trip(&mut self) {
+        let ty = Some(self.plan.any_type()).filter(|&ty| ty != Type::Bool).unwrap_or(Type::Ptr);
+        let (cell, value) = (self.new_slot(ty.bytes()), self.expression(ty, 1));
+        self.store(cell, 0, value, Flags::empty());
+        self.call_statement();
+        let loaded = self.load(ty, cell, 0, Flags::empty());
+        self.keep(loaded);
+    }
+
+    /// A load, an operation and a store to the same place, which a machine may do in one instruction.
+    fn update_in_place(&mut self) {
+        let ty = self.plan.int_type();
+        let ((address, offset), operand) = (self.place(ty, true), self.expression(ty, 1));
+        let op = self.plan.pick(&[Op::Add, Op::Sub, Op::Xor, Op::Or]);
+        let old = self.load(ty, address, offset, Flags::empty());
+        let new = self.binary(op, old, operand);
+        self.store(address, offset, new, Flags::empty());
     }
 
     /// An access, a store through another pointer that often overlaps it, and a load of the first place.

@@ -4,41 +4,45 @@
 
 use super::memory::Origin;
 use super::{Datum, Memory, Stop};
+use crate::c::va_layout::{GENERAL_END, GENERAL_STEP, VECTOR_END, VECTOR_STEP};
 use crate::{AbiParam, Passing, Type};
-
-/// Where the integer registers end in the register save area, and where the vector registers do.
-const AREA_ENDS: [u32; 2] = [48, 176];
+use std::ops::Range;
 
 /// Lays out the arguments after the first `fixed`, and gives the bytes of a `va_list` for them.
 pub(super) fn va_list(params: &[AbiParam], args: &[Datum], fixed: usize, memory: &mut Memory) -> Result<Vec<u8>, Stop> {
-    let area = memory.allocate(AREA_ENDS[1].into(), Origin::Stack)?;
-    let mut next = [0, AREA_ENDS[0]];
-    let mut first_variable = next;
+    let area = memory.allocate(VECTOR_END.into(), Origin::Stack)?;
+    let (mut general, mut vector) = (0..GENERAL_END, GENERAL_END..VECTOR_END);
+    let mut first_variable = [general.start, vector.start];
     let mut on_stack = Vec::new();
     let mut follows_spilled_half = false;
     for (index, (&param, &arg)) in params.iter().zip(args).enumerate() {
-        let (class, size) = match (param.passing, param.ty) {
-            (Passing::ByValue { .. }, _) | (Passing::Pair, Type::V128) | (_, Type::F80 | Type::V256) => {
-                (0, AREA_ENDS[1])
-            }
-            (_, ty) if ty.is_float() || ty.is_vector() => (1, 16),
-            (_, ty) => (0, ty.bytes().max(8)),
-        };
         let is_half = param.passing == Passing::Pair;
-        let fits = !follows_spilled_half && next[class] + (size << u32::from(is_half)) <= AREA_ENDS[class];
-        follows_spilled_half = is_half && !fits;
-        if fits {
-            memory.store_value(area + u64::from(next[class]), param.ty, arg)?;
-            next[class] += size;
+        let offset = match (param.passing, param.ty) {
+            _ if follows_spilled_half => None,
+            (Passing::ByValue { .. }, _) | (Passing::Pair, Type::V128) | (_, Type::F80 | Type::V256) => None,
+            (_, ty) if ty.is_float() || ty.is_vector() => take(&mut vector, VECTOR_STEP),
+            // Both halves of a pair go in registers, or neither does.
+            _ if is_half && general.start + 2 * GENERAL_STEP > general.end => None,
+            (_, ty) => take(&mut general, ty.bytes().max(GENERAL_STEP)),
+        };
+        follows_spilled_half = is_half && offset.is_none();
+        if let Some(offset) = offset {
+            memory.store_value(area + u64::from(offset), param.ty, arg)?;
         }
         if index < fixed {
-            first_variable = next;
-        } else if !fits {
+            first_variable = [general.start, vector.start];
+        } else if offset.is_none() {
             on_stack.push((param, arg));
         }
     }
     let [integers, floats] = first_variable.map(u32::to_le_bytes);
     Ok([&integers[..], &floats, &spill(&on_stack, memory)?.to_le_bytes(), &area.to_le_bytes()].concat())
+}
+
+/// Takes bytes from the start of what is `free` in the area of saved registers, and gives their offset.
+fn take(free: &mut Range<u32>, size: u32) -> Option<u32> {
+    let end = free.start + size;
+    (end <= free.end).then(|| std::mem::replace(&mut free.start, end))
 }
 
 /// Lays arguments out in a new object as on the stack, and gives its address.

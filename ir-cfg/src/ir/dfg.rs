@@ -29,8 +29,11 @@ pub struct Dfg {
     pub locations: Locations,
     insts: PrimaryMap<Value, Inst>,
     leaves: FxHashMap<(u64, u16), Value>,
+    /// The bits of constants wider than an immediate, which holds their index here.
     wide_constants: IndexSet<u128, FxBuildHasher>,
+    /// The operands of calls.
     lists: ListPool<Value>,
+    /// The signatures of calls, by their immediates.
     signatures: Vec<Arc<Signature>>,
     personality: Option<Symbol>,
 }
@@ -97,7 +100,7 @@ impl Dfg {
     }
 }
 
-/// Leaves.
+/// Leaves: constants and addresses, which stand in no block or region. Equal ones are one value.
 impl Dfg {
     /// The constant with these bits, cut to the width of the type.
     #[inline]
@@ -218,7 +221,7 @@ impl Dfg {
         self.personality.and_then(|_| self.try_signature(&self.insts[value])?.handler())
     }
 
-    /// That of the first handler that a call was given. If there is none, no call catches.
+    /// The personality routine that the function's handlers share. If there is none, no call catches.
     #[inline]
     pub fn personality(&self) -> Option<Symbol> {
         self.personality

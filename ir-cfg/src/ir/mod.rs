@@ -1,6 +1,7 @@
 //! The data structures of the IR.
 
 mod condition;
+mod data;
 mod dfg;
 mod entities;
 mod function;
@@ -14,11 +15,13 @@ mod op;
 mod routine;
 mod signature;
 mod sources;
+mod symbol;
 mod terminator;
 mod types;
 mod unwinding;
 
 pub use condition::*;
+pub use data::*;
 pub use dfg::*;
 pub use entities::*;
 pub use function::*;
@@ -32,6 +35,7 @@ pub use op::*;
 pub use routine::*;
 pub use signature::*;
 pub use sources::*;
+pub use symbol::*;
 pub use terminator::*;
 pub use types::*;
 pub use unwinding::*;

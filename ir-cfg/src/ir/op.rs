@@ -424,6 +424,7 @@ impl Op {
     /// Whether it works only on vectors.
     #[inline]
     pub const fn is_vector(self) -> bool {
+        // The table lists them in one run.
         Op::VAdd as u8 <= self as u8 && self as u8 <= Op::Shuffle as u8
     }
 }

@@ -29,7 +29,7 @@ macro_rules! types {
 types! {
     /// The type of an instruction with no result, or with several, which [`Op::Result`](crate::Op::Result) picks out.
     Void "void" 0;
-    /// True or false. It is never loaded or stored, and its only arithmetic is `and`, `or` and `xor`.
+    /// True or false. It is never loaded or stored, and its only arithmetic is `and`, `or`, `xor` and equality.
     Bool "bool" 1;
     /// An 8-bit integer.
     I8 "i8" 8;

@@ -1,6 +1,7 @@
 //! Parses instructions and operands.
 
-use super::outline::{header, label_named};
+use super::outline::header;
+use super::phrases::label_named;
 use super::scanner::{ParseError, Result, Scanner};
 use crate::text::syntax::{Kind, flag_named, implied_type};
 use crate::{
@@ -328,11 +329,7 @@ impl<'t, 's> InstParser<'t, 's> {
     }
 
     fn declared_signature(&self, callee: Value) -> Option<Arc<Signature>> {
-        let callee = Some(&self.dfg[callee]).filter(|callee| callee.op == Op::SymbolAddr)?;
-        match &self.symbols[callee.symbol()].kind {
-            SymbolKind::Function { signature, .. } => Some(signature.clone()),
-            _ => None,
-        }
+        self.symbols.signature(self.dfg[callee].symbol_of(Op::SymbolAddr)?).cloned()
     }
 
     fn literal(&mut self, ty: Option<Type>) -> Result<Value> {

@@ -2,6 +2,7 @@
 
 mod inst;
 mod outline;
+mod phrases;
 mod scanner;
 mod sources;
 
@@ -11,9 +12,7 @@ pub use scanner::{ParseError, Scanner};
 
 use super::Kind;
 use crate::verify::{Place, verify_function};
-use crate::{
-    Block, BlockData, Edge, Function, Module, Signature, Symbol, SymbolKind, Symbols, Terminator, Type, Values,
-};
+use crate::{Block, BlockData, Edge, Function, Module, Signature, Symbol, Symbols, Terminator, Type, Values};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use scanner::Result;
@@ -40,9 +39,7 @@ pub fn parse_function(text: &str, symbols: &Symbols) -> Result<Function> {
 }
 
 fn parse_body(symbol: Symbol, start: Scanner<'_>, symbols: &Symbols) -> Result<Function> {
-    let SymbolKind::Function { signature, .. } = &symbols[symbol].kind else {
-        unreachable!("only functions have code")
-    };
+    let signature = symbols.signature(symbol).expect("only functions have code");
     let text = InstParser::new(start, symbols)?;
     let mut parser =
         BodyParser { text, blocks: PrimaryMap::new(), names: FxHashMap::default(), places: PrimaryMap::new() };

@@ -2,15 +2,10 @@
 
 use super::scanner::{ParseError, Result, Scanner};
 use super::sources;
-use crate::text::syntax::{CONVENTIONS, Kind, LINKAGES, PASSINGS, VERSION, VISIBILITIES, bit_named, meaning_of};
+use crate::text::syntax::{Kind, LINKAGES, VERSION, VISIBILITIES, bit_named, meaning_of};
 use crate::verify::verify_symbols;
-use crate::{
-    AbiParam, Data, DataRelocation, Initializer, Label, Passing, Signature, Symbol, SymbolData, SymbolKind, Symbols,
-    Unwinding,
-};
+use crate::{Data, DataRelocation, Initializer, Symbol, SymbolData, SymbolKind, Symbols};
 use cranelift_entity::{EntityRef, PrimaryMap};
-use std::borrow::Cow;
-use std::sync::Arc;
 
 /// Which IR a text holds, going by its first line.
 pub fn kind_of(text: &str) -> Result<Kind> {
@@ -63,30 +58,10 @@ impl<'t> Outline<'t> {
 
     /// Reads one item, and gives the symbol that it declares, if it declares one.
     pub fn item(&mut self) -> Result<Option<Symbol>> {
+        if self.eat_module_item()? {
+            return self.scanner.end_line().map(|()| None);
+        }
         let start = self.scanner;
-        if matches!(start.peek_word(), "constructor" | "destructor") {
-            self.initializers.push(start);
-            self.scanner.skip_statement()?;
-            self.scanner.end_line()?;
-            return Ok(None);
-        }
-        if self.scanner.eat_word("assembly") {
-            self.symbols.assembly.extend([&*self.scanner.unicode_string()?, "\n"]);
-            return self.scanner.end_line().map(|()| None);
-        }
-        if self.scanner.eat_word("hot_count") {
-            self.symbols.hot_count = Some(self.scanner.integer()?);
-            return self.scanner.end_line().map(|()| None);
-        }
-        if self.scanner.eat_word("protect") {
-            while !self.scanner.peek_word().is_empty() {
-                self.symbols.protection |= self.scanner.word_as("`branches` or `returns`", bit_named)?;
-            }
-            return self.scanner.end_line().map(|()| None);
-        }
-        if sources::eat_item(&mut self.scanner, &mut self.symbols.sources)? {
-            return self.scanner.end_line().map(|()| None);
-        }
         let data = header(&mut self.scanner, self.kind)?;
         if data.defined {
             self.definitions.push((self.places.next_key(), self.scanner));
@@ -98,6 +73,26 @@ impl<'t> Outline<'t> {
         self.scanner.end_line()?;
         self.symbols.declare(data).map_err(|duplicate| start.error(duplicate.to_string()))?;
         Ok(Some(self.places.push(start)))
+    }
+
+    /// Reads an item that declares no symbol if one is next, but not the end of its line.
+    fn eat_module_item(&mut self) -> Result<bool> {
+        let Outline { scanner, symbols, initializers, .. } = self;
+        if matches!(scanner.peek_word(), "constructor" | "destructor") {
+            initializers.push(*scanner);
+            scanner.skip_statement()?;
+        } else if scanner.eat_word("assembly") {
+            symbols.assembly.extend([&*scanner.unicode_string()?, "\n"]);
+        } else if scanner.eat_word("hot_count") {
+            symbols.hot_count = Some(scanner.integer()?);
+        } else if scanner.eat_word("protect") {
+            while !scanner.peek_word().is_empty() {
+                symbols.protection |= scanner.word_as("`branches` or `returns`", bit_named)?;
+            }
+        } else {
+            return sources::eat_item(scanner, &mut symbols.sources);
+        }
+        Ok(true)
     }
 
     /// Reads what could name later symbols, and verifies the table. Also gives the `{` of each function's body.
@@ -241,87 +236,4 @@ fn contents(scanner: &mut Scanner<'_>, symbols: &Symbols) -> Result<Data> {
         Ok(())
     })?;
     Ok(data)
-}
-
-/// Phrases that occur both inside and outside bodies.
-impl<'t> Scanner<'t> {
-    /// Takes the name of a symbol in the table.
-    pub fn symbol(&mut self, symbols: &Symbols) -> Result<Symbol> {
-        let start = *self;
-        let name = self.symbol_name()?;
-        symbols.find(&name).ok_or_else(|| start.error(format!("the symbol `{}` is not declared", name.escape_debug())))
-    }
-
-    /// Takes a label: `label3`.
-    pub fn label(&mut self) -> Result<Label> {
-        self.word_as("a label such as `label0`", label_named)
-    }
-
-    /// Takes a signature: `(ptr, i8 zext, ...) -> (i64, i64)`.
-    pub fn signature(&mut self) -> Result<Arc<Signature>> {
-        let mut signature = Signature::default();
-        self.expect("(")?;
-        self.list(")", |scanner| {
-            if signature.variadic {
-                return Err(scanner.expected("`)`"));
-            }
-            signature.variadic = scanner.eat_word("...");
-            signature.params.extend((!signature.variadic).then(|| scanner.abi_param()).transpose()?);
-            Ok(())
-        })?;
-        if self.eat("->") {
-            let mut result = |scanner: &mut Self| scanner.abi_param().map(|result| signature.results.push(result));
-            if self.eat("(") { self.list(")", result)? } else { result(self)? }
-        }
-        signature.convention = self.eat_word_as(|word| meaning_of(CONVENTIONS, word)).unwrap_or_default();
-        signature.untracked = self.eat_word("untracked");
-        if self.eat_word("no_unwind") {
-            signature.unwinding = Unwinding::Never;
-        }
-        Ok(Arc::new(signature))
-    }
-
-    /// Takes the alignment after a size: `, align 8`.
-    pub(super) fn alignment(&mut self) -> Result<u32> {
-        self.expect(",")?;
-        self.expect_word("align")?;
-        self.integer()
-    }
-
-    fn abi_param(&mut self) -> Result<AbiParam> {
-        let ty = self.ty()?;
-        let mut param = AbiParam::new(ty, self.passing()?);
-        while let Some(promise) = self.eat_word_as(bit_named) {
-            param.promises |= promise;
-        }
-        Ok(param)
-    }
-
-    fn passing(&mut self) -> Result<Passing> {
-        if !self.eat_word("byval") {
-            return Ok(self.eat_word_as(|word| meaning_of(PASSINGS, word)).unwrap_or_default());
-        }
-        self.expect("(")?;
-        let passing = Passing::ByValue { size: self.integer()?, align: self.alignment()? };
-        self.expect(")").map(|()| passing)
-    }
-
-    fn symbol_name(&mut self) -> Result<Cow<'t, str>> {
-        self.expect("@")?;
-        if self.peek() == Some(b'"') {
-            self.unicode_string().map(Cow::Owned)
-        } else {
-            self.word("a name").map(Cow::from)
-        }
-    }
-
-    pub(super) fn unicode_string(&mut self) -> Result<String> {
-        let (start, mut bytes) = (*self, Vec::new());
-        self.string(&mut bytes)?;
-        String::from_utf8(bytes).map_err(|_| start.error("this name is not UTF-8"))
-    }
-}
-
-pub(super) fn label_named(word: &str) -> Option<Label> {
-    sources::number_after("label", word).map(Label::from_u32)
 }

@@ -1,5 +1,6 @@
 //! Parses line information: a module's files and scopes, and a function's locations.
 
+use super::phrases::number_after;
 use super::scanner::{Result, Scanner};
 use crate::text::syntax::{LANGUAGES, meaning_of};
 use crate::{File, Location, Locations, Scope, ScopeData, ScopeKind, SourceLoc, Sources};
@@ -83,8 +84,4 @@ fn file_named(word: &str) -> Option<File> {
 
 fn scope_named(word: &str) -> Option<Scope> {
     number_after("scope", word).map(Scope::from_u32)
-}
-
-pub(super) fn number_after(prefix: &str, word: &str) -> Option<u32> {
-    word.strip_prefix(prefix)?.parse().ok().filter(|&number| number < u32::MAX)
 }
