@@ -3,6 +3,18 @@
 //! Each piece of code ends with a [`Flow`]: the blocks that control may be bound for, with their arguments. While
 //! there are several, a selector is pending, whose value is the number of the block. A value that is used after the
 //! region that defines it has closed, which only leaving a loop can cause, gets its exit variables on demand.
+//!
+//! Here `b1` has one way in and is nested in that arm, while `b2` and `b3` are joins that follow `b0`:
+//!
+//! ```text
+//! b0: branch c, b1, b2         gamma if c {
+//! b1: branch d, b2, b3         [true]:  gamma if d { [true]: yield selector 2  [false]: yield selector 3 }
+//! b2: call @x()                         yield selector pending
+//!     jump b3                  [false]: yield selector 2
+//! b3: call @y()                }
+//!     return                   gamma selector { [default]: yield  [2]: call @x() }
+//!                              call @y()
+//! ```
 
 use super::Budget;
 use super::shape::Shape;
@@ -80,6 +92,7 @@ struct Target {
 /// Sorted by node. It is empty where control never gets.
 type Flow = SmallVec<[Target; 2]>;
 
+/// What leading a value out of a region needs to know of it.
 #[derive(Clone, Copy)]
 struct Scope {
     /// Whether it is still being filled, so that its values can be named.
@@ -98,6 +111,7 @@ struct Structurer<'f> {
     homes: SecondaryMap<Value, Region>,
     /// Whether the body of the loop that each node heads is being built, so that an edge to it closes the loop.
     inside: SecondaryMap<Block, bool>,
+    /// The number of `return`s so far.
     returns: usize,
     budget: Budget,
 }
@@ -107,10 +121,10 @@ impl Structurer<'_> {
     /// Appends a node of the tree and all its descendants to a region.
     fn enter(&mut self, target: Target, region: Region) -> Flow {
         descend(|| {
-            let place = self.shape.place(target.node);
-            if place.heads_loop {
+            let node = target.node;
+            if self.shape.place(node).heads_loop {
                 let flow = self.theta(target, region);
-                self.followers(&self.shape.list(place.first_exit), flow, region)
+                self.followers(&self.shape.exits(node), flow, region)
             } else {
                 self.block(target.node, target.args, region)
             }
@@ -128,7 +142,7 @@ impl Structurer<'_> {
             self.lambda.regions[region].nodes.push(NodeKind::Simple(copy).into());
         }
         let flow = self.terminator(data, region);
-        self.followers(&self.shape.list(self.shape.place(block).first_join), flow, region)
+        self.followers(&self.shape.joins(block), flow, region)
     }
 
     fn terminator(&mut self, &BlockData { ref terminator, loc, .. }: &BlockData, region: Region) -> Flow {
@@ -155,6 +169,7 @@ impl Structurer<'_> {
         });
         let flat = continuing.next().filter(|_| continuing.next().is_none());
         let flow = self.gamma(test, loc, edges.iter().map(|edge| edge.weight), region, |this, index, arm| match flat {
+            // This arm only has to come out at its end. The target is a stand-in, and is dropped with `flow` below.
             Some((passing, _)) if passing == index => smallvec![this.target(EXIT, &[])],
             _ => this.edge(&edges[index], arm),
         });
@@ -170,7 +185,8 @@ impl Structurer<'_> {
         self.shape.place(node).nests && !self.inside[node]
     }
 
-    /// Appends a list of followers in groups: as it is if control can be bound for nothing else, or else in an arm.
+    /// Appends a list of followers, one by one or in two halves. Each goes in an arm of a test of the selector, unless
+    /// control can be bound for nothing else.
     fn followers(&mut self, nodes: &[Block], mut flow: Flow, region: Region) -> Flow {
         if nodes.is_empty() {
             return flow;
@@ -258,6 +274,7 @@ impl Structurer<'_> {
         self.join(&[(body, flow)], owner, region)
     }
 
+    /// The body of a loop with several entries starts with a test of the selector, which says where.
     fn loop_body(&mut self, header: Block, params: &Values, body: Region) -> Flow {
         let Some(dispatcher) = self.shape.dispatcher(header) else { return self.block(header, params.clone(), body) };
         let entries = &dispatcher.entries;
@@ -267,7 +284,7 @@ impl Structurer<'_> {
             let args = dispatcher.places(this.function, entries[index]).map(|place| params[place]).collect();
             this.block(entries[index], args, arm)
         });
-        self.followers(&self.shape.list(self.shape.place(header).first_join), flow, body)
+        self.followers(&self.shape.joins(header), flow, body)
     }
 
     fn open(&mut self, owner: NodeKind, parent: Region) -> Region {
@@ -327,6 +344,7 @@ impl Structurer<'_> {
         value
     }
 
+    /// Where an edge leads. If that is a dispatcher, the arguments move to their places among its variables.
     fn target(&mut self, block: Block, args: &[Value]) -> Target {
         let node = self.shape.gate(block);
         let mut args: Values = args.iter().map(|&arg| self.value(arg)).collect();
@@ -366,6 +384,7 @@ fn take_targets(flow: &mut Flow, nodes: &[Block]) -> Flow {
     taken
 }
 
+/// The selector that says where a flow goes on, unless it goes nowhere.
 fn selector_of(flow: &[Target]) -> Option<Selector> {
     match flow {
         [] => None,

@@ -1,10 +1,15 @@
 //! Conversion from and to the CFG.
 //!
 //! The round trip is free: for every CFG, irreducible ones too, it adds no conditional branch and no block parameter.
+//!
+//! On the way there, `shape` gives each block its place in the tree of regions, and `from_cfg` builds them. On the way
+//! back, `survey` finds last uses, `to_cfg` leads pending edges through the regions, `paths` makes blocks where those
+//! meet, and `threading` lets one skip a test whose outcome it knows.
 
 mod from_cfg;
 mod paths;
 mod shape;
+mod survey;
 mod threading;
 mod to_cfg;
 
@@ -13,12 +18,12 @@ pub use to_cfg::Threading;
 use crate::{Lambda, Module};
 use rivus_ir_cfg as cfg;
 
-/// The steps that each way may take, and those for each instruction. A step moves one edge or variable past one
+/// Each way may take this many steps, and some more for each instruction. A step moves one edge or variable past one
 /// region's end.
 const FREE_STEPS: usize = 1_000_000;
 const STEPS_PER_INSTRUCTION: usize = 100;
 
-/// With fewer blocks and fewer steps on the way there, even the worst way back is short.
+/// With fewer blocks than this, and fewer steps on the way there, even the worst way back is short and is not tried.
 const FEW_BLOCKS: usize = 4000;
 const FEW_STEPS: usize = 100_000;
 

@@ -5,6 +5,7 @@
 //! arriving paths differ, and the variables are *settled*: they have one value for all that the block dominates.
 
 use super::Budget;
+use super::survey::Position;
 use crate::{Binding, Lambda};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::analysis::EdgeRef;
@@ -34,9 +35,6 @@ impl Path {
         Path { origin, selector: 0, carried: SmallVec::new() }
     }
 }
-
-/// A point in a walk over the whole lambda. It advances at the borders of regions only.
-pub(super) type Position = u32;
 
 /// The function being built, and what stands in it for each value of the lambda.
 pub(super) struct Output<'l> {

@@ -1,6 +1,11 @@
-//! Works out which arm a single path takes at a test.
+//! Works out which arm a single path takes at a test, so that it need not meet the others first.
+//!
+//! In `x = c ? 0 : y; if (x == 0) A else B`, the path on which `c` holds carries 0 for `x`, and goes straight to `A`.
+//! It skips the *prelude*, the few pure nodes before the test: here, the comparison. A path knows the constants that it
+//! carries, and the outcomes of the last branches that it took.
 
-use super::paths::{Origin, Output, Path, Position};
+use super::paths::{Origin, Output, Path};
+use super::survey::Position;
 use crate::{Gamma, Lambda, Node, NodeKind, Test};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::{EdgeRef, compare_by_bits};
@@ -27,7 +32,8 @@ pub(super) fn prelude(lambda: &Lambda, nodes: &[Node]) -> Option<(usize, Gamma)>
 pub(super) fn decide(
     lambda: &Lambda,
     output: &mut Output<'_>,
-    (test, now): (&Test, Position),
+    test: &Test,
+    now: Position,
     prelude: &[Node],
     path: &mut Path,
 ) -> Option<usize> {

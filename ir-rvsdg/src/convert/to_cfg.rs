@@ -1,12 +1,19 @@
 //! Turns a lambda back into a CFG without a trace of its selectors.
 //!
-//! The walk carries a list of [`Paths`]. Every path knows its selector, so testing one only sorts the list, and the
-//! end of a gamma only joins its arms' lists. The state edges are not needed, since the nodes are in a valid order.
+//! The walk carries a list of [`Paths`]: edges of the new CFG that have no target yet. Every path knows its selector,
+//! so testing one only sorts the list, and the end of a gamma only joins its arms' lists. A block is made only where
+//! paths reach real code.
+//!
+//! In the example of `from_cfg`, three paths leave the first gamma, two with selector 2 and one with 3. The test of the
+//! selector sends the two to `call @x()`, where they meet in a block. Its end and the third path meet at `call @y()`.
+//!
+//! The state edges are not needed, since the nodes are in a valid order.
 
-use super::paths::{Origin, Output, Path, Paths, Position};
+use super::paths::{Origin, Output, Path, Paths};
+use super::survey::{Position, Span, Spans, survey};
 use super::{Budget, threading};
-use crate::{Gamma, Lambda, Node, NodeKind, Region, Repeat, Selector, Test, Theta, descend};
-use cranelift_entity::{EntityRef, SecondaryMap};
+use crate::{Gamma, GammaData, Lambda, LoopVar, Node, NodeKind, Region, Repeat, Selector, Test, Theta, descend};
+use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
 use rivus_ir_cfg::{Block, Builder, Edge, Emit, Flags, Function, Op, SourceLoc, Terminator, Value, Values, Weight};
 use rustc_hash::FxHashMap;
@@ -34,12 +41,9 @@ impl Lambda {
     }
 }
 
+/// Gives nothing if the budget runs out.
 pub(super) fn flatten(lambda: &Lambda, threading: Threading, budget: Budget) -> Option<Function> {
-    let mut survey = Survey { lambda, last_uses: vec![0; lambda.dfg.len()], spans: Spans::default(), now: 1 };
-    survey.region(Region::BODY);
-    lambda.results.iter().for_each(|&result| survey.note_use(result));
-
-    let Survey { last_uses, spans, .. } = survey;
+    let (last_uses, spans) = survey(lambda);
     let mut flattener = Flattener {
         lambda,
         output: Output::new(lambda, last_uses, budget),
@@ -51,66 +55,6 @@ pub(super) fn flatten(lambda: &Lambda, threading: Threading, budget: Budget) -> 
     let paths = flattener.region(Region::BODY, smallvec![Path::new(Origin::Open(Block::ENTRY))]);
     flattener.finish(paths);
     (!flattener.output.budget.is_spent()).then_some(flattener.output.function)
-}
-
-/// The positions of a structural node: its test and initial values are used at `start`, and all else before `end`.
-#[derive(Clone, Copy, Default)]
-struct Span {
-    start: Position,
-    end: Position,
-}
-
-#[derive(Default)]
-struct Spans {
-    gammas: SecondaryMap<Gamma, Span>,
-    thetas: SecondaryMap<Theta, Span>,
-}
-
-/// Finds the last use of each value.
-struct Survey<'l> {
-    lambda: &'l Lambda,
-    last_uses: Vec<Position>,
-    spans: Spans,
-    now: Position,
-}
-
-impl Survey<'_> {
-    fn note_use(&mut self, value: Value) {
-        self.last_uses[value.index()] = self.now;
-    }
-
-    fn advance(&mut self) -> Position {
-        self.now += 1;
-        self.now
-    }
-
-    fn region(&mut self, region: Region) {
-        let lambda = self.lambda;
-        self.advance();
-        for node in &lambda.regions[region].nodes {
-            let start = self.now;
-            match node.kind {
-                NodeKind::Simple(value) => lambda.dfg.args(value).iter().for_each(|&arg| self.note_use(arg)),
-                NodeKind::Gamma(gamma) => {
-                    let data = &lambda.gammas[gamma];
-                    data.test.value().into_iter().for_each(|value| self.note_use(value));
-                    descend(|| data.arms.iter().for_each(|arm| self.region(arm.region)));
-                    self.spans.gammas[gamma] = Span { start, end: self.advance() };
-                }
-                NodeKind::Theta(theta) => {
-                    let data = &lambda.thetas[theta];
-                    data.vars.iter().for_each(|var| self.note_use(var.init));
-                    descend(|| self.region(data.body));
-                    data.vars.iter().for_each(|var| self.note_use(var.next));
-                    if let Repeat::While(cond) = data.repeat {
-                        self.note_use(cond);
-                    }
-                    self.spans.thetas[theta] = Span { start, end: self.advance() };
-                }
-            }
-        }
-        lambda.regions[region].results.iter().for_each(|binding| self.note_use(binding.value));
-    }
 }
 
 struct Flattener<'l> {
@@ -184,19 +128,39 @@ impl Flattener<'_> {
         threading::prelude(self.lambda, nodes)
     }
 
-    fn gamma(&mut self, gamma: Gamma, prelude: &[Node], mut paths: Paths) -> Paths {
+    /// Leads paths through a gamma and the pure nodes before it, its [prelude](threading::prelude).
+    fn gamma(&mut self, gamma: Gamma, prelude: &[Node], paths: Paths) -> Paths {
         let (data, span) = (&self.lambda.gammas[gamma], self.spans.gammas[gamma]);
+        let sorted = self.sort_into_arms(data, span, prelude, paths);
+        let mut leaving = Paths::new();
+        for (arm, paths) in data.arms.iter().zip(sorted) {
+            let mark = self.output.mark();
+            let mut paths = self.region(arm.region, paths);
+            self.output.unsettle(mark, &mut paths, span.end);
+            if leaving.is_empty() {
+                leaving = paths;
+            } else {
+                leaving.extend(paths);
+            }
+        }
+        leaving
+    }
+
+    /// A path that knows its arm goes straight there. The others meet, run the prelude and make the test.
+    #[inline]
+    fn sort_into_arms(&mut self, data: &GammaData, span: Span, prelude: &[Node], mut paths: Paths) -> Sorted {
         let mut sorted: Sorted = data.arms.iter().map(|_| Paths::new()).collect();
         let arriving = paths.len();
         if matches!(data.test, Test::Selector(_)) || (arriving > 1 && self.threading == Threading::On) {
             for mut path in std::mem::take(&mut paths) {
-                match threading::decide(self.lambda, &mut self.output, (&data.test, span.start), prelude, &mut path) {
+                match threading::decide(self.lambda, &mut self.output, &data.test, span.start, prelude, &mut path) {
                     Some(arm) => sorted[arm].push(path),
                     None => paths.push(path),
                 }
             }
         }
         if !paths.is_empty() {
+            // If some paths have gone past the prelude, its values are not on all, so these must carry them.
             let (mark, bypassed) = (self.output.mark(), paths.len() < arriving);
             for node in prelude {
                 let NodeKind::Simple(value) = node.kind else { unreachable!("a prelude has only simple nodes") };
@@ -212,19 +176,7 @@ impl Flattener<'_> {
             }
             sorted.iter_mut().zip(edges).for_each(|(paths, edge)| paths.push(edge));
         }
-
-        let mut leaving = Paths::new();
-        for (arm, paths) in data.arms.iter().zip(sorted) {
-            let mark = self.output.mark();
-            let mut paths = self.region(arm.region, paths);
-            self.output.unsettle(mark, &mut paths, span.end);
-            if leaving.is_empty() {
-                leaving = paths;
-            } else {
-                leaving.extend(paths);
-            }
-        }
-        leaving
+        sorted
     }
 
     /// Makes a real test where the paths meet, and returns a path for each outcome.
@@ -260,15 +212,8 @@ impl Flattener<'_> {
     fn theta(&mut self, theta: Theta, mut paths: Paths) -> Paths {
         let (data, span) = (&self.lambda.thetas[theta], self.spans.thetas[theta]);
         set_selector(data.entry, &mut paths);
-
-        // What the entering paths differ on goes round the loop unchanged, which spares a block before the header.
-        let mut passengers = self.output.settle_agreed(&paths);
-        passengers.retain(|variable| self.output.last_uses[variable.index()] > span.start);
-        for variable in &passengers {
-            let last_use = &mut self.output.last_uses[variable.index()];
-            *last_use = (span.end - 1).max(*last_use);
-        }
-        let column = |pick: fn(&crate::LoopVar) -> Value| -> Values {
+        let passengers = self.passengers(&paths, span);
+        let column = |pick: fn(&LoopVar) -> Value| -> Values {
             data.vars.iter().map(pick).chain(passengers.iter().copied()).collect()
         };
         let (variables, inits, nexts) = (column(|var| var.param), column(|var| var.init), column(|var| var.next));
@@ -296,22 +241,37 @@ impl Flattener<'_> {
 
         let (starts, mark) = (starts.collect(), self.output.mark());
         let ends = self.region(data.body, starts);
-        let (repeating, mut leaving) = match &data.repeat {
-            Repeat::On(selectors) => ends.into_iter().partition(|path| selectors.binary_search(&path.selector).is_ok()),
-            Repeat::While(_) if ends.is_empty() => (Paths::new(), ends),
-            Repeat::While(cond) => {
-                let mut edges = self.branch(
-                    &Test::Bool(*cond),
-                    self.lambda.dfg[*cond].loc,
-                    std::iter::repeat(Weight::default()),
-                    ends,
-                );
-                (edges.drain(..1).collect(), edges)
-            }
-        };
-        repeating.iter().for_each(|path: &Path| self.output.connect(path, header_for(path), &nexts));
+        let (repeating, mut leaving) = self.split_repeating(&data.repeat, ends);
+        repeating.iter().for_each(|path| self.output.connect(path, header_for(path), &nexts));
         self.output.unsettle(mark, &mut leaving, span.end);
         leaving
+    }
+
+    /// The variables on which the paths into a loop differ, and which are still needed. They go round the loop
+    /// unchanged, as parameters of its header, which spares a block before it.
+    fn passengers(&mut self, entering: &[Path], span: Span) -> Values {
+        let mut passengers = self.output.settle_agreed(entering);
+        passengers.retain(|variable| self.output.last_uses[variable.index()] > span.start);
+        for variable in &passengers {
+            let last_use = &mut self.output.last_uses[variable.index()];
+            *last_use = (span.end - 1).max(*last_use);
+        }
+        passengers
+    }
+
+    /// Parts the paths at the end of a loop's body into those that repeat it and those that leave it.
+    fn split_repeating(&mut self, repeat: &Repeat, ends: Paths) -> (Paths, Paths) {
+        match *repeat {
+            Repeat::On(ref selectors) => {
+                ends.into_iter().partition(|path| selectors.binary_search(&path.selector).is_ok())
+            }
+            Repeat::While(_) if ends.is_empty() => (Paths::new(), ends),
+            Repeat::While(cond) => {
+                let (loc, weights) = (self.lambda.dfg[cond].loc, std::iter::repeat(Weight::default()));
+                let mut edges = self.branch(&Test::Bool(cond), loc, weights, ends);
+                (edges.drain(..1).collect(), edges)
+            }
+        }
     }
 
     fn finish(&mut self, paths: Paths) {

@@ -6,7 +6,8 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::analysis::{Components, Dominators, FlowGraph};
 use rivus_ir_cfg::{Block, Function, Type};
 
-/// How deep loops with several entries may nest under one dominator. Each level is a walk over all that is left.
+/// How deep loops with several entries may nest under one dominator. Each level is a walk over all that is left,
+/// so at the last one every block becomes an entry.
 const DEEPEST_NEST: u32 = 4;
 
 /// The head of a loop with several entries. They share its variables, since only one is entered at a time.
@@ -40,8 +41,10 @@ impl Dispatcher {
 
 #[derive(Default)]
 pub(super) struct Dispatchers {
+    /// The number of the first dispatcher as a node, which is the number of blocks.
     first: usize,
     all: Vec<Dispatcher>,
+    /// The dispatcher of each entry.
     gates: SecondaryMap<Block, PackedOption<Block>>,
 }
 

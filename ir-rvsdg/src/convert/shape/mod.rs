@@ -2,6 +2,10 @@
 //!
 //! A cycle with several entries first gets a [`Dispatcher`]. Then every loop is natural, and the [`Tree`] of blocks and
 //! dispatchers follows the dominator tree, so that what dominated a block is still in scope.
+//!
+//! A *node* of that tree is a block or a dispatcher. One with a single way in is *nested* in the arm of that edge,
+//! unless the edge leaves a loop. Any other is a *follower*, and comes after the code of its parent: a *join* after the
+//! parent's test, an *exit* after the loop that the parent heads.
 
 mod dispatchers;
 mod tree;
@@ -27,13 +31,15 @@ pub(super) struct Place {
     pub heads_loop: bool,
     /// Whether control can come out at the end of the code that it and its descendants make.
     pub continues: bool,
-    /// The first of the blocks that follow its test.
-    pub first_join: PackedOption<Block>,
-    /// The first of the blocks that follow the loop that it heads.
-    pub first_exit: PackedOption<Block>,
-    /// The next in whichever of those two lists it is in. They are in reverse postorder.
-    pub next: PackedOption<Block>,
+    /// The first of its joins.
+    first_join: PackedOption<Block>,
+    /// The first of its exits.
+    first_exit: PackedOption<Block>,
+    /// The next in whichever of those two lists it is in.
+    next: PackedOption<Block>,
 }
+
+type Followers = SmallVec<[Block; 4]>;
 
 impl Shape {
     pub fn of(function: &Function) -> Shape {
@@ -77,9 +83,20 @@ impl Shape {
         self.dispatcher(*node).map_or(std::slice::from_ref(node), |dispatcher| &dispatcher.entries)
     }
 
-    /// The followers from this one on.
+    /// The nodes that follow the test at the end of a node, in reverse postorder.
     #[inline]
-    pub fn list(&self, first: PackedOption<Block>) -> SmallVec<[Block; 4]> {
+    pub fn joins(&self, node: Block) -> Followers {
+        self.list(self.place(node).first_join)
+    }
+
+    /// The nodes that follow the loop that a node heads, in reverse postorder.
+    #[inline]
+    pub fn exits(&self, header: Block) -> Followers {
+        self.list(self.place(header).first_exit)
+    }
+
+    #[inline]
+    fn list(&self, first: PackedOption<Block>) -> Followers {
         std::iter::successors(first.expand(), |&node| self.place(node).next.expand()).collect()
     }
 

@@ -22,6 +22,7 @@ pub(super) enum Role {
 }
 
 pub(super) struct Tree {
+    /// The parent and the role of each node.
     links: Vec<(Block, Role)>,
 }
 
@@ -66,15 +67,8 @@ impl Tree {
         if graph.order().len() < LONGEST_BUSY_CHAIN as usize {
             return;
         }
-        let mut leaving = vec![0; graph.block_count()];
-        for &node in graph.order().iter().rev() {
-            for &to in graph.successors(node) {
-                leaving[node.index()] += 1;
-                leaving[self.taker(graph, node, to).index()] -= 1;
-            }
-            leaving[self.parent(node).index()] += leaving[node.index()];
-        }
-
+        let leaving = self.edges_leaving(graph);
+        // The number of busy subtrees around each node, its own included, since the last cut.
         let mut chains = vec![0; graph.block_count()];
         // The position of the last node that was lifted, in each loop and outside all.
         let (mut lifted_in, mut lifted_outside): (SecondaryMap<Loop, u32>, u32) = Default::default();
@@ -93,6 +87,19 @@ impl Tree {
                 chains[node.index()] = chain;
             }
         }
+    }
+
+    /// For each node, the number of edges that start in its subtree and are taken up above it.
+    fn edges_leaving(&self, graph: &FlowGraph) -> Vec<i32> {
+        let mut leaving = vec![0; graph.block_count()];
+        for &node in graph.order().iter().rev() {
+            for &to in graph.successors(node) {
+                leaving[node.index()] += 1;
+                leaving[self.taker(graph, node, to).index()] -= 1;
+            }
+            leaving[self.parent(node).index()] += leaving[node.index()];
+        }
+        leaving
     }
 }
 

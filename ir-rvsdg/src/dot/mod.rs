@@ -4,11 +4,19 @@
 //! variable, an invariant loop variable or a context variable, which are derived for the purpose. Value edges are
 //! black, state edges red and dashed, and selector edges blue and dotted. Values have their names from the text form.
 
+mod canvas;
+
 use crate::text::{arm_headings, put_test};
 use crate::{Gamma, Lambda, Module, Node, NodeKind, Region, Repeat, RootNode, Selector, State, Test, Theta, descend};
+use canvas::{Canvas, Vertex};
 use rivus_ir_cfg::text::{InstPrinter, SymbolName};
 use rivus_ir_cfg::{Op, Symbol, Symbols, Value, put};
 use rustc_hash::FxHashMap;
+
+const VARIABLE: &str = "style=\"filled,rounded\",fillcolor=gray92";
+const VALUE_EDGE: &str = "";
+const STATE_EDGE: &str = "color=red,style=dashed";
+const SELECTOR_EDGE: &str = "color=blue,style=dotted";
 
 /// The picture of a module.
 pub fn print_module(module: &Module) -> String {
@@ -285,56 +293,4 @@ fn with_selector(label: String, selector: Option<Selector>) -> String {
         Some(Selector::Constant(number)) => format!("{label}\nselector {number}"),
         _ => label,
     }
-}
-
-const VARIABLE: &str = "style=\"filled,rounded\",fillcolor=gray92";
-const VALUE_EDGE: &str = "";
-const STATE_EDGE: &str = "color=red,style=dashed";
-const SELECTOR_EDGE: &str = "color=blue,style=dotted";
-/// Longer labels are cut, as Graphviz refuses very long strings.
-const MAX_LABEL: usize = 1000;
-
-#[derive(Clone, Copy)]
-struct Vertex(u32);
-
-/// A DOT file in the making. Edges go last, because naming a vertex inside a cluster would draw it there.
-#[derive(Default)]
-struct Canvas {
-    vertices: String,
-    edges: String,
-    ids_used: u32,
-}
-
-impl Canvas {
-    fn finish(self) -> String {
-        let defaults = "graph [fontname=monospace];\nnode [fontname=monospace,shape=box,style=filled,fillcolor=white];";
-        format!("digraph rvsdg {{\n{defaults}\n{}{}}}\n", self.vertices, self.edges)
-    }
-
-    fn open_cluster(&mut self, label: &str, colour: &str) {
-        self.ids_used += 1;
-        let (id, label) = (self.ids_used, escape(label));
-        put!(self.vertices, "subgraph cluster{id} {{\nlabel=\"{label}\"; style=filled; fillcolor={colour};\n");
-    }
-
-    fn close_cluster(&mut self) {
-        self.vertices.push_str("}\n");
-    }
-
-    fn vertex(&mut self, label: &str, attributes: &str) -> Vertex {
-        self.ids_used += 1;
-        put!(self.vertices, "n{} [label=\"{}\" {attributes}];\n", self.ids_used, escape(label));
-        Vertex(self.ids_used)
-    }
-
-    fn edge(&mut self, from: Vertex, to: Vertex, attributes: &str) {
-        put!(self.edges, "n{} -> n{} [{attributes}];\n", from.0, to.0);
-    }
-}
-
-/// Keeps a label text: Graphviz would otherwise read quotes, backslashes and character entities.
-fn escape(label: &str) -> String {
-    let end = label.floor_char_boundary(MAX_LABEL);
-    let escaped = label[..end].replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\n");
-    if end < label.len() { escaped + "..." } else { escaped }
 }
