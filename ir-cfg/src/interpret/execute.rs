@@ -52,7 +52,7 @@ impl<C: Code> Activation<'_, C> {
     }
 }
 
-/// Adds poison, and the upper halves of vectors, to [`eval`].
+/// Adds poison, and the upper halves of vectors, to [`eval()`].
 fn compute(inst: &Inst, operand_ty: Type, args: [Datum; 3]) -> Result<Datum, Stop> {
     let [a, b, c] = args;
     match inst.op {
