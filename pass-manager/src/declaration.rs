@@ -30,6 +30,11 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
+    /// Whether it names anything that it destroys or modifies. Few passes do.
+    pub fn spoils_by_name(&self) -> bool {
+        !self.destroys.is_empty() || !self.modifies.is_empty()
+    }
+
     /// Whether the analysis `key` survives a run, if the analyses that it used do.
     pub fn keeps(&self, key: &Key, changed: Changed) -> bool {
         let (only, all_but): (&[&str], &[&str]) = match changed {
@@ -117,7 +122,7 @@ impl<M: Sync + 'static> Declare<'_, M> {
     }
 
     /// Registers and requires `A`. A pass can ask for any analysis without this; declaring lets the schedule show
-    /// the use, and free the result after its last user.
+    /// the use, and free the result after its last user. For a module pass it is then computed ahead, on all threads.
     pub fn requires_analysis<A: Analysis<M>>(self) -> Self {
         self.registry.analysis::<A>();
         self.requires(A::NAME)

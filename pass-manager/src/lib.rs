@@ -15,6 +15,7 @@ mod analysis;
 mod context;
 mod declaration;
 mod diff;
+mod entry;
 mod error;
 mod form;
 mod instance;

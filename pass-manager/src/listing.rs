@@ -1,6 +1,6 @@
 //! The contents of a registry, as a table and as a graph.
 
-use crate::registry::{Entry, Kind};
+use crate::entry::{Entry, Kind};
 use crate::{PassOptions, Registry, ScheduleError};
 
 impl<M: 'static> Registry<M> {

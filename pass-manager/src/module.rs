@@ -7,10 +7,8 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use crate::analysis::{Key, Output};
-use crate::context::Environment;
 use crate::form::typed;
-use crate::program::Unit;
-use crate::{Activity, Analysis, Context, Form, ModuleAnalysis, Program, Registry, Remark, Task, targets};
+use crate::{Activity, Analysis, Form, ModuleAnalysis, Program, Registry, Remark, Task, targets};
 
 /// Says whether a kept result equals a fresh one.
 pub(crate) type RecheckModule<M> = fn(&Output, &Registry<M>, &mut Program<M>) -> bool;
@@ -67,12 +65,7 @@ impl<'a, M: 'static, F: Form> ModuleView<'a, M, F> {
 
     /// The result of `A` for the unit at `index` alone, from its cache or computed now.
     pub fn analysis<A: Analysis<M, Form = F>>(&mut self, index: usize) -> Option<Arc<A::Output>> {
-        let Program { shared, settings, units, cache: module_cache } = &mut *self.program;
-        let Unit { name, body, cache, .. } = units.get_mut(index)?.as_mut()?;
-        let environment = &Environment { registry: self.registry, shared, settings, module_cache, probe: None };
-        let pass = self.pass;
-        let mut cx = Context { environment, pass, index, name, cache, callees: None, part: None, part_removed: false };
-        Some(cx.analysis::<A>(typed(&**body)))
+        self.program.visit(self.registry, self.pass, index, |body, cx| cx.analysis::<A>(typed(body)))
     }
 
     /// The result of `A`, from the cache or computed now.

@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 use smallvec::SmallVec;
 
 use crate::analysis::{Cache, UnitCache};
+use crate::context::Environment;
 use crate::form::Body;
 use crate::module::RecheckModule;
 use crate::supply::Absent;
-use crate::{AnyForm, Form};
+use crate::{AnyForm, Context, Form, Registry};
 
 /// Shared data, settings, and a unit for each defined function. Units are numbered densely, and may leave gaps.
 pub struct Program<M> {
@@ -130,6 +131,21 @@ impl<M> Program<M> {
     /// Whether all units are in the form `F`.
     pub fn is_in<F: Form>(&self) -> bool {
         TypeId::of::<F>() == TypeId::of::<AnyForm>() || self.has_form(TypeId::of::<F>())
+    }
+
+    /// Calls `visit` on the unit at `index` outside any batch, on behalf of `pass`.
+    pub(crate) fn visit<R>(
+        &mut self,
+        registry: &Registry<M>,
+        pass: &'static str,
+        index: usize,
+        visit: impl FnOnce(&Body, &mut Context<'_, M>) -> R,
+    ) -> Option<R> {
+        let Program { shared, settings, units, cache: module_cache } = self;
+        let Unit { name, body, cache, .. } = units.get_mut(index)?.as_mut()?;
+        let environment = &Environment { registry, shared, settings, module_cache, probe: None };
+        let mut cx = Context { environment, pass, index, name, cache, callees: None, part: None, part_removed: false };
+        Some(visit(&**body, &mut cx))
     }
 
     pub(crate) fn has_form(&self, form: TypeId) -> bool {

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use crate::analysis::Key;
 use crate::declaration::Declaration;
+use crate::entry::{Compute, ComputeModule, Entry, Kind, Level, NamedPipeline, Parts};
 use crate::form::{Body, FormEntry, typed};
-use crate::instance::{ModuleInstance, OfConversion, OfPass, Plain, UnitInstance};
+use crate::instance::{OfConversion, OfPass, Plain};
 use crate::program::Unit;
 use crate::schedule::Schedules;
-use crate::supply::{Absent, Reach};
+use crate::supply::Absent;
 use crate::{
     Analysis, AnyForm, Context, Conversion, Declare, Form, FormHooks, ModuleAnalysis, ModuleContext, ModulePass,
-    ModuleView, Pass, PassError, PassOptions, PassResult, Program, ScheduleError,
+    ModuleView, Pass, PassError, PassResult, ScheduleError,
 };
 
 /// Everything that a pipeline can name, for programs whose shared data is an `M`.
@@ -284,91 +285,4 @@ impl<M> Clone for Registry<M> {
             providers: self.providers.clone(),
         }
     }
-}
-
-/// A pass, conversion or analysis.
-pub(crate) struct Entry<M> {
-    pub name: &'static str,
-    pub about: &'static str,
-    /// The form that it takes, or `None` for any.
-    pub form: Option<TypeId>,
-    pub kind: Kind<M>,
-    pub declaration: Declaration,
-    pub reach: Option<Reach<M>>,
-}
-
-impl<M> Clone for Entry<M> {
-    fn clone(&self) -> Self {
-        let kind = match &self.kind {
-            Kind::Pass(make) => Kind::Pass(make.clone()),
-            Kind::Conversion(make, to) => Kind::Conversion(make.clone(), *to),
-            Kind::ModulePass(make) => Kind::ModulePass(make.clone()),
-            Kind::Analysis(key, compute) => Kind::Analysis(*key, *compute),
-            Kind::ModuleAnalysis(key, compute) => Kind::ModuleAnalysis(*key, *compute),
-        };
-        Self { kind, declaration: self.declaration.clone(), reach: self.reach.clone(), ..*self }
-    }
-}
-
-type Make<T> = Arc<dyn Fn() -> Box<T> + Send + Sync>;
-type Compute<M> = fn(&Body, &mut Context<'_, M>);
-type ComputeModule<M> = fn(&Registry<M>, &mut Program<M>);
-
-pub(crate) enum Kind<M> {
-    Pass(Make<dyn UnitInstance<M>>),
-    /// With the form that it makes.
-    Conversion(Make<dyn UnitInstance<M>>, TypeId),
-    ModulePass(Make<dyn ModuleInstance<M>>),
-    Analysis(Key, Compute<M>),
-    ModuleAnalysis(Key, ComputeModule<M>),
-}
-
-impl<M> Kind<M> {
-    pub fn key(&self) -> Option<&Key> {
-        match self {
-            Kind::Analysis(key, _) | Kind::ModuleAnalysis(key, _) => Some(key),
-            _ => None,
-        }
-    }
-
-    pub fn is_module_level(&self) -> bool {
-        matches!(self, Kind::ModulePass(_) | Kind::ModuleAnalysis(..))
-    }
-
-    /// Has a throw-away instance read `options`.
-    pub fn try_options(&self, options: &mut PassOptions<'_>) -> Result<(), PassError> {
-        match self {
-            Kind::Pass(make) | Kind::Conversion(make, _) => make().configure(options)?,
-            Kind::ModulePass(make) => make().configure(options)?,
-            Kind::Analysis(..) | Kind::ModuleAnalysis(..) => {}
-        }
-        options.refuse_unknown()
-    }
-}
-
-/// A list of parts with their type erased.
-pub(crate) trait PartList {
-    fn part(&self, index: usize) -> Option<&dyn Any>;
-}
-
-impl<P: Any> PartList for Vec<P> {
-    fn part(&self, index: usize) -> Option<&dyn Any> {
-        self.get(index).map(|part| part as &dyn Any)
-    }
-}
-
-type Parts<M> = Arc<dyn Fn(&Body, &mut Context<'_, M>) -> Box<dyn PartList> + Send + Sync>;
-
-pub(crate) struct Level<M> {
-    pub name: &'static str,
-    pub outer: Option<&'static str>,
-    pub form: TypeId,
-    pub parts: Parts<M>,
-}
-
-#[derive(Clone)]
-pub(crate) struct NamedPipeline {
-    pub name: &'static str,
-    pub about: &'static str,
-    pub text: String,
 }

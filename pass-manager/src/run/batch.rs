@@ -59,8 +59,7 @@ impl<M: Sync + 'static> Runner<'_, M> {
         let (mut used, mut of_callees) = (Vec::new(), Vec::new());
         step.for_each_run(&mut |_, run| {
             used.extend(&run.uses);
-            let names = &registry.entries[run.entry].declaration.requires_of_callees;
-            of_callees.extend(registry.entries.iter().filter(|entry| names.contains(&entry.name)));
+            of_callees.extend(run.of_callees.iter().map(|&entry| &registry.entries[entry]));
         });
         used.into_iter().try_for_each(|entry| self.module_analysis(entry))?;
 

@@ -18,9 +18,9 @@ pub use selection::split_run;
 use std::any::TypeId;
 use std::ops::Range;
 
+use crate::entry::{Entry, Kind};
 use crate::error::Fault;
 use crate::instance::ModuleInstance;
-use crate::registry::{Entry, Kind};
 use crate::schedule::{Action, Group, Rounds, Run, Step, Trigger};
 use crate::{Activity, Changed, Failure, PassOptions, Program, Remark, RunError, Schedule, Supply, Task, targets};
 

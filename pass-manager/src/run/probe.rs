@@ -4,10 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::selection::{ModuleText, Selection, UnitText};
-use crate::context::Environment;
 use crate::error::Fault;
 use crate::form::Body;
-use crate::program::Unit;
 use crate::{Changed, Context, Failure, Program, Registry, RunOptions, Task, diff, targets};
 
 pub(crate) struct Probe<'a> {
@@ -285,11 +283,7 @@ fn for_each_unit<M>(
     range: Range<usize>,
     mut visit: impl FnMut(&Body, &mut Context<'_, M>),
 ) {
-    let Program { shared, settings, units, cache: module_cache } = program;
-    let environment = &Environment { registry, shared, settings, module_cache, probe: None };
     for index in range {
-        let Some(Unit { name, body, cache, .. }) = &mut units[index] else { continue };
-        let mut cx = Context { environment, pass, index, name, cache, callees: None, part: None, part_removed: false };
-        visit(&**body, &mut cx);
+        program.visit(registry, pass, index, &mut visit);
     }
 }

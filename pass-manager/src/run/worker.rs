@@ -9,11 +9,11 @@ use super::call_graph::CallGraph;
 use super::callees::{Callees, Search};
 use super::probe::Probe;
 use crate::context::Environment;
+use crate::entry::{Entry, Kind};
 use crate::error::Fault;
 use crate::form::Body;
 use crate::instance::UnitInstance;
 use crate::program::Unit;
-use crate::registry::{Entry, Kind};
 use crate::schedule::{Action, Group, Run, Step};
 use crate::{Changed, Context, Failure, PassOptions, Task, targets};
 

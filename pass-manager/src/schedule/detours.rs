@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use super::{Action, Group, Run, Step};
 use crate::Registry;
-use crate::registry::{Entry, Kind};
+use crate::entry::{Entry, Kind};
 
 /// Walks backwards. `way_back` is the form that the next conversion makes, if all the steps before that can be skipped.
 pub(super) fn mark<M>(registry: &Registry<M>, steps: &mut [Step], way_back: &mut Option<TypeId>) {

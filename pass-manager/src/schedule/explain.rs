@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Action, Group, Reason, Rounds, Run, Schedule, Step, Trigger};
 use crate::Item;
-use crate::registry::{Entry, Kind};
+use crate::entry::{Entry, Kind};
 
 impl<M: 'static> Schedule<M> {
     /// The nested schedule: what each step is and why it is there, where analyses are computed unless they are still

@@ -16,8 +16,7 @@ fn walk_back<M>(registry: &Registry<M>, steps: &mut [Step], used_later: &mut [bo
         let mut held = Vec::new();
         step.for_each_run(&mut |_, run| {
             held.extend(run.uses.iter().filter(|&&used| !is_batch || registry.entries[used].kind.is_module_level()));
-            let of_callees = &registry.entries[run.entry].declaration.requires_of_callees;
-            held.extend((0..registry.entries.len()).filter(|&used| of_callees.contains(&registry.entries[used].name)));
+            held.extend(&run.of_callees);
         });
         step.frees = held.into_iter().filter(|&used: &usize| !std::mem::replace(&mut used_later[used], true)).collect();
         if let Action::Group(_, steps) = &mut step.action {

@@ -160,6 +160,8 @@ pub(crate) struct Run {
     pub computes: Vec<usize>,
     /// The analyses that it requires, and those that they do.
     pub uses: Vec<usize>,
+    /// The analyses that it reads of its callees.
+    pub of_callees: Vec<usize>,
     /// The analyses that its declaration makes stale by way of other declarations.
     pub spoils: Vec<TypeId>,
 }

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use super::relations::Relations;
 use super::{Action, Group, Rounds, Run, Step, Trigger};
 use crate::Registry;
-use crate::registry::{Entry, Kind};
+use crate::entry::{Entry, Kind};
 
 /// Nests the planner's steps. Afterwards the top level holds only module passes and analyses, batches of functions,
 /// and repetitions of those.
@@ -123,10 +123,7 @@ impl<M> Nester<'_, M> {
     fn may_undo(&self, step: &Step, earlier: &[Step]) -> bool {
         let is_pass = |&entry: &usize| self.registry.entries[entry].kind.key().is_none();
         let requires_pass = |run: &Run| self.relations.requires[run.entry].iter().any(is_pass);
-        let undoes = |run: &Run| {
-            let effects = &self.entry(run).declaration.effects;
-            !effects.destroys.is_empty() || !effects.modifies.is_empty()
-        };
+        let undoes = |run: &Run| self.entry(run).declaration.effects.spoils_by_name();
         step.any_run(undoes) && earlier.iter().any(|step| step.any_run(requires_pass))
     }
 }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use super::relations::Relations;
 use super::{Action, Group, Reason, Run, Schedule, Step, detours, lifetimes, nesting};
-use crate::registry::{Entry, Kind};
+use crate::entry::{Entry, Kind};
 use crate::{Changed, PassOptions, Registry, ScheduleError};
 
 /// Requirements that destroy one another can make a schedule that ends but is exponentially long.
@@ -130,7 +130,9 @@ impl<'r, M: 'static> Planner<'r, M> {
             self.check_references()?;
             self.callee_form = *form;
         }
-        if matches!((kind, reason), (Kind::Analysis(..), Reason::RequiredBy(_))) {
+        // The module's steps have one thread, so what they need of each function gets a step in a batch before them.
+        let is_for_module = self.placing.last().is_some_and(|&user| self.entry(user).kind.is_module_level());
+        if matches!((kind, reason), (Kind::Analysis(..), Reason::RequiredBy(_))) && !is_for_module {
             self.computes.push(entry);
         } else {
             let optional = matches!(kind, Kind::Pass(_) | Kind::ModulePass(_)) && !declaration.mandatory;
@@ -144,6 +146,7 @@ impl<'r, M: 'static> Planner<'r, M> {
                 may_decline: false,
                 computes,
                 uses,
+                of_callees: self.relations.of_callees[entry].clone(),
                 spoils,
             })));
         }
@@ -301,6 +304,9 @@ impl<'r, M: 'static> Planner<'r, M> {
     /// Applies what `entry` destroys and modifies.
     fn apply_declared(&self, entry: usize, valid: &mut [bool]) {
         let effects = &self.entry(entry).declaration.effects;
+        if !effects.spoils_by_name() {
+            return;
+        }
         let mutable = |other| self.entry(other).kind.key().is_none_or(|key| !key.immutable);
         let mut different = Vec::new();
         for other in (0..valid.len()).filter(|&other| mutable(other)) {
@@ -314,6 +320,9 @@ impl<'r, M: 'static> Planner<'r, M> {
     }
 
     fn analyses_spoiled_by(&self, entry: usize) -> Vec<TypeId> {
+        if !self.entry(entry).declaration.effects.spoils_by_name() {
+            return Vec::new();
+        }
         let mut valid = vec![true; self.state.valid.len()];
         self.apply_declared(entry, &mut valid);
         let stale = (0..valid.len()).filter(|&other| !valid[other]);

@@ -3,13 +3,14 @@
 use std::any::TypeId;
 
 use crate::Registry;
-use crate::registry::Kind;
+use crate::entry::Kind;
 
 /// Indexed by entry.
 pub(super) struct Relations {
     /// Passes first and function analyses last, so that no analysis is computed only to be spoiled.
     pub requires: Vec<Vec<usize>>,
     pub after: Vec<Vec<usize>>,
+    pub of_callees: Vec<Vec<usize>>,
     /// A name in the entry's declaration that the registry lacks. It matters only once the entry is scheduled.
     pub unknown: Vec<Option<&'static str>>,
 }
@@ -18,10 +19,15 @@ impl Relations {
     pub fn new<M>(registry: &Registry<M>) -> Self {
         let entries = &registry.entries;
         let none = vec![Vec::new(); entries.len()];
-        let mut it = Relations { requires: none.clone(), after: none, unknown: vec![None; entries.len()] };
+        let unknown = vec![None; entries.len()];
+        let mut it = Relations { requires: none.clone(), after: none.clone(), of_callees: none, unknown };
         for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.declaration.disabled) {
             let declared = &entry.declaration;
-            for (names, list) in [(&declared.requires, &mut it.requires), (&declared.after, &mut it.after)] {
+            for (names, list) in [
+                (&declared.requires, &mut it.requires),
+                (&declared.after, &mut it.after),
+                (&declared.requires_of_callees, &mut it.of_callees),
+            ] {
                 for &name in names {
                     match find(registry, name, entry.form) {
                         Some(other) => list[index].push(other),
@@ -33,8 +39,7 @@ impl Relations {
         for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.declaration.disabled) {
             let declared = &entry.declaration;
             for (names, list) in [(&declared.runs_before, &mut it.requires), (&declared.before, &mut it.after)] {
-                let later = (0..entries.len()).filter(|&other| names.contains(&entries[other].name));
-                later.for_each(|other| list[other].push(index));
+                names.iter().flat_map(|name| named(registry, name)).for_each(|later| list[later].push(index));
             }
         }
         for list in &mut it.requires {
@@ -63,6 +68,9 @@ impl Relations {
 
 /// The entry called `name`: the one for `form` if there is one, else the first.
 pub(super) fn find<M>(registry: &Registry<M>, name: &str, form: Option<TypeId>) -> Option<usize> {
-    let named = || (0..registry.entries.len()).filter(|&entry| registry.entries[entry].name == name);
-    named().find(|&entry| registry.entries[entry].form == form).or_else(|| named().next())
+    named(registry, name).min_by_key(|&entry| registry.entries[entry].form != form)
+}
+
+fn named<M>(registry: &Registry<M>, name: &str) -> impl Iterator<Item = usize> {
+    (0..registry.entries.len()).filter(move |&entry| registry.entries[entry].name == name)
 }

@@ -205,6 +205,19 @@ fn a_module_pass_asks_about_one_function_and_a_new_one_starts_afresh() {
 }
 
 #[test]
+fn what_a_module_pass_requires_of_functions_is_computed_in_the_batch_before_it() {
+    let mut registry = registry();
+    pass(&mut registry, "p");
+    let read_all = |module: &mut ModuleContext<'_, Log, Low>| {
+        let values = [0, 1].map(|index| module.analysis::<Value>(index).unwrap().2);
+        module.shared().push(format!("all={values:?}"));
+        Ok(Changed::Nothing)
+    };
+    registry.module_pass_fn("all", "", read_all).requires_analysis::<Value>();
+    assert_eq!(run_with(&registry, "p,all", &mut program(2), &serial()), "p +value p +value all=[1, 1] -value -value");
+}
+
+#[test]
 fn a_cycle_among_analyses_is_named() {
     let mut registry = registry();
     reader::<Hen>(&mut registry, "r");
