@@ -70,11 +70,13 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry
         .pass_fn("infer", "Tells calls what their callees read, write and keep.", rvsdg::infer::infer)
         .requires_of_callees::<rvsdg::infer::Behave>();
-    registry.module_pass_fn(
-        "propagate",
-        "Moves constants into functions and data, and removes dead arguments, results and variables.",
-        rvsdg::propagate::propagate,
-    );
+    registry
+        .module_pass_fn(
+            "propagate",
+            "Moves constants into functions and data, and removes dead arguments, results and variables.",
+            rvsdg::propagate::propagate,
+        )
+        .requires_analysis::<rvsdg::propagate::Facts>();
     registry.pass("sink", "Moves nodes into the arms that use them.", rvsdg::sink::Sink::default);
     registry.pass("hoist", "Moves invariant nodes out of loops.", rvsdg::hoist::Hoist::default);
 

@@ -4,8 +4,11 @@
 //! addresses among them, and loses the parameters and results that nothing needs. An internal variable that nothing
 //! writes becomes a constant, and one that nothing reads loses its stores, after which `prune` removes it.
 
+mod facts;
 mod signatures;
 mod uses;
+
+pub(crate) use facts::Facts;
 
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Symbol, SymbolKind, Symbols};

@@ -1,7 +1,8 @@
 //! Takes constant and dead parameters, and dead results, out of functions and their calls.
 
 use super::Module;
-use super::uses::{Passed, SymbolUses, Uses};
+use super::facts::Passed;
+use super::uses::{SymbolUses, Uses};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Passing, Signature, Substitution, Symbol, SymbolKind, Values};
 use std::sync::Arc;
