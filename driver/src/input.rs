@@ -8,6 +8,9 @@ use rivus_ir_cfg::text::{Kind, ParseError, kind_of};
 
 use crate::{Error, Input, Module, Options, phase};
 
+/// How LLVM bitcode starts.
+pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
 /// Text that a module can be parsed from, any number of times.
 #[derive(Debug)]
 pub struct Source {
@@ -67,12 +70,12 @@ impl Source {
             Some("ll") => Language::Llvm,
             Some("bc") => Language::Bitcode,
             #[cfg(feature = "llvm")]
-            Some("c" | "cc" | "cpp" | "cxx" | "c++") => {
+            _ if is_for_clang(path) => {
                 let text = crate::clang::llvm_ir_of(path, options, clang_args)?;
                 return Ok(Source::new(&format!("{name} (as LLVM IR)"), Language::Llvm, text));
             }
             #[cfg(not(feature = "llvm"))]
-            Some("c" | "cc" | "cpp" | "cxx" | "c++") => return Err(Error::Feature { file: name, feature: "llvm" }),
+            _ if is_for_clang(path) => return Err(Error::Feature { file: name, feature: "llvm" }),
             _ => {
                 let cause = "unsupported kind of file; expected .riv, .ll, .bc, .wasm, .wat, .c or .cpp".to_owned();
                 return Err(Error::Input { file: name, cause });
@@ -84,7 +87,7 @@ impl Source {
     fn from_pipe(name: &str, mut pipe: impl Read) -> Result<Source, Error> {
         let mut text = Vec::new();
         pipe.read_to_end(&mut text).map_err(Error::io(name))?;
-        if text.starts_with(b"BC\xc0\xde") {
+        if text.starts_with(BITCODE_MAGIC) {
             return Ok(Source::new(name, Language::Bitcode, text));
         }
         let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
@@ -178,6 +181,11 @@ impl Source {
         drop(text);
         Ok(go_on(module.into()))
     }
+}
+
+/// Whether `path` is named as a C or C++ source.
+pub(crate) fn is_for_clang(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["c", "cc", "cpp", "cxx", "c++"].iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 
 fn parse_rivus(text: &[u8]) -> Result<Module, ParseError> {

@@ -17,9 +17,9 @@ use rayon::prelude::*;
 use rivus_backend_x64::output::OwnSections;
 
 use crate::cli::{start_threads, write};
+use crate::input::BITCODE_MAGIC;
 use crate::{Compiler, Error, Language, Level, Options, Registry, Source};
 
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 /// The bitcode that makes a further thread worth starting.
 const BYTES_PER_THREAD: usize = 256 << 10;
 /// The files in the scratch folder that tell of a refusal.

@@ -10,7 +10,7 @@ use super::objects::{self, Objects};
 use super::rustc_flags::Flags;
 use super::{exit_code, hand_over, linker, variable};
 use crate::cli::write;
-use crate::report::say;
+use crate::report::warn;
 use crate::{Error, Registry};
 
 pub fn run(mut args: Vec<OsString>, registry: fn() -> Registry) -> Result<ExitCode, Error> {
@@ -42,7 +42,7 @@ pub fn run(mut args: Vec<OsString>, registry: fn() -> Registry) -> Result<ExitCo
             if may_fall_back.is_none() {
                 return Err(Error::Input { file, cause });
             }
-            say(&format!("warning: {file}: {cause}; falling back to rustc\n"));
+            warn(&file, &format!("{cause}; falling back to rustc"));
             dependencies.push(variable::FALLBACK);
             exit_code(job.command(&[], scratch.path())?.status().map_err(job.cannot_start())?)
         }

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::invocation::{Input, Invocation, Language, Stage};
 use super::{Role, announce_fallback, flags};
-use crate::report::say;
+use crate::report::warn;
 use crate::{Compiler, Error, Module, Source, clang};
 
 pub fn compile(invocation: &Invocation, compiler: &Compiler, input: &Input) -> Result<Vec<u8>, Error> {
@@ -65,7 +65,7 @@ fn generate(invocation: &Invocation, compiler: &Compiler, input: &Input, source:
     if let Some(profiling) = &invocation.profiling {
         let warnings;
         (module, warnings) = profiling.prepare(module)?;
-        warnings.iter().for_each(|warning| say(&format!("warning: {}: {warning}\n", input.name())));
+        warnings.iter().for_each(|warning| warn(&input.name(), warning));
     }
     let result = match invocation.stage {
         Stage::Assembly => compiler.assembly(module).map(String::into_bytes),

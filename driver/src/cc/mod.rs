@@ -16,8 +16,8 @@ use std::process::Command;
 use rayon::prelude::*;
 
 use self::invocation::{Argument, Input, Invocation, Language, Stage};
-use crate::cli::{write, write_with_mode};
-use crate::report::say;
+use crate::cli::{Exit, write, write_with_mode};
+use crate::report::{say, warn};
 use crate::{Compiler, Error, Registry, clang};
 
 /// The command that Rivus stands in for. Both compile both languages.
@@ -55,24 +55,24 @@ pub fn arguments() -> Option<(Role, Vec<OsString>)> {
 }
 
 /// Does what `cc` would. As there, a source that fails does not stop the others, so there may be several errors.
-pub fn run(role: Role, args: Vec<OsString>, registry: Registry) -> Result<(), Vec<Error>> {
-    let expanded = response::expand(args).map_err(|error| vec![error])?;
-    let invocation = Invocation::parse(role, expanded.clone()).map_err(|error| vec![error])?;
+pub fn run(role: Role, args: Vec<OsString>, registry: Registry) -> Result<(), Exit> {
+    let expanded = response::expand(args)?;
+    let invocation = Invocation::parse(role, expanded.clone())?;
     if let Some(refusal) = &invocation.refusal {
-        return leave_to_clang(role, expanded, refusal).map_err(|error| vec![error]);
+        return Ok(leave_to_clang(role, expanded, refusal)?);
     }
     let compiler = Compiler { registry, options: invocation.options.clone() };
     let inputs: Vec<_> = invocation.inputs().collect();
     let only_headers = !inputs.is_empty() && inputs.iter().all(|input| input.language == Language::Header);
     match invocation.stage {
-        Stage::Query => answer(&invocation).map_err(|error| vec![error]),
-        Stage::Preprocess => preprocess(&invocation).map_err(|error| vec![error]),
-        _ if only_headers => for_each(&inputs, |_, header| precompile(&invocation, header)).map(drop),
+        Stage::Query => answer(&invocation)?,
+        Stage::Preprocess => preprocess(&invocation)?,
+        _ if only_headers => for_each(&inputs, |_, header| precompile(&invocation, header)).map(drop)?,
         Stage::Assembly | Stage::Object => {
-            for_each(&inputs, |_, input| compile_to_file(&invocation, &compiler, input)).map(drop)
+            for_each(&inputs, |_, input| compile_to_file(&invocation, &compiler, input)).map(drop)?;
         }
         Stage::Link => {
-            let scratch = scratch().map_err(|error| vec![error])?;
+            let scratch = scratch()?;
             let files = for_each(&inputs, |index, input| {
                 if input.language == Language::ForLinker {
                     return Ok(input.path.clone());
@@ -82,9 +82,10 @@ pub fn run(role: Role, args: Vec<OsString>, registry: Registry) -> Result<(), Ve
                 let bytes = compile::compile(&invocation, &compiler, input)?;
                 fs::write(&object, bytes).map_err(Error::io(object.display())).map(|()| object)
             })?;
-            link(&invocation, files, scratch.path()).map_err(|error| vec![error])
+            link(&invocation, files, scratch.path())?;
         }
     }
+    Ok(())
 }
 
 /// `--fallback` for a flag that Rivus refuses.
@@ -147,7 +148,7 @@ fn precompile(invocation: &Invocation, header: &Input) -> Result<(), Error> {
 fn compile_to_file(invocation: &Invocation, compiler: &Compiler, input: &Input) -> Result<(), Error> {
     let wants_text = invocation.stage == Stage::Assembly;
     if input.language == Language::ForLinker || wants_text && input.language == Language::Assembly {
-        say(&format!("warning: {}: unused, since it is only input for a later stage\n", input.name()));
+        warn(&input.name(), "unused, since it is only input for a later stage");
         return Ok(());
     }
     let output = invocation.output.clone().unwrap_or_else(|| input.stem_with(if wants_text { ".s" } else { ".o" }));

@@ -21,6 +21,8 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+// Describing every command's options takes longer than parsing one's.
+#[command(defer = true)]
 pub enum Command {
     /// Compile into memory and run; exit as the program does
     Run(Run),

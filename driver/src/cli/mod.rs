@@ -1,9 +1,11 @@
 //! The `rivus` command, as a function, so that a program with passes of its own can be that command too.
 
+mod apply;
 mod args;
 mod build;
 mod code_options;
 mod crash;
+mod failures;
 mod output;
 mod reduce;
 mod reproducer;
@@ -11,8 +13,8 @@ mod run;
 mod session;
 mod wasm;
 
+pub(crate) use apply::start_threads;
 pub(crate) use output::{is_same_file, write, write_with_mode};
-pub(crate) use session::start_threads;
 
 use std::process::ExitCode;
 
@@ -29,28 +31,26 @@ use args::{Cli, Command};
 /// leaves its memory for the exit to reclaim.
 pub fn main(registry: Registry) -> ExitCode {
     // The arguments of `cc` have a grammar of their own.
-    let command = match cc::arguments() {
-        Some((Role::Cc, args)) => Command::Cc { args },
-        Some((Role::Cxx, args)) => Command::Cxx { args },
-        None => Cli::parse().command,
-    };
-    let done = match command {
-        Command::Cc { args } => cc::run(Role::Cc, args, registry).map(|()| ExitCode::SUCCESS).map_err(Exit::from),
-        Command::Cxx { args } => cc::run(Role::Cxx, args, registry).map(|()| ExitCode::SUCCESS).map_err(Exit::from),
-        Command::Run(args) => run::run(args, registry),
-        Command::Build(args) => build::build(args, registry).map(|()| ExitCode::SUCCESS),
-        Command::Wast(args) => wasm::wast(&args, registry),
-        Command::Reduce(args) => reduce::reduce(&args).map(|()| ExitCode::SUCCESS),
-        Command::Profile { file } => {
-            let shown = read_profile(&file).and_then(|profile| write(None, profile.to_string().as_bytes()));
-            shown.map(|()| ExitCode::SUCCESS).map_err(Exit::from)
-        }
-        Command::Passes(args) => {
-            let text = if args.dot { registry.dependency_graph() } else { registry.listing() };
-            write(None, text.as_bytes()).map(|()| ExitCode::SUCCESS).map_err(Exit::from)
-        }
+    let done = match cc::arguments() {
+        Some((role, args)) => cc::run(role, args, registry).map(|()| ExitCode::SUCCESS),
+        None => execute(Cli::parse().command, registry),
     };
     done.unwrap_or_else(Exit::report)
+}
+
+fn execute(command: Command, registry: Registry) -> Result<ExitCode, Exit> {
+    match command {
+        Command::Run(args) => return run::run(args, registry),
+        Command::Wast(args) => return wasm::wast(&args, registry),
+        Command::Build(args) => build::build(args, registry)?,
+        Command::Reduce(args) => reduce::reduce(&args)?,
+        Command::Profile { file } => write(None, read_profile(&file)?.to_string().as_bytes())?,
+        Command::Passes(args) if args.dot => write(None, registry.dependency_graph().as_bytes())?,
+        Command::Passes(_) => write(None, registry.listing().as_bytes())?,
+        Command::Cc { args } => cc::run(Role::Cc, args, registry)?,
+        Command::Cxx { args } => cc::run(Role::Cxx, args, registry)?,
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// An error, worded for standard error.

@@ -128,7 +128,7 @@ pub fn parse_seconds(text: &str) -> Result<Duration, String> {
 pub fn wast(args: &Wast, registry: Registry) -> Result<ExitCode, Exit> {
     let mut compiler = Compiler { registry, options: Options::default() };
     args.recipe.apply(&mut compiler)?;
-    super::session::start_threads(args.jobs)?;
+    super::start_threads(args.jobs)?;
     let compile = |bytes: &[u8]| {
         compiler.wasm(bytes).map_err(|error| match error {
             Error::Wasm(error) => error,

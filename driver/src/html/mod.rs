@@ -19,7 +19,7 @@ use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
 use crate::compiler::Goal;
-use crate::report::{BoxedLayer, Fields, listening_to};
+use crate::report::{BoxedLayer, Fields, listening_to, lock};
 use crate::{Compiler, Error, Module};
 use markup::escape;
 
@@ -35,7 +35,7 @@ pub struct Recorder(Arc<Mutex<IndexMap<String, Vec<Fields>>>>);
 impl<S: Subscriber> Layer<S> for Recorder {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let snapshot = Fields::of(event);
-        let mut functions = self.0.lock().expect("nothing panics under the lock");
+        let mut functions = lock(&self.0);
         functions.entry(snapshot.text("function").to_owned()).or_default().push(snapshot);
     }
 }
@@ -43,7 +43,7 @@ impl<S: Subscriber> Layer<S> for Recorder {
 impl Recorder {
     /// The layer that has to be in the subscriber while [`page`](Self::page) runs.
     pub fn layer(&self) -> BoxedLayer {
-        listening_to([(targets::SNAPSHOT, true)], self.clone())
+        listening_to(&[targets::SNAPSHOT], self.clone())
     }
 
     /// Compiles `module`, and returns the page.
@@ -53,17 +53,14 @@ impl Recorder {
         let functions = mark_origins(&mut module);
         let mut note = "";
         if compiler.options.run.only.is_empty() && functions.values().sum::<usize>() > MAX_MODULE_SIZE {
-            compiler
-                .options
-                .run
-                .only
-                .extend(functions.get_key_value("main").or(functions.first()).map(|it| it.0.clone()));
+            let shown = functions.get_key_value("main").or(functions.first());
+            compiler.options.run.only.extend(shown.map(|(name, _)| name.clone()));
             note = "The module is large; <code>--only</code> chooses other functions.";
         }
         compiler.run(module.into(), Goal::Object)?;
 
         let (mut choices, mut sections) = (String::new(), String::new());
-        for (name, snapshots) in self.0.lock().expect("nothing panics under the lock").iter() {
+        for (name, snapshots) in lock(&self.0).iter() {
             put!(choices, "<option>{}</option>", escape(name));
             put!(sections, "<main>\n{}</main>\n", columns(snapshots));
         }

@@ -1,7 +1,7 @@
 //! `--dump-json`: each run of a pass with its time and counters, and the text that it left if that is new.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use rivus_pass_manager::targets;
@@ -11,7 +11,7 @@ use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
-use super::Fields;
+use super::{Fields, lock};
 
 const VERSION: u32 = 1;
 
@@ -37,7 +37,7 @@ struct Run {
 impl Dump {
     /// The runs are sorted by function, and else in their own order, which does not depend on threads.
     pub fn to_json(&self) -> String {
-        let mut record = self.record();
+        let mut record = lock(&self.0);
         record.runs.sort_by(|first, second| first.span.text("function").cmp(second.span.text("function")));
         let run = |Run { span, nanoseconds, counters, states, .. }: &Run| {
             json!({
@@ -53,14 +53,10 @@ impl Dump {
         format!("{:#}\n", json!({"version": VERSION, "input": record.input, "runs": runs}))
     }
 
-    fn record(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().expect("nothing panics under the lock")
-    }
-
     fn add_state(&self, snapshot: &Fields) {
         let [pass, function, form, text] = ["pass", "function", "form", "text"].map(|it| snapshot.text(it));
         let state = json!({"function": function, "form": form, "text": text});
-        let Record { input, runs, latest } = &mut *self.record();
+        let Record { input, runs, latest } = &mut *lock(&self.0);
         match [function, ""].iter().find_map(|&unit| latest.get(&(pass.to_owned(), unit.to_owned()))) {
             _ if text.is_empty() => {}
             Some(&run) => runs[run].states.push(state),
@@ -97,7 +93,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Dump {
     fn on_close(&self, id: Id, cx: Context<'_, S>) {
         let Some(run) = cx.span(&id).and_then(|span| span.extensions_mut().remove::<Run>()) else { return };
         let nanoseconds = run.start.elapsed().as_nanos() as u64;
-        let Record { runs, latest, .. } = &mut *self.record();
+        let Record { runs, latest, .. } = &mut *lock(&self.0);
         latest.insert((run.span.text("name").to_owned(), run.span.text("function").to_owned()), runs.len());
         runs.push(Run { nanoseconds, ..run });
     }

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use rivus_pass_manager::targets;
 use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
-use super::{Fields, RemarkFilter, place, remarks, say};
+use super::{Fields, RemarkFilter, lock, place, remarks, say};
 use crate::Error;
 use crate::cli::write;
 
@@ -27,7 +27,10 @@ pub struct Routing {
 }
 
 #[derive(Clone)]
-pub struct Messages(Arc<(Routing, Mutex<State>)>);
+pub struct Messages {
+    routing: Arc<Routing>,
+    state: Arc<Mutex<State>>,
+}
 
 #[derive(Default)]
 struct State {
@@ -43,26 +46,18 @@ impl Messages {
         if let Some(folder) = &routing.print_dir {
             std::fs::create_dir_all(folder).map_err(Error::io(folder.display()))?;
         }
-        Ok(Messages(Arc::new((routing, Mutex::default()))))
+        Ok(Messages { routing: Arc::new(routing), state: Arc::default() })
     }
 
     /// Writes the file of remarks, in an order that does not depend on threads.
     pub fn finish(&self) -> Result<(), Error> {
-        let mut state = self.state();
-        if let Some(path) = &self.routing().remarks_file {
+        let mut state = lock(&self.state);
+        if let Some(path) = &self.routing.remarks_file {
             state.remarks.sort_by(|first, second| first.text("function").cmp(second.text("function")));
             let line = |remark: &Fields| format!("{}\n", remarks::record(remark));
             write(Some(path), state.remarks.iter().map(line).collect::<String>().as_bytes())?;
         }
         state.failure.take().map_or(Ok(()), Err)
-    }
-
-    fn routing(&self) -> &Routing {
-        &self.0.0
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.1.lock().expect("nothing panics under the lock")
     }
 
     fn print(&self, fields: &Fields) -> Result<(), Error> {
@@ -73,28 +68,28 @@ impl Messages {
             when => format!("{when} {pass}"),
         };
         let heading = format!("; *** {} {moment} ({form}) ***", place(function));
-        let Some(folder) = &self.routing().print_dir else {
-            let text = if when == "diff" && self.routing().colour { &coloured(text) } else { text };
+        let Some(folder) = &self.routing.print_dir else {
+            let text = if when == "diff" && self.routing.colour { &coloured(text) } else { text };
             say(&format!("{heading}\n{}\n\n", text.trim()));
             return Ok(());
         };
         let stem = file_name(if function.is_empty() { "module" } else { function });
-        let number = *self.state().files.entry(stem.clone()).and_modify(|files| *files += 1).or_insert(1);
+        let number = *lock(&self.state).files.entry(stem.clone()).and_modify(|files| *files += 1).or_insert(1);
         let name = format!("{stem}.{number:03}.{}.txt", file_name(&moment));
         write(Some(&folder.join(name)), format!("{heading}\n{}\n", text.trim()).as_bytes())
     }
 
     fn remark(&self, fields: Fields) {
-        match &self.routing().remarks_file {
-            _ if !self.routing().remarks.accepts(&fields) => {}
-            Some(_) => self.state().remarks.push(fields),
+        match &self.routing.remarks_file {
+            _ if !self.routing.remarks.accepts(&fields) => {}
+            Some(_) => lock(&self.state).remarks.push(fields),
             None => say(&remarks::line(&fields)),
         }
     }
 
     fn changed(&self, fields: &Fields) -> Result<(), Error> {
         let [pass, function, text] = ["pass", "function", "text"].map(|it| fields.text(it));
-        let Some(command) = self.routing().on_change.as_ref().filter(|_| !text.is_empty()) else { return Ok(()) };
+        let Some(command) = self.routing.on_change.as_ref().filter(|_| !text.is_empty()) else { return Ok(()) };
         let file = tempfile::NamedTempFile::new().map_err(Error::io(std::env::temp_dir().display()))?;
         std::fs::write(&file, text).map_err(Error::io(file.path().display()))?;
         say(&run(command, file.path(), pass, function).map_err(Error::io("sh"))?);
@@ -148,7 +143,7 @@ impl<S: Subscriber> Layer<S> for Messages {
             _ => {}
         }
         if let Err(error) = done {
-            self.state().failure.get_or_insert(error);
+            lock(&self.state).failure.get_or_insert(error);
         }
     }
 }

@@ -5,8 +5,8 @@ mod fields;
 mod inputs;
 mod log;
 mod messages;
-mod profile;
 mod remarks;
+mod timing;
 mod trace;
 
 pub use fields::Fields;
@@ -15,6 +15,7 @@ pub use remarks::RemarkFilter;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use rivus_pass_manager::targets;
@@ -27,7 +28,7 @@ use crate::{Error, PHASE, Registry};
 use dump::Dump;
 use inputs::Inputs;
 use messages::Messages;
-use profile::Profile;
+use timing::Timing;
 use trace::Trace;
 
 /// A layer that has its own filter.
@@ -54,7 +55,7 @@ pub struct Wanted {
 pub struct Reports {
     time: bool,
     stats: bool,
-    profile: Profile,
+    timing: Timing,
     messages: Messages,
     trace: Option<(PathBuf, Trace)>,
     dump: Option<(PathBuf, Dump)>,
@@ -65,35 +66,35 @@ impl Reports {
     /// Installs the process's subscriber, with `extra` among its layers. If nothing is wanted there is none, and
     /// spans and events cost a load and a branch each.
     pub fn start(wanted: Wanted, registry: &Registry, extra: Option<BoxedLayer>) -> Result<Reports, Error> {
-        let profile = Profile::default();
+        let timing = Timing::default();
         let trace = wanted.trace.map(|path| (path, Trace::new(wanted.trace_min)));
         let mut layers: Vec<BoxedLayer> = extra.into_iter().collect();
         if wanted.time || wanted.stats {
-            let events = [(targets::COUNTER, wanted.stats), (targets::RUN, wanted.stats)];
-            layers
-                .push(listening_to([(targets::SPAN, true), (PHASE, true)].into_iter().chain(events), profile.clone()));
+            let counts: &[_] = if wanted.stats { &[targets::COUNTER, targets::RUN] } else { &[] };
+            layers.push(listening_to(&[&[targets::SPAN, PHASE], counts].concat(), timing.clone()));
         }
         if let Some((_, trace)) = &trace {
-            layers.push(listening_to([(targets::SPAN, true), (PHASE, true)], trace.clone()));
+            layers.push(listening_to(&[targets::SPAN, PHASE], trace.clone()));
         }
         let dump = wanted.dump.map(|path| (path, Dump::default()));
         if let Some((_, dump)) = &dump {
-            let heard = [targets::SPAN, targets::RUN, targets::COUNTER, targets::SNAPSHOT];
-            layers.push(listening_to(heard.map(|target| (target, true)), dump.clone()));
+            layers
+                .push(listening_to(&[targets::SPAN, targets::RUN, targets::COUNTER, targets::SNAPSHOT], dump.clone()));
         }
         let events = [
-            (targets::IR, wanted.ir),
-            (targets::REMARK, wanted.remarks),
-            (targets::BISECT, wanted.bisect),
-            (targets::SNAPSHOT, wanted.routing.on_change.is_some()),
+            wanted.ir.then_some(targets::IR),
+            wanted.remarks.then_some(targets::REMARK),
+            wanted.bisect.then_some(targets::BISECT),
+            wanted.routing.on_change.is_some().then_some(targets::SNAPSHOT),
         ];
+        let events: Vec<_> = events.into_iter().flatten().collect();
         let messages = Messages::new(wanted.routing)?;
-        if events.iter().any(|&(_, on)| on) {
-            layers.push(listening_to(events, messages.clone()));
+        if !events.is_empty() {
+            layers.push(listening_to(&events, messages.clone()));
         }
         let inputs = Inputs::default();
         if wanted.crash {
-            layers.push(listening_to([(targets::INPUT, true)], inputs.clone()));
+            layers.push(listening_to(&[targets::INPUT], inputs.clone()));
         }
         if let Some(filter) = &wanted.log {
             layers.push(log::layer(filter, registry)?);
@@ -102,16 +103,16 @@ impl Reports {
             let subscriber = tracing_subscriber::registry().with(layers);
             tracing::subscriber::set_global_default(subscriber).map_err(|error| Error::Usage(error.to_string()))?;
         }
-        Ok(Reports { time: wanted.time, stats: wanted.stats, profile, messages, trace, dump, inputs })
+        Ok(Reports { time: wanted.time, stats: wanted.stats, timing, messages, trace, dump, inputs })
     }
 
     /// Prints and writes the reports.
     pub fn finish(&self) -> Result<(), Error> {
         if self.time {
-            say(&self.profile.times(self.stats));
+            say(&self.timing.times(self.stats));
         }
         if self.stats {
-            say(&self.profile.statistics());
+            say(&self.timing.statistics());
         }
         self.messages.finish()?;
         self.dump.iter().try_for_each(|(path, dump)| crate::cli::write(Some(path), dump.to_json().as_bytes()))?;
@@ -119,18 +120,27 @@ impl Reports {
     }
 }
 
-/// `layer`, hearing only of the targets that are switched on.
+/// `layer`, hearing only of these targets.
 pub fn listening_to(
-    targets: impl IntoIterator<Item = (&'static str, bool)>,
+    targets: &[&'static str],
     layer: impl Layer<tracing_subscriber::Registry> + Send + Sync,
 ) -> BoxedLayer {
-    let on = targets.into_iter().filter(|&(_, on)| on).map(|(target, _)| (target, LevelFilter::DEBUG));
-    layer.with_filter(Targets::new().with_targets(on)).boxed()
+    layer.with_filter(Targets::from_iter(targets.iter().map(|&target| (target, LevelFilter::DEBUG)))).boxed()
+}
+
+/// Opens what a layer has gathered.
+pub fn lock<T>(record: &Mutex<T>) -> MutexGuard<'_, T> {
+    record.lock().expect("nothing panics under the lock")
 }
 
 /// Writes to standard error in one piece, so that threads never interleave. If that is closed, nobody is left to tell.
 pub fn say(text: &str) {
     let _ = std::io::stderr().lock().write_all(text.as_bytes());
+}
+
+/// Warns about `subject`, such as a file.
+pub fn warn(subject: &str, warning: &str) {
+    say(&format!("warning: {subject}: {warning}\n"));
 }
 
 /// What a run works on, given the name of its function or none.

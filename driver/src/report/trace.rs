@@ -11,7 +11,7 @@ use tracing::span::{Attributes, Id};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
-use super::Fields;
+use super::{Fields, lock};
 
 #[derive(Clone)]
 pub struct Trace {
@@ -49,7 +49,7 @@ impl Trace {
 
     pub fn to_json(&self) -> String {
         let micros = |nanos: u128| nanos as f64 / 1000.0;
-        let Record { slices, totals } = &mut *self.record.lock().expect("nothing panics under the lock");
+        let Record { slices, totals } = &mut *lock(&self.record);
         slices.sort_by_key(|slice| slice.start);
         let threads = (0..THREADS.load(Ordering::Relaxed)).map(|thread| {
             let name = if thread == 0 { "main".to_owned() } else { format!("worker {thread}") };
@@ -98,8 +98,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Trace {
 
     fn on_close(&self, id: Id, cx: Context<'_, S>) {
         let Some(slice) = cx.span(&id).and_then(|span| span.extensions_mut().remove::<Slice>()) else { return };
-        let (length, record) =
-            (slice.end - slice.start, &mut *self.record.lock().expect("nothing panics under the lock"));
+        let (length, record) = (slice.end - slice.start, &mut *lock(&self.record));
         let total = record.totals.entry(slice.fields.text("name").to_owned()).or_default();
         *total = (total.0 + length, total.1 + 1);
         if length >= self.shortest {

@@ -1,6 +1,6 @@
 //! `--time-passes` and `--stats`: spans and counters, summed into a tree that has a row for each step of the schedule.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
@@ -9,11 +9,11 @@ use tracing::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
-use super::Fields;
+use super::{Fields, lock};
 
 /// The rows of the tree. The first is the root.
 #[derive(Clone)]
-pub struct Profile(Arc<Mutex<Vec<Row>>>);
+pub struct Timing(Arc<Mutex<Vec<Row>>>);
 
 #[derive(Default)]
 struct Row {
@@ -36,20 +36,16 @@ struct Open {
     inside: Duration,
 }
 
-impl Default for Profile {
-    fn default() -> Profile {
-        Profile(Arc::new(Mutex::new(vec![Row::default()])))
+impl Default for Timing {
+    fn default() -> Timing {
+        Timing(Arc::new(Mutex::new(vec![Row::default()])))
     }
 }
 
-impl Profile {
-    fn rows(&self) -> MutexGuard<'_, Vec<Row>> {
-        self.0.lock().expect("nothing panics under the lock")
-    }
-
+impl Timing {
     /// The tree, and then each name once with the time that is its own.
     pub fn times(&self, with_counters: bool) -> String {
-        let rows = self.rows();
+        let rows = lock(&self.0);
         let total = summed_time(&rows, 0).as_secs_f64().max(f64::MIN_POSITIVE);
         let millis = |time: Duration| format!("{:.2}", time.as_secs_f64() * 1e3);
         let columns = |time: Duration| format!("{:>10} {:>5.1}%", millis(time), time.as_secs_f64() / total * 100.0);
@@ -84,7 +80,7 @@ impl Profile {
 
     /// One `name value` line for each counter. All uses of a pass are summed.
     pub fn statistics(&self) -> String {
-        let rows = self.rows();
+        let rows = lock(&self.0);
         let mut counters = rows[0].counters.clone();
         for row in preorder(&rows).map(|(index, _)| &rows[index]) {
             let runs = row.is_run.then_some(("runs", row.runs));
@@ -122,7 +118,7 @@ fn peak_memory_kib() -> Option<u64> {
     status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?.parse().ok()
 }
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Profile {
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Timing {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, cx: Context<'_, S>) {
         let Some(span) = cx.span(id) else { return };
         let parent = span.parent().and_then(|parent| Some(parent.extensions().get::<Open>()?.row)).unwrap_or(0);
@@ -131,7 +127,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Profile {
         let (name, step) =
             (fields.text("name"), if span.name() == "analysis" { u64::MAX } else { fields.number("step") });
         let is_run = matches!(span.name(), "pass" | "analysis");
-        let mut rows = self.rows();
+        let mut rows = lock(&self.0);
         let known = rows[parent].children.iter().copied().find(|&row| rows[row].step == step && rows[row].name == name);
         let row = known.unwrap_or_else(|| {
             let row = rows.len();
@@ -162,7 +158,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Profile {
 
     fn on_close(&self, id: Id, cx: Context<'_, S>) {
         let Some(open) = cx.span(&id).and_then(|span| span.extensions_mut().remove::<Open>()) else { return };
-        let row = &mut self.rows()[open.row];
+        let row = &mut lock(&self.0)[open.row];
         row.runs += 1;
         row.time += open.inside;
         if !open.is_run && row.children.is_empty() {
@@ -173,7 +169,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Profile {
     fn on_event(&self, event: &Event<'_>, cx: Context<'_, S>) {
         let row = cx.event_span(event).and_then(|span| Some(span.extensions().get::<Open>()?.row)).unwrap_or(0);
         let fields = Fields::of(event);
-        let counters = &mut self.rows()[row].counters;
+        let counters = &mut lock(&self.0)[row].counters;
         fields.for_each_count(|counter, amount| *counters.entry(counter.to_owned()).or_default() += amount);
     }
 }
