@@ -265,7 +265,9 @@ impl Simplifier<'_> {
         if inst.ty == Type::Bool && inst.op == Op::Icmp {
             let holds = if bits == 0 { inst.int_cond().inverse() } else { inst.int_cond() };
             let [left, right, _] = inst.args;
-            if holds == IntCond::Eq && self.dfg[right].op == Op::Const && self.resolve(left) == left {
+            // A fixed address cannot stand for a pointer, whose object alias queries would then miss. Null has none.
+            let is_substitute = self.dfg.const_bits(right).is_some_and(|it| it == 0 || self.dfg.ty(right) != Type::Ptr);
+            if holds == IntCond::Eq && is_substitute && self.resolve(left) == left {
                 self.assumed[left] = Some((right, self.scopes.current()));
             }
         }
