@@ -53,6 +53,25 @@ fn inlined_frames_do_not_add_up() {
 }
 
 #[test]
+fn an_empty_block_does_not_give_its_many_arguments_to_its_many_edges() {
+    const COUNT: usize = 1000;
+    let list = |item: fn(usize) -> String| (0..COUNT).map(item).collect::<Vec<_>>().join(", ");
+    let text = format!(
+        "rivus cfg 1\nfunc @use(i32)\nfunc @f(i32) {{\nb0(x: i32):\nswitch x, [default] wide({}), {}\n{}\
+         funnel:\njump wide({})\nwide({}):\n{}return\n}}",
+        list(|_| "x".into()),
+        list(|case| format!("[{case}] c{case}")),
+        lines(COUNT, |case| format!("c{case}:\ncall @use({case})\njump funnel")),
+        list(|index| index.to_string()),
+        list(|index| format!("p{index}: i32")),
+        lines(COUNT, |index| format!("call @use(p{index})")),
+    );
+    let cleaned = Optimizer::new("clean").run(&parse_module(&text).unwrap()).unwrap();
+    let edges = cleaned.functions().flat_map(|function| function.blocks.values()).flat_map(|it| it.terminator.edges());
+    assert_eq!(edges.map(|edge| edge.args.len()).sum::<usize>(), 2 * COUNT);
+}
+
+#[test]
 fn a_huge_tangle_keeps_its_meaning_when_it_is_renumbered() {
     const STATES: usize = 4200;
     let states = lines(STATES, |state| {

@@ -13,6 +13,9 @@ use std::cell::LazyCell;
 /// The most idle blocks that one edge is led past, which also ends the walk round an empty loop.
 const LONGEST_BYPASS: usize = 8;
 
+/// Leading an edge past a block searches its parameters and copies its arguments, so it may have only this many.
+const MOST_BYPASSED_VALUES: usize = 256;
+
 /// The most sweeps that may be spent on finding loop parameters that never change.
 const MOST_SWEEPS: usize = 8;
 
@@ -118,6 +121,7 @@ fn roles(function: &Function, graph: &FlowGraph) -> Vec<Role> {
     let role = |(block, data): (Block, &BlockData)| match data.terminator {
         _ if !data.insts.is_empty() => Role::Busy,
         Terminator::Unreachable => Role::Undefined,
+        _ if data.params.len() > MOST_BYPASSED_VALUES => Role::Busy,
         Terminator::Return(_) => Role::Busy,
         // Without its header, a loop that starts with another would become one with it.
         Terminator::Jump(_) if graph.is_header(block) => Role::Busy,
@@ -167,7 +171,7 @@ fn bypass(function: &Function, edge: &mut Edge) -> bool {
             None => return false,
         },
     };
-    if onward.target == edge.target {
+    if onward.target == edge.target || onward.args.len() > MOST_BYPASSED_VALUES {
         return false;
     }
     (edge.target, edge.args) = (onward.target, onward.args.iter().map(|&arg| passed(arg)).collect());

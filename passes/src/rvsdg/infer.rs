@@ -151,7 +151,7 @@ impl Analysis<Symbols> for Behave {
             if matches!(abi.passing, Passing::ByValue { .. }) {
                 // The call reads the struct, and the callee has a copy of its own.
                 seen.reads = true;
-                seen.written.retain(|&written| written != param);
+                seen.written.remove(&param);
             } else if abi.ty == Type::Ptr && !aliasing.is_captured(dfg, param) {
                 abi.promises |= Promises::NO_CAPTURE;
                 if !seen.writes_untraced && !seen.written.contains(&param) {
@@ -173,8 +173,8 @@ impl Analysis<Symbols> for Behave {
 #[derive(Default)]
 struct Seen {
     reads: bool,
-    /// The parameters that it writes through.
-    written: Vec<Value>,
+    /// The parameters, and the new objects from calls, that it writes through.
+    written: FxHashSet<Value>,
     writes_shared: bool,
     /// Whether a write may be through any parameter.
     writes_untraced: bool,
@@ -192,8 +192,7 @@ impl Seen {
     fn write(&mut self, location: Location) {
         match location.object {
             Object::Slot(_) => {}
-            Object::Fresh(param) | Object::Argument(param) if self.written.contains(&param) => {}
-            Object::Fresh(param) | Object::Argument(param) => self.written.push(param),
+            Object::Fresh(pointer) | Object::Argument(pointer) => _ = self.written.insert(pointer),
             Object::Symbol(_) | Object::Foreign => self.writes_shared = true,
             Object::Unknown => (self.writes_shared, self.writes_untraced) = (true, true),
         }
