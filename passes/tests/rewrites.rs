@@ -15,8 +15,8 @@ use support::Optimizer;
 ///
 /// `x` and `y` are parameters of the type `T`, `p` and `q` are booleans and `base` is a pointer. `WIDE` is a wider type
 /// than `T`, whose width is `W`. `C` and `D` are constants, `N` is a count and `POWER` a power of two. `COND`, `FCOND`
-/// and `(a|b)` are choices, and `flag?` may be left out. `vx` and `vy` are vectors, `LANES` are integer lanes and `BYTES`
-/// is the pattern of a shuffle.
+/// and `(a|b)` are choices, and `flag?` may be left out. `vx` and `vy` are vectors, `LANES` are integer lanes and
+/// `BYTES` is the pattern of a shuffle.
 const PATTERNS: &str = include_str!("rewrites.txt");
 
 const INTEGERS: [Type; 5] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::I128];

@@ -15,3 +15,9 @@ pub use induction::*;
 pub use natural_loop::*;
 pub use range::*;
 pub use references::*;
+
+/// The item that all of these are, if there is any.
+#[inline]
+pub(crate) fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|first| items.all(|other| other == *first))
+}

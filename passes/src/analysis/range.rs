@@ -1,7 +1,7 @@
 //! What an integer of at most 64 bits can be: an interval of signed numbers, and the bits that can be set.
 
 use rivus_ir_cfg::analysis::possible_bits_given;
-use rivus_ir_cfg::{Dfg, Flags, Inst, IntCond, Op, Type, Value};
+use rivus_ir_cfg::{Dfg, Effects, Flags, Inst, IntCond, Op, Type, Value};
 
 /// A set of values that holds all that some value can be, unless it is poison. A `bool` counts as 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +111,7 @@ impl Range {
     pub fn of(dfg: &Dfg, value: Value, range: impl Fn(Value) -> Range) -> Range {
         let inst = &dfg[value];
         let (&Inst { op, ty, args: [first, second, third], .. }, full) = (inst, Range::full(inst.ty));
-        if !inst.effects().difference(rivus_ir_cfg::Effects::MAY_FAIL).is_empty()
+        if !inst.effects().difference(Effects::MAY_FAIL).is_empty()
             || !inst.args[..op.arity()].iter().all(|&operand| Range::covers(dfg.ty(operand)))
         {
             return full;
@@ -164,20 +164,15 @@ impl Range {
         }
     }
 
+    /// The least and greatest result of any other operation on two integers, where the bits alone say less.
     fn other_result(op: Op, ty: Type, left: Range, right: Range) -> Option<(i64, i64)> {
         let count = right.constant().map(|count| count as u32 % ty.bits());
+        let exact =
+            |combine: fn(i64, i64) -> i64| Some(combine(left.constant()?, right.constant()?)).map(|it| (it, it));
         match op {
-            Op::And | Op::Or | Op::Xor if left.constant().is_some() && right.constant().is_some() => {
-                let (a, b) = (left.low, right.low);
-                let result = if op == Op::And {
-                    a & b
-                } else if op == Op::Or {
-                    a | b
-                } else {
-                    a ^ b
-                };
-                Some((result, result))
-            }
+            Op::And => exact(|a, b| a & b),
+            Op::Xor => exact(|a, b| a ^ b),
+            Op::Or if let Some(result) = exact(|a, b| a | b) => Some(result),
             Op::Or if left.low >= 0 && right.low >= 0 => Some((left.low.max(right.low), Range::full(ty).high)),
             Op::AShr => count.map(|count| (left.low >> count, left.high >> count)),
             Op::LShr if left.low >= 0 => {

@@ -4,8 +4,8 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rivus_ir_cfg::{Symbol, Symbols};
 use rivus_pass_manager::{AnyForm, ModuleAnalysis, ModuleView};
 
-/// Asks which symbols are named in just one place, and how far down a chain of such symbols each one is:
-/// 1 if its user is not one itself, and 0 for every other symbol.
+/// Asks for each symbol's *depth* in a chain of sole uses. A symbol that may be dropped and is named in just one place
+/// is one deeper than its user. Any other has depth 0.
 pub struct SoleUses;
 
 impl ModuleAnalysis<Symbols> for SoleUses {

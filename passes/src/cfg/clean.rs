@@ -2,11 +2,14 @@
 //!
 //! It turns tests with one possible outcome into jumps, leads edges past blocks that do nothing for them, removes
 //! parameters that always get the same value, joins blocks in a straight line and drops what is dead or unreachable.
+//!
+//! With `b1(x): branch x, b2, b3`, an edge `b1(true)` becomes `b2`.
 
-use crate::analysis::{Flow, kept_control_flow};
+use super::edges::{edge_taken, tested_by};
+use crate::analysis::{Flow, kept_control_flow, unanimous};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Block, BlockData, Case, Dfg, Edge, Function, Substitution, Symbols, Terminator, Value};
+use rivus_ir_cfg::{Block, BlockData, Dfg, Edge, Function, Substitution, Symbols, Terminator, Value};
 use rivus_pass_manager::{Changed, Context, Pass, PassError, PassResult};
 use std::cell::LazyCell;
 
@@ -23,7 +26,7 @@ const MOST_SWEEPS: usize = 8;
 #[derive(Default)]
 pub(crate) struct Clean {
     substitution: Substitution,
-    /// The one value that each parameter is known to be so far.
+    /// The one value that each value is known to be so far. [`Value::NONE`] for a parameter that nothing has reached.
     origins: Vec<Value>,
 }
 
@@ -73,7 +76,6 @@ impl Clean {
             let mut unsettled = false;
             for block in joins() {
                 let edges = graph.predecessors(block);
-                // Past the limit, giving up on loops settles everything in one more sweep.
                 let is_header = graph.is_header(block);
                 for (index, &param) in function.blocks[block].params.iter().enumerate() {
                     let known = self.origins[param.index()];
@@ -81,8 +83,8 @@ impl Clean {
                         continue;
                     }
                     let args = edges.iter().map(|&edge| function.edge(edge).args[index]).filter(|&arg| arg != param);
-                    let mut args = args.map(|arg| self.origins[arg.index()]).filter(|&arg| arg != Value::NONE);
-                    let only = args.next().filter(|&first| args.all(|other| other == first));
+                    let only = unanimous(args.map(|arg| self.origins[arg.index()]).filter(|&arg| arg != Value::NONE));
+                    // Past the limit, giving up on loops settles everything in one more sweep.
                     let origin = only.filter(|_| !is_header || sweep < MOST_SWEEPS).unwrap_or(param);
                     unsettled |= is_header && (origin != known) && (sweep > 0 || origin != param);
                     self.origins[param.index()] = origin;
@@ -104,6 +106,7 @@ impl Clean {
 /// What a block means to the edges that lead to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
+    /// Edges must go through it.
     Busy,
     /// It has no instructions, and its parameters serve only its terminator.
     Idle,
@@ -161,39 +164,25 @@ fn bypass(function: &Function, edge: &mut Edge) -> bool {
     let BlockData { params, terminator, .. } = &function.blocks[edge.target];
     let passed = |value: Value| params.iter().position(|&param| param == value).map_or(value, |index| edge.args[index]);
     let onward = match terminator {
-        Terminator::Jump(onward) => onward,
-        _ => match terminator
-            .operands()
-            .first()
-            .and_then(|&tested| known_edge(&function.dfg, terminator, passed(tested)))
-        {
-            Some(onward) => onward,
-            None => return false,
-        },
+        Terminator::Jump(onward) => Some(onward),
+        _ => tested_by(terminator).and_then(|tested| known_edge(&function.dfg, terminator, passed(tested))),
     };
-    if onward.target == edge.target || onward.args.len() > MOST_BYPASSED_VALUES {
+    let Some(onward) = onward.filter(|it| it.target != edge.target && it.args.len() <= MOST_BYPASSED_VALUES) else {
         return false;
-    }
+    };
     (edge.target, edge.args) = (onward.target, onward.args.iter().map(|&arg| passed(arg)).collect());
     true
 }
 
 /// The edge that a terminator takes when it tests `tested`, if that is a constant.
 fn known_edge<'t>(dfg: &Dfg, terminator: &'t Terminator, tested: Value) -> Option<&'t Edge> {
-    match terminator {
-        Terminator::Branch { edges, .. } => Some(&edges[usize::from(dfg.const_bits(tested)? == 0)]),
-        Terminator::Switch { cases, edges, .. } => Some(&edges[Case::choose(cases, dfg.const_bits(tested)? as u64)]),
-        _ => None,
-    }
+    Some(&terminator.edges()[edge_taken(terminator, dfg.const_bits(tested)?)?])
 }
 
 /// The edge of a test that makes no difference: its value is known, or the other edges are alike or undefined.
 /// A goto stays, since the addresses of its labels must go on differing.
 fn only_outcome<'t>(dfg: &Dfg, roles: &[Role], terminator: &'t Terminator) -> Option<&'t Edge> {
-    let (Terminator::Branch { cond: tested, .. } | Terminator::Switch { value: tested, .. }) = *terminator else {
-        return None;
-    };
-    known_edge(dfg, terminator, tested).or_else(|| {
+    known_edge(dfg, terminator, tested_by(terminator)?).or_else(|| {
         let mut defined = terminator.edges().iter().filter(|edge| roles[edge.target.index()] != Role::Undefined);
         defined.next().filter(|first| defined.all(|edge| edge.target == first.target && edge.args == first.args))
     })

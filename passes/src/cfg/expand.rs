@@ -18,6 +18,9 @@ const FEWEST_HANDLERS: usize = 4;
 /// The most instructions and edges that the copies of one block have together.
 const MOST_GROWTH: usize = 2048;
 
+/// The most copies of one block.
+const MOST_COPIES: usize = 64;
+
 /// The pass `expand`.
 #[derive(Default)]
 pub(crate) struct Expand {
@@ -64,7 +67,7 @@ impl Expand {
     ) -> Option<Vec<EdgeRef>> {
         let (data, edges, symbols) = (&function.blocks[block], graph.predecessors(block), cx.shared());
         if edges.len() < 2
-            || data.insts.len() > 3 * self.size
+            || data.insts.len() > self.size.saturating_mul(3)
             || data.insts.iter().any(|&inst| function.dfg[inst].op == Op::Call)
         {
             return None;
@@ -76,21 +79,10 @@ impl Expand {
         if !is_dispatch && (graph.is_header(block) || is_latch || data.terminator.edges().len() > 2) {
             return None;
         }
-        let folds = |edge: EdgeRef| {
-            let constants = function
-                .edge(edge)
-                .args
-                .iter()
-                .zip(&data.params)
-                .filter(|(arg, _)| function.dfg[**arg].op == Op::Const);
-            constants
-                .map(|(_, param)| param)
-                .any(|param| data.insts.iter().any(|&inst| function.dfg.args(inst).contains(param)))
-        };
         let pays = |edge: EdgeRef, heat: Heat| match heat {
             Heat::Cold => false,
             _ if is_dispatch => graph.is_retreating(edge.from, block),
-            Heat::Warm => data.insts.len() <= self.size && folds(edge),
+            Heat::Warm => data.insts.len() <= self.size && passes_used_constant(function, edge),
             Heat::Hot => true,
         };
         let at_best = if symbols[function.symbol].calls.is_some() { Heat::Hot } else { Heat::Warm };
@@ -106,7 +98,15 @@ impl Expand {
         let frequencies = cx.analysis::<Frequency>(function);
         jumps.retain(|&edge| pays(edge, symbols.heat(function.symbol, frequencies.edge(edge))));
         jumps.sort_by(|&a, &b| frequencies.edge(b).total_cmp(&frequencies.edge(a)));
-        jumps.truncate(MOST_GROWTH / (data.insts.len() + data.terminator.edges().len()).max(32));
+        jumps.truncate(MOST_COPIES.min(MOST_GROWTH / (data.insts.len() + data.terminator.edges().len()).max(1)));
         (!jumps.is_empty()).then_some(jumps)
     }
+}
+
+/// Whether an edge passes a constant that an instruction of its target uses, and so may fold.
+fn passes_used_constant(function: &Function, edge: EdgeRef) -> bool {
+    let (dfg, edge) = (&function.dfg, function.edge(edge));
+    let target = &function.blocks[edge.target];
+    let is_used = |param| target.insts.iter().any(|&inst| dfg.args(inst).contains(param));
+    edge.args.iter().zip(&target.params).any(|(&arg, param)| dfg[arg].op == Op::Const && is_used(param))
 }

@@ -2,7 +2,8 @@
 //!
 //! `branch c, b1, b2(y)` with `b1: x = add y, 1; jump b2(x)` becomes `x = add y, 1; jump b2(select c, x, y)`.
 //! A select cannot be mispredicted, but both sides always run. It pays if the work that is then done in vain costs less
-//! than the mispredictions, which are expected as often as the branch goes its rarer way. `clean` removes the blocks that are left unreachable.
+//! than the mispredictions, which are expected as often as the branch goes its rarer way. `clean` removes the
+//! blocks that are left unreachable.
 
 use crate::analysis::Flow;
 use rivus_ir_cfg::analysis::FlowGraph;
@@ -28,7 +29,7 @@ pub(crate) fn if_convert(function: &mut Function, cx: &mut Context<'_, Symbols>)
     }
     let graph = cx.analysis::<Flow>(function);
     // Inner branches first, so that a chain of them can go.
-    let converted = graph.order().iter().rev().filter(|&&block| convert(function, block, &graph).is_some()).count();
+    let converted = graph.order().iter().rev().filter(|&&block| convert(function, block, &graph)).count();
     cx.count("branches", converted);
     Ok((converted > 0).into())
 }
@@ -41,15 +42,16 @@ struct Side {
     cost: usize,
 }
 
-fn convert(function: &mut Function, block: Block, graph: &FlowGraph) -> Option<()> {
-    let Terminator::Branch { cond, ref edges } = function.blocks[block].terminator else { return None };
+/// Converts the branch that ends a block, if there is one and that pays. Returns whether it did.
+fn convert(function: &mut Function, block: Block, graph: &FlowGraph) -> bool {
+    let Terminator::Branch { cond, ref edges } = function.blocks[block].terminator else { return false };
     let weights = edges.each_ref().map(|edge| edge.weight);
     let if_true = weights[0].0 as f32 / (weights[0].0 as f32 + weights[1].0 as f32).max(1.0);
     let branch_cost =
         if Weight::are_known(weights) { MISPREDICTION * if_true.min(1.0 - if_true) } else { UNKNOWN_BRANCH };
     let [on_true, on_false] = edges.each_ref().map(|edge| side(function, edge, graph));
     if on_true.edge.target != on_false.edge.target {
-        return None;
+        return false;
     }
     let pairs = || on_true.edge.args.iter().copied().zip(on_false.edge.args.iter().copied());
     let differing = || pairs().filter(|(a, b)| a != b);
@@ -60,7 +62,7 @@ fn convert(function: &mut Function, block: Block, graph: &FlowGraph) -> Option<(
     });
     let in_vain = on_true.cost as f32 * (1.0 - if_true) + on_false.cost as f32 * if_true;
     if !movable || in_vain + differing().count() as f32 * SELECT > branch_cost {
-        return None;
+        return false;
     }
 
     for through in [on_true.through, on_false.through].into_iter().flatten() {
@@ -70,7 +72,7 @@ fn convert(function: &mut Function, block: Block, graph: &FlowGraph) -> Option<(
     let mut builder = Builder { block, loc: function.dfg[cond].loc, function };
     let args: Values = pairs().map(|(a, b)| if a == b { a } else { builder.select(cond, a, b) }).collect();
     builder.jump(on_true.edge.target, &args);
-    Some(())
+    true
 }
 
 fn side(function: &Function, edge: &Edge, graph: &FlowGraph) -> Side {

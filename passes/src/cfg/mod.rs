@@ -1,6 +1,7 @@
 //! Passes on the CFG.
 
 pub(crate) mod clean;
+pub(crate) mod edges;
 pub(crate) mod expand;
 pub(crate) mod fold;
 pub(crate) mod if_convert;

@@ -1,16 +1,17 @@
 //! Keeps memory that a loop updates in a register.
 //!
+//! `do *p += a[i]; while (c)` becomes `x = *p; do x += a[i]; while (c); *p = x`.
+//!
 //! The accesses to one location are turned to a new stack slot, which is loaded on the way in and stored on each way
 //! out, and `sroa` makes that a value. Where a store on the way out could be one that the program never made, or
 //! something in the loop may read the location, the loop's stores stay and only its loads go.
 
+use super::edges::split_edge;
 use super::sroa::Sroa;
 use crate::analysis::{Aliasing, Dominance, Flow, Location, NaturalLoop, SmallLoops};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::{Dominators, EdgeRef};
-use rivus_ir_cfg::{
-    Block, Builder, Dfg, Edge, Effects, Emit, Flags, Function, Inst, Op, SlotData, Symbols, Terminator, Type, Value,
-};
+use rivus_ir_cfg::{Block, Builder, Dfg, Effects, Emit, Flags, Function, Inst, Op, SlotData, Symbols, Type, Value};
 use rivus_pass_manager::{Changed, Context, Pass, PassResult, Remark};
 use smallvec::SmallVec;
 
@@ -58,13 +59,13 @@ impl Pass<Symbols> for Promote {
         }
 
         cx.count("locations", promotions.len());
-        let mut copies = Vec::new();
+        let mut transfers = Vec::new();
         for promotion in &promotions {
             let what = if promotion.sinks_stores { "loads and stores" } else { "loads" };
             cx.remark(Remark::Passed, format_args!("the {what} of one location leave a loop"));
-            promotion.apply(function, &mut copies);
+            promotion.apply(function, &mut transfers);
         }
-        place_on_edges(function, copies);
+        place_on_edges(function, transfers);
         cx.invalidate(Changed::Yes);
         self.sroa.run(function, cx).map(|_| Changed::Yes)
     }
@@ -87,6 +88,7 @@ struct Promotion<'l> {
     store: Inst,
     ty: Type,
     accesses: SmallVec<[(Block, Value); 4]>,
+    /// Whether the stores go too. Otherwise each writes both memory and the register.
     sinks_stores: bool,
 }
 
@@ -96,7 +98,9 @@ impl<'l> Survey<'_, 'l> {
         let dfg = &self.function.dfg;
         let (location, ty) = (self.aliasing.accessed_by(dfg, &dfg[store]), dfg.ty(dfg[store].args[1]));
         let mut accesses = SmallVec::new();
+        // Whether something else in the loop may read the location, and whether anything may stop or be seen.
         let (mut is_watched, mut is_observable, mut has_load) = (false, false, false);
+        // Whether the first iteration is sure to load or store it, and to store it.
         let (mut is_accessed, mut is_stored) = (false, false);
         for &block in &self.body.blocks {
             for &value in &self.function.blocks[block].insts {
@@ -152,44 +156,48 @@ struct Transfer {
     edge: EdgeRef,
     is_entry: bool,
     ty: Type,
-    from: (Value, i32),
-    to: (Value, i32),
+    from: Address,
+    to: Address,
+}
+
+#[derive(Clone, Copy)]
+struct Address {
+    base: Value,
+    offset: i32,
 }
 
 impl Promotion<'_> {
-    fn apply(&self, function: &mut Function, copies: &mut Vec<Transfer>) {
+    fn apply(&self, function: &mut Function, transfers: &mut Vec<Transfer>) {
         let dfg = &mut function.dfg;
         let slot = dfg.slots.push(SlotData { size: self.ty.bytes(), align: 1 });
-        let (memory, register) = ((self.store.args[0], self.store.offset()), (dfg.slot_addr(slot, 0), 0));
+        let memory = Address { base: self.store.args[0], offset: self.store.offset() };
+        let register = Address { base: dfg.slot_addr(slot, 0), offset: 0 };
         for &(block, access) in &self.accesses {
             if dfg[access].op == Op::Store && !self.sinks_stores {
                 let insts = &mut function.blocks[block].insts;
                 let place = insts.iter().position(|&inst| inst == access).expect("an access is in its block");
                 insts.insert(place, dfg.duplicate(access));
             }
-            dfg[access].args[0] = register.0;
+            dfg[access].args[0] = register.base;
             dfg[access].set_offset(0);
         }
-        let copy = |edge, is_entry, from, to| Transfer { edge, is_entry, ty: self.ty, from, to };
-        copies.extend(self.body.entries.iter().map(|&edge| copy(edge, true, memory, register)));
-        copies.extend(
-            self.body.exits.iter().filter(|_| self.sinks_stores).map(|&edge| copy(edge, false, register, memory)),
+        let transfer = |edge, is_entry, from, to| Transfer { edge, is_entry, ty: self.ty, from, to };
+        transfers.extend(self.body.entries.iter().map(|&edge| transfer(edge, true, memory, register)));
+        transfers.extend(
+            self.body.exits.iter().filter(|_| self.sinks_stores).map(|&edge| transfer(edge, false, register, memory)),
         );
     }
 }
 
 /// An edge may leave one loop and enter another, so its stores come before its loads.
-fn place_on_edges(function: &mut Function, mut copies: Vec<Transfer>) {
-    copies.sort_by_key(|copy| (copy.edge.from, copy.edge.index, copy.is_entry));
-    for own in copies.chunk_by(|a, b| a.edge == b.edge) {
-        let block = function.add_block();
-        let edge = function.edge_mut(own[0].edge);
-        let onward = std::mem::replace(edge, Edge { weight: edge.weight, ..Edge::new(block, &[]) });
+fn place_on_edges(function: &mut Function, mut transfers: Vec<Transfer>) {
+    transfers.sort_by_key(|transfer| (transfer.edge.from, transfer.edge.index, transfer.is_entry));
+    for own in transfers.chunk_by(|a, b| a.edge == b.edge) {
+        let block = split_edge(function, own[0].edge);
         let mut builder = Builder { block, ..Builder::new(function) };
         for &Transfer { ty, from, to, .. } in own {
-            let value = builder.load(ty, from.0, from.1, Flags::empty());
-            builder.store(to.0, to.1, value, Flags::empty());
+            let value = builder.load(ty, from.base, from.offset, Flags::empty());
+            builder.store(to.base, to.offset, value, Flags::empty());
         }
-        builder.terminate(Terminator::jump(onward.target, &onward.args));
     }
 }

@@ -1,7 +1,7 @@
 //! Stores a huge function in the order in which passes walk it.
 //!
-//! In tangled control flow, reverse postorder jumps all over the tables. Once those outgrow the processor's caches, each
-//! walk then waits for memory at every block. After this copy only the other ends of edges are far away.
+//! In tangled control flow, reverse postorder jumps all over the tables. Once those outgrow the processor's caches,
+//! each walk waits for memory at every block. After this copy only the other ends of edges are far away.
 
 use cranelift_entity::PrimaryMap;
 use rivus_ir_cfg::analysis::FlowGraph;

@@ -1,5 +1,7 @@
 //! Turns stack slots into SSA values and block parameters.
 //!
+//! If two blocks store to a slot and jump to one that loads it, they pass their values to a new parameter instead.
+//!
 //! [`SlotPlan`] says which slots can go. The rest is the construction of Cytron, Ferrante, Rosen, Wegman and Zadeck
 //! (1991): a parameter wherever writes of a variable meet, which is their iterated dominance frontier, and then one
 //! walk down the dominator tree that gives each read the latest write. Most variables are written before anything reads
@@ -90,6 +92,7 @@ impl Sroa {
         }
     }
 
+    /// Finds the writers and the scope of each variable.
     fn find_usages(&mut self, function: &Function, dominators: &Dominators) {
         self.usages.clear();
         for &block in dominators.preorder() {
@@ -138,6 +141,7 @@ impl Sroa {
         merged
     }
 
+    /// Replaces each read by the latest write, and gives the new parameters their arguments.
     fn rename(&mut self, function: &mut Function, dominators: &Dominators, merged: &Groups<Slot>) {
         let Function { dfg, blocks, .. } = function;
         let mut latest: SecondaryMap<Slot, Value> = SecondaryMap::with_default(Value::NONE);

@@ -2,9 +2,9 @@
 //!
 //! `store slot0, 2; jump b1` with `b1: x = load slot0; switch x, ...` becomes `store slot0, 2; jump` to case 2.
 //!
-//! That is how clang leaves a scope: `break`, `continue` and `return` all go through the scope's clean-up, which in C is
-//! empty. Left alone, it makes every way out of a loop look like a part of the loop. Before `sroa` no SSA value crosses
-//! such a block, so none needs repair.
+//! That is how clang leaves a scope: `break`, `continue` and `return` all go through the scope's clean-up, which in C
+//! is empty. Left alone, it makes every way out of a loop look like a part of the loop. Before `sroa` no SSA value
+//! crosses such a block, so none needs repair.
 
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Case, Edge, Function, Inst, Op, Symbols, Terminator};

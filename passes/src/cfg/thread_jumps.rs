@@ -1,5 +1,7 @@
 //! Jump threading through code: the edges that decide a block's test get a copy of the block without that test.
 //!
+//! With `b1(x): f(); branch x, b2, b3`, an edge `b1(true)` gets a copy that calls `f` and jumps to `b2`.
+//!
 //! An edge decides it by the constants that it passes, or by the branches on the way to it. Where nothing needs to be
 //! copied, `clean` and `to-cfg{thread}` have done this already, for much less. A loop's header is left alone, since a
 //! copy of it would be a second way into the loop.
@@ -37,7 +39,7 @@ impl Pass<Symbols> for ThreadJumps {
 
     fn run(&mut self, function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
         let (graph, symbols) = (cx.analysis::<Flow>(function), cx.shared());
-        let largest = if symbols[function.symbol].calls.is_some() { 3 * self.size } else { self.size };
+        let largest = if symbols[function.symbol].calls.is_some() { self.size.saturating_mul(3) } else { self.size };
         let is_short_join = |&block: &Block| {
             let data = &function.blocks[block];
             let tests = matches!(data.terminator, Terminator::Branch { .. } | Terminator::Switch { .. });

@@ -1,5 +1,7 @@
 //! Counts in 64 bits where a narrower loop counter would be extended again in every iteration.
 //!
+//! `for (int i = 0; i < n; i++) a[i] = 0;` becomes `for (long w = 0; (int)w < n; w++) a[w] = 0;`.
+//!
 //! A counter is a parameter of a loop header that comes back round the loop only through joins and additions of
 //! constants that do not wrap. Sign extension commutes with those, so each of these values gets a wide twin, which
 //! stands for its extension, and becomes a truncation of that twin, which costs nothing.
@@ -8,17 +10,17 @@ use crate::analysis::{Cycle, Flow, kept_control_flow};
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
 use rivus_ir_cfg::{Block, Builder, Emit, Flags, Function, Inst, Op, Substitution, Symbols, Type, Value};
-use rivus_pass_manager::{Context, PassResult};
+use rivus_pass_manager::{Changed, Context, PassResult};
 
 /// The pass `widen`.
 pub(crate) fn widen(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
     let graph = cx.analysis::<Flow>(function);
     let headers: Vec<Block> = graph.order().iter().copied().filter(|&block| graph.is_header(block)).collect();
     if headers.is_empty() {
-        return Ok(kept_control_flow(false));
+        return Ok(Changed::Nothing);
     }
 
-    let Some(mut counters) = Counters::survey(function, &graph) else { return Ok(kept_control_flow(false)) };
+    let Some(mut counters) = Counters::survey(function, &graph) else { return Ok(Changed::Nothing) };
     let mut widened = 0;
     for header in headers {
         for index in 0..function.blocks[header].params.len() {

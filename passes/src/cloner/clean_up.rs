@@ -1,7 +1,7 @@
 //! Brings a cloned area into a regular form, for callers that want one. Nothing in Rivus depends on it.
 
 use super::{BlockSet, Cloned, Cloner};
-use crate::analysis::Shape;
+use crate::analysis::{Shape, unanimous};
 use rivus_ir_cfg::{Block, Value};
 
 impl Cloner<'_> {
@@ -49,7 +49,6 @@ impl Cloner<'_> {
 
     fn only_argument(&self, block: Block, index: usize, param: Value) -> Option<Value> {
         let args = self.predecessors(block).iter().map(|&edge| self.function.edge(edge).args[index]);
-        let mut args = args.filter(|&arg| arg != param);
-        args.next().filter(|&first| args.all(|other| other == first))
+        unanimous(args.filter(|&arg| arg != param))
     }
 }

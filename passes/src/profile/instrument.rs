@@ -2,11 +2,12 @@
 
 use super::format;
 use super::plan::{FunctionPlan, Plan, indirect_calls, possible_callees};
+use crate::cfg::edges::split_edge;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rivus_ir_cfg::analysis::{EdgeRef, FlowGraph};
 use rivus_ir_cfg::{
-    AtomicOrdering, Block, Builder, Data, DataRelocation, Edge, Emit, Flags, Function, Initializer, Inst, Linkage,
-    Module, Op, RmwOp, Signature, Symbol, SymbolData, SymbolKind, Symbols, Terminator, Type, Value, text,
+    AtomicOrdering, Block, Builder, Data, DataRelocation, Emit, Flags, Function, Initializer, Inst, Linkage, Module,
+    Op, RmwOp, Signature, Symbol, SymbolData, SymbolKind, Symbols, Type, Value, text,
 };
 use std::sync::Arc;
 
@@ -84,10 +85,7 @@ impl Counters {
             self.count_callees(&mut builder, &plan.indirect_calls);
             for index in (0..plan.targets.len() as u32).filter(|&index| plan.derived_edge != Some(index)) {
                 if plan.targets.len() > 1 {
-                    builder.block = builder.function.add_block();
-                    let edge = builder.function.edge_mut(EdgeRef { from: block, index });
-                    let onward = std::mem::replace(edge, Edge { weight: edge.weight, ..Edge::new(builder.block, &[]) });
-                    builder.terminate(Terminator::jump(onward.target, &onward.args));
+                    builder.block = split_edge(builder.function, EdgeRef { from: block, index });
                 }
                 self.count(&mut builder);
             }

@@ -1,5 +1,7 @@
 //! Dead node elimination: marks what effects and results depend on, and sweeps away the rest, variables included.
 //!
+//! A counter that only feeds its own next value goes, and so does a gamma whose exit variables nothing uses.
+//!
 //! A live node keeps the gammas around it, and so their tests. A test of a selector keeps the node before it, and
 //! whatever that node's arms pass on. Every theta stays, since it may not end.
 
@@ -15,10 +17,10 @@ pub(crate) struct Dne {
     gammas: SecondaryMap<Gamma, GammaFacts>,
     /// The gamma that each region is an arm of.
     owners: SecondaryMap<Region, Option<Gamma>>,
-    /// The selector that is pending at the start and at the end of each region, if a gamma gives it.
-    selectors: SecondaryMap<Region, [Option<Gamma>; 2]>,
+    producers: SecondaryMap<Region, Producers>,
     /// Linked lists of what each variable can be given.
     sources: Vec<Source>,
+    /// Every region that the body leads to.
     regions: Vec<Region>,
     work: Vec<Need>,
 }
@@ -40,6 +42,13 @@ struct GammaFacts {
     producer: Option<Gamma>,
 }
 
+/// The gammas that give the selector which a region starts with, and the one which it passes on.
+#[derive(Clone, Copy, Default)]
+struct Producers {
+    at_start: Option<Gamma>,
+    at_end: Option<Gamma>,
+}
+
 #[derive(Clone, Copy)]
 struct Source {
     value: Value,
@@ -50,6 +59,7 @@ struct Source {
 
 const NO_SOURCE: u32 = u32::MAX;
 
+/// Something that has been found to be live.
 enum Need {
     Value(Value),
     Gamma(Gamma),
@@ -78,7 +88,7 @@ impl Dne {
         self.values.resize(lambda.dfg.len(), ValueFacts { live: false, region: Region::BODY, first_source: NO_SOURCE });
         self.gammas.clear();
         self.owners.clear();
-        self.selectors.clear();
+        self.producers.clear();
         self.sources.clear();
         self.regions.clear();
         self.regions.push(Region::BODY);
@@ -88,7 +98,7 @@ impl Dne {
         while let Some(&region) = self.regions.get(next) {
             next += 1;
             let data = &lambda.regions[region];
-            let mut pending = self.selectors[region][0];
+            let mut pending = self.producers[region].at_start;
             for node in &data.nodes {
                 let producer = pending.take();
                 match node.kind {
@@ -105,7 +115,7 @@ impl Dne {
                     NodeKind::Theta(theta) => self.survey_theta(lambda, theta, region, producer),
                 }
             }
-            self.selectors[region][1] = pending.filter(|_| data.selector == Some(Selector::Pending));
+            self.producers[region].at_end = pending.filter(|_| data.selector == Some(Selector::Pending));
             data.results.iter().for_each(|binding| self.add_source(binding.output, binding.value, region));
             // An arm that only says that it is never taken is no reason to test anything.
             if data.diverges && !data.nodes.is_empty() {
@@ -119,7 +129,7 @@ impl Dne {
         let producer = producer.filter(|_| matches!(data.test, Test::Selector(_)));
         self.gammas[gamma] = GammaFacts { parent: self.owners[region], producer, ..GammaFacts::default() };
         for arm in &data.arms {
-            (self.owners[arm.region], self.selectors[arm.region][0]) = (Some(gamma), producer);
+            (self.owners[arm.region], self.producers[arm.region].at_start) = (Some(gamma), producer);
             self.regions.push(arm.region);
         }
         data.outputs.iter().for_each(|output| self.values[output.index()].region = data.arms[0].region);
@@ -184,7 +194,8 @@ impl Dne {
                 }
                 Need::SelectorOf(gamma) if !std::mem::replace(&mut self.gammas[gamma].selector_live, true) => {
                     self.work.push(Need::Gamma(gamma));
-                    let passed_on = lambda.gammas[gamma].arms.iter().filter_map(|arm| self.selectors[arm.region][1]);
+                    let passed_on =
+                        lambda.gammas[gamma].arms.iter().filter_map(|arm| self.producers[arm.region].at_end);
                     self.work.extend(passed_on.map(Need::SelectorOf));
                 }
                 _ => {}

@@ -1,8 +1,11 @@
 //! Dead store elimination: removes writes that nothing can read.
 //!
+//! In `*p = 1; if (c) *p = 2; else *p = 3;` the first store goes.
+//!
 //! The walk is backwards, and carries what the future holds for memory. A write is dead if every path overwrites its
 //! bytes before it may read them, or if it goes to a stack slot that no path reads before the function returns.
 
+use super::LARGEST_LOOP_SEARCHED;
 use crate::analysis::{Aliasing, Footprint, Location, Object};
 use crate::slots::has_slots;
 use rivus_ir_cfg::{Effects, Flags, Symbols, Value};
@@ -12,9 +15,6 @@ use smallvec::SmallVec;
 
 /// The most pending overwrites that are remembered. The furthest go first.
 const MOST_OVERWRITES: usize = 16;
-
-/// The most nodes of a loop that are searched for reads before it is taken to read everything.
-const LARGEST_LOOP_SEARCHED: usize = 400;
 
 /// The pass `dse`.
 pub(crate) fn dse(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {

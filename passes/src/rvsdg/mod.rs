@@ -10,3 +10,6 @@ mod order;
 pub(crate) mod propagate;
 pub(crate) mod sink;
 pub(crate) mod sroa;
+
+/// The most nodes of a loop that are searched before it is taken to read and write everything.
+const LARGEST_LOOP_SEARCHED: usize = 400;

@@ -39,3 +39,12 @@ pub(super) fn insert_nodes(nodes: &mut Vec<Node>, mut arrivals: Vec<(usize, Node
     }
     count
 }
+
+/// Takes out the nodes that these regions have at these indices.
+pub(super) fn remove_nodes(lambda: &mut Lambda, mut places: Vec<(Region, usize)>) {
+    places.sort_unstable();
+    for own in places.chunk_by(|a, b| a.0 == b.0) {
+        let (mut gone, mut indices) = (own.iter().map(|&(_, index)| index).peekable(), 0..);
+        lambda.regions[own[0].0].nodes.retain(|_| indices.next().and_then(|index| gone.next_if_eq(&index)).is_none());
+    }
+}

@@ -1,5 +1,7 @@
 //! Moves a node into the innermost arm that holds all of its uses, so that it runs only when it is needed.
 //!
+//! `x = a * b; if (c) f(x);` becomes `if (c) f(a * b);`.
+//!
 //! A pure node can always go. One that reads a state goes only as far as that state is still the latest, and nothing
 //! enters a loop. The walk is backwards, so a chain of nodes goes in one run.
 
@@ -22,6 +24,7 @@ pub(crate) struct Sink {
     moved: Vec<(Region, Node)>,
 }
 
+/// Where a region stands, and what may enter it.
 #[derive(Clone, Copy)]
 struct Place {
     parent: Region,
@@ -71,7 +74,10 @@ impl Sink {
             let node = nodes[index];
             let home = match node.kind {
                 NodeKind::Simple(value) => self.simple(lambda, node, value, region),
-                _ => descend(|| self.structural(lambda, node, region)),
+                _ => {
+                    descend(|| self.structural(lambda, node, region));
+                    region
+                }
             };
             if home == region {
                 kept -= 1;
@@ -94,6 +100,7 @@ impl Sink {
             && is_movable(lambda, value)
             && self.places[needed].depth <= self.places[region].depth + DEEPEST_MOVE
         {
+            // Going outwards, the home is the first arm that has room, after the last that bars the way.
             let mut inner = needed;
             while inner != region {
                 let place = self.places[inner];
@@ -110,7 +117,8 @@ impl Sink {
         home
     }
 
-    fn structural(&mut self, lambda: &mut Lambda, node: Node, region: Region) -> Region {
+    /// Walks the regions of a gamma or a theta, which itself stays in `region`.
+    fn structural(&mut self, lambda: &mut Lambda, node: Node, region: Region) {
         let depth = self.places[region].depth + 1;
         match node.kind {
             NodeKind::Gamma(gamma) => {
@@ -131,9 +139,9 @@ impl Sink {
             }
             NodeKind::Simple(_) => {}
         }
-        region
     }
 
+    /// Widens the region that a value is needed in to the nearest one that also holds `region`.
     #[inline]
     fn note_use(&mut self, value: Value, mut region: Region) {
         let needed = &mut self.needed_in[value.index()];

@@ -1,5 +1,7 @@
 //! Turns stack slots into value edges, so that inlining need not leave the RVSDG to get rid of those that it exposes.
 //!
+//! With `x` in a slot, `x = 1; if (c) x = 2; return x;` returns an exit variable that the arms bind to 2 and 1.
+//!
 //! [`SlotPlan`] says which slots can go. A gamma gets an exit variable for each that one of its arms writes, and a
 //! theta a loop variable and an exit variable. `dne` removes those that nothing reads.
 
@@ -64,6 +66,7 @@ impl Pass<Symbols> for Sroa {
 }
 
 impl Sroa {
+    /// Rewrites the accesses to split slots in terms of their pieces.
     fn split(&mut self, lambda: &mut Lambda) {
         let (mut work, mut values) = (vec![Region::BODY], Vec::new());
         while let Some(region) = work.pop() {

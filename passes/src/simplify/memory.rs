@@ -8,13 +8,24 @@ use super::scoped_map::{ScopedMap, Scopes};
 use crate::analysis::{Base, Footprint, Location};
 use rivus_ir_cfg::{Slot, Value};
 
+/// A value, and how many writes there had been when it was noted.
+#[derive(Clone, Copy)]
+pub(super) struct Note {
+    pub value: Value,
+    pub written_before: u32,
+}
+
+/// The callee and up to three arguments, padded with [`Value::NONE`].
+pub(super) type CallKey = [Value; 4];
+
 pub(super) struct Memory {
-    /// For a base, offset and size: the value there, and the number of writes that came before it.
-    notes: ScopedMap<(Base, i64, u32), (Value, u32)>,
-    /// For the operands of a call that writes nothing: its value, and the number of writes that came before it.
-    pub calls: ScopedMap<[Value; 4], (Value, u32)>,
-    /// The last copy into each slot from elsewhere, and the number of writes up to and including it.
-    pub copies: ScopedMap<Slot, (Value, u32)>,
+    /// The value at each base, offset and size.
+    notes: ScopedMap<(Base, i64, u32), Note>,
+    /// The last call with these operands that writes nothing.
+    pub calls: ScopedMap<CallKey, Note>,
+    /// The last copy into each slot from elsewhere, noted after its own write.
+    pub copies: ScopedMap<Slot, Note>,
+    /// What may have been written on the way, in order.
     pub writes: Vec<Location>,
 }
 
@@ -31,7 +42,8 @@ impl Memory {
     /// The value at a location, which may be of another type of that size.
     #[inline]
     pub fn contents(&self, location: &Location, scopes: &Scopes) -> Option<Value> {
-        let (value, written_before) = self.notes.get(&(location.base, location.offset, location.size), scopes)?;
+        let Note { value, written_before } =
+            self.notes.get(&(location.base, location.offset, location.size), scopes)?;
         self.is_unchanged(location, written_before).then_some(value)
     }
 
@@ -49,7 +61,13 @@ impl Memory {
 
     #[inline]
     pub fn note(&mut self, location: &Location, value: Value, scopes: &Scopes) {
-        self.notes.insert((location.base, location.offset, location.size), (value, self.writes.len() as u32), scopes);
+        self.notes.insert((location.base, location.offset, location.size), self.now(value), scopes);
+    }
+
+    /// A note that comes after all the writes so far.
+    #[inline]
+    pub fn now(&self, value: Value) -> Note {
+        Note { value, written_before: self.writes.len() as u32 }
     }
 
     pub fn has_notes(&self) -> bool {

@@ -9,7 +9,7 @@ mod scoped_map;
 
 use crate::analysis::{Aliasing, Base, Footprint, Location};
 use cranelift_entity::SecondaryMap;
-use memory::Memory;
+use memory::{CallKey, Memory};
 use rivus_ir_cfg::{Case, Dfg, Effects, Emit, Flags, Inst, IntCond, Op, SourceLoc, Substitution, Symbols, Type, Value};
 use scoped_map::{Scope, ScopedMap, Scopes};
 
@@ -162,15 +162,16 @@ impl<'a> Simplifier<'a> {
             }
             return None;
         }
-        // Each freeze may choose its own value, so merging two is allowed; a result must stay with its call.
         match inst.op {
             Op::Call => return self.same_call(value, inst),
+            // It must stay with its call.
             Op::Result => return None,
             _ => {}
         }
         let Some(earlier) = self.computed.get_or_insert(Expression::of(inst), value, &self.scopes) else {
             return self.known_inverse(inst);
         };
+        // It now stands for both, so it may promise only what both did.
         self.dfg[earlier].flags &= inst.flags | !Flags::POISONING;
         Some(self.resolve(earlier))
     }
@@ -180,23 +181,23 @@ impl<'a> Simplifier<'a> {
         if let Base::Slot(slot) = target.base
             && !source.may_overlap(&target.whole_object())
         {
-            self.memory.copies.insert(slot, (value, self.memory.writes.len() as u32), &self.scopes);
+            self.memory.copies.insert(slot, self.memory.now(value), &self.scopes);
         }
     }
 
     /// An earlier call that gives the same result as one that writes nothing.
     fn same_call(&mut self, value: Value, call: &Inst) -> Option<Value> {
-        let mut key = [Value::NONE; 4];
+        let mut key: CallKey = [Value::NONE; _];
         let operands = self.dfg.args(value);
         key.get_mut(..operands.len()).filter(|_| call.ty != Type::Void)?.copy_from_slice(operands);
-        let writes = self.memory.writes.len() as u32;
-        if let Some((earlier, written_before)) = self.memory.calls.get(&key, &self.scopes)
-            && (written_before == writes || !call.effects().contains(Effects::READS))
-            && self.dfg.signature(&self.dfg[earlier]) == self.dfg.signature(call)
+        let note = self.memory.now(value);
+        if let Some(earlier) = self.memory.calls.get(&key, &self.scopes)
+            && (earlier.written_before == note.written_before || !call.effects().contains(Effects::READS))
+            && self.dfg.signature(&self.dfg[earlier.value]) == self.dfg.signature(call)
         {
-            return Some(earlier);
+            return Some(earlier.value);
         }
-        self.memory.calls.insert(key, (value, writes), &self.scopes);
+        self.memory.calls.insert(key, note, &self.scopes);
         None
     }
 

@@ -22,7 +22,7 @@ pub(crate) fn has_slots(dfg: &Dfg) -> bool {
 pub(crate) struct SlotPlan {
     layouts: SecondaryMap<Slot, Layout>,
     /// Copies from one slot to another, along which fields are passed on.
-    copies: Vec<(Place, Place, u32)>,
+    copies: Vec<SlotCopy>,
     /// The type of each slot that is a variable.
     variables: SecondaryMap<Slot, Option<Type>>,
     /// The pieces of each slot that is split, by rising offset.
@@ -47,6 +47,13 @@ impl Access {
 struct Place {
     slot: Slot,
     offset: u32,
+}
+
+#[derive(Clone, Copy)]
+struct SlotCopy {
+    to: Place,
+    from: Place,
+    length: u32,
 }
 
 impl SlotPlan {
@@ -78,7 +85,7 @@ impl SlotPlan {
             Op::MemCopy | Op::MemMove if inst.flags.is_plain() => {
                 let (to, from) = (self.note_range(dfg, first, third), self.note_range(dfg, second, third));
                 if let (Some((to, length)), Some((from, _))) = (to, from) {
-                    self.copies.push((to, from, length));
+                    self.copies.push(SlotCopy { to, from, length });
                 }
             }
             Op::MemSet if inst.flags.is_plain() && dfg[second].op == Op::Const => {
@@ -99,7 +106,7 @@ impl SlotPlan {
     /// Decides the fate of every slot once all uses are noted, and returns how many go.
     pub fn decide(&mut self, dfg: &mut Dfg) -> usize {
         // One sweep each way carries fields along a chain of temporaries.
-        for &(to, from, length) in self.copies.iter().chain(self.copies.iter().rev()) {
+        for &SlotCopy { to, from, length } in self.copies.iter().chain(self.copies.iter().rev()) {
             for (source, target) in [(from, to), (to, from)] {
                 for field in self.layouts[source.slot].fields_within(source.offset, length) {
                     self.layouts[target.slot].add_field(Field { offset: field.offset + target.offset, ..field });
@@ -107,7 +114,7 @@ impl SlotPlan {
             }
         }
         // What has no integer of its size cannot be matched with the differently cut pieces of another slot.
-        for &(to, from, _) in &self.copies {
+        for &SlotCopy { to, from, .. } in &self.copies {
             if self.layouts[to.slot].has_odd_field() || self.layouts[from.slot].has_odd_field() {
                 self.layouts[to.slot].escapes = true;
             }

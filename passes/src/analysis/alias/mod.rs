@@ -18,9 +18,17 @@ use rivus_ir_rvsdg::Lambda;
 /// The most constant additions to an address that become part of its offset.
 const MOST_DISPLACEMENTS: usize = 3;
 
+/// What a call is asked about doing through its arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Read,
+    Write,
+}
+
 /// Answers questions about the memory of one function.
 ///
 /// It stays right while a pass replaces, moves and deletes instructions, and adds new ones that let no address out.
+/// A pointer may only be replaced by one that came from the same object, and not by any that is merely equal.
 pub struct Aliasing<'s> {
     symbols: &'s Symbols,
     origins: Origins,
@@ -107,8 +115,8 @@ impl<'s> Aliasing<'s> {
             _ if !inst.flags.is_plain() => visit(self.shared()),
             Op::Store => visit(self.accessed_by(dfg, inst)),
             Op::MemCopy | Op::MemMove | Op::MemSet => visit(self.range(dfg, inst.args[0], inst.args[2])),
-            Op::Call if inst.flags.contains(Flags::WRITES_ARGUMENTS) => self.arguments(dfg, inst, true, visit),
-            _ => self.shared_and_arguments(dfg, inst, true, visit),
+            Op::Call if inst.flags.contains(Flags::WRITES_ARGUMENTS) => self.arguments(dfg, inst, Use::Write, visit),
+            _ => self.shared_and_arguments(dfg, inst, Use::Write, visit),
         }
     }
 
@@ -122,21 +130,26 @@ impl<'s> Aliasing<'s> {
             _ if !inst.flags.is_plain() => visit(self.shared()),
             Op::Load => visit(self.accessed_by(dfg, inst)),
             Op::MemCopy | Op::MemMove => visit(self.range(dfg, inst.args[1], inst.args[2])),
-            _ => self.shared_and_arguments(dfg, inst, false, visit),
+            _ => self.shared_and_arguments(dfg, inst, Use::Read, visit),
         }
     }
 
     /// Whether a location can be read at any time without a fault.
     pub fn is_always_readable(&self, dfg: &Dfg, location: &Location) -> bool {
-        let object_size = match location.base {
-            Base::Slot(slot) => dfg.slots[slot].size.into(),
+        let size = self.size_of(dfg, location.base).unwrap_or(0);
+        u64::try_from(location.offset).is_ok_and(|offset| offset + u64::from(location.size) <= size)
+    }
+
+    /// The bytes of a slot, or of data that the linker cannot replace.
+    pub fn size_of(&self, dfg: &Dfg, base: Base) -> Option<u64> {
+        match base {
+            Base::Slot(slot) => Some(dfg.slots[slot].size.into()),
             Base::Symbol(symbol) => match &self.symbols[symbol].kind {
-                SymbolKind::Data(data) if self.symbols[symbol].is_definitive() => data.size,
-                _ => 0,
+                SymbolKind::Data(data) if self.symbols[symbol].is_definitive() => Some(data.size),
+                _ => None,
             },
-            Base::Pointer(_) | Base::Unknown => 0,
-        };
-        u64::try_from(location.offset).is_ok_and(|offset| offset + u64::from(location.size) <= object_size)
+            Base::Pointer(_) | Base::Unknown => None,
+        }
     }
 
     /// All that code elsewhere can reach. Where that is everything, saying so lets searches stop early.
@@ -145,11 +158,12 @@ impl<'s> Aliasing<'s> {
         if self.origins.hides_any() { Location::SHARED } else { Location::ANYWHERE }
     }
 
+    /// Visits all that is shared, and those objects lent to a call that this does not cover or that callers ask about.
     #[inline]
-    fn shared_and_arguments(&self, dfg: &Dfg, inst: &Inst, only_written: bool, mut visit: impl FnMut(Location)) {
+    fn shared_and_arguments(&self, dfg: &Dfg, inst: &Inst, usage: Use, mut visit: impl FnMut(Location)) {
         visit(self.shared());
         if inst.op == Op::Call && self.origins.hides_any() {
-            self.arguments(dfg, inst, only_written, |object| {
+            self.arguments(dfg, inst, usage, |object| {
                 if !object.is_shared() || matches!(object.object, Object::Argument(_)) {
                     visit(object);
                 }
@@ -158,11 +172,11 @@ impl<'s> Aliasing<'s> {
     }
 
     /// Visits the objects that the arguments of a call point into.
-    fn arguments(&self, dfg: &Dfg, call: &Inst, only_written: bool, mut visit: impl FnMut(Location)) {
+    fn arguments(&self, dfg: &Dfg, call: &Inst, usage: Use, mut visit: impl FnMut(Location)) {
         for (&argument, param) in dfg.args_of(call)[1..].iter().zip(&dfg.signature(call).params) {
             let is_only_read =
                 param.promises.contains(Promises::READ_ONLY) || matches!(param.passing, Passing::ByValue { .. });
-            if param.ty == Type::Ptr && !(only_written && is_only_read) {
+            if param.ty == Type::Ptr && !(usage == Use::Write && is_only_read) {
                 visit(self.location(dfg, argument, 0, 0).whole_object());
             }
         }

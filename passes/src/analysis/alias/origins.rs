@@ -40,19 +40,23 @@ enum Link {
 }
 
 pub(super) struct Origins {
+    /// Where each pointer leads. A sum is linked to the pointer that it starts from.
     links: SecondaryMap<Value, Link>,
     has_fresh_params: bool,
     /// Until the walk is done, every object counts as captured.
     is_surveyed: bool,
     hides_any: bool,
     slots: SecondaryMap<Slot, Fate>,
+    /// That of the object of each parameter, and of each call with a `no_alias` result.
     values: SecondaryMap<Value, Fate>,
     /// The classes whose object gets out, whichever it turns out to be.
     captured_variables: Vec<Value>,
+    /// The pointers that may be given several values: parameters of blocks and regions, selects and freezes.
     variables: Vec<Value>,
     returns_twice: bool,
 }
 
+/// How far an object's address has got. It only rises.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
     #[default]
@@ -291,6 +295,7 @@ impl Origins {
         variable
     }
 
+    /// Links each variable straight to the object of its class, and settles which objects are private.
     fn finish(&mut self, params: &[Value]) {
         for variable in std::mem::take(&mut self.variables) {
             let class = self.class_of(variable);

@@ -158,7 +158,7 @@ impl Linear {
         emit_sum(code, self.varying().map(growth))
     }
 
-    /// Computes its value after a number of iterations, and cuts an integer to `ty`. After the last, that is its exit value.
+    /// Computes its value after some iterations, and cuts an integer to `ty`. After the last, that is its exit value.
     pub fn emit_after(&self, code: &mut impl Emit, iterations: Value, ty: Type) -> Value {
         let (start, stride) = (self.emit_start(code), self.emit_stride(code));
         let growth = code.binary(Op::Mul, iterations, stride);

@@ -8,7 +8,7 @@ pub use cycle::Cycle;
 pub use linear::{Linear, View};
 pub use trips::CountedExit;
 
-use super::NaturalLoop;
+use super::{NaturalLoop, unanimous};
 use rivus_ir_cfg::analysis::EdgeRef;
 use rivus_ir_cfg::{Flags, Function, IntCond, Op, Type, Value};
 use smallvec::SmallVec;
@@ -61,8 +61,7 @@ impl<'a> Induction<'a> {
 
     /// The argument that all of these edges give to a parameter of the header.
     pub fn common_arg(&self, edges: &[EdgeRef], index: usize) -> Option<Value> {
-        let mut args = edges.iter().map(|&edge| self.function.edge(edge).args[index]);
-        args.next().filter(|&first| args.all(|other| other == first))
+        unanimous(edges.iter().map(|&edge| self.function.edge(edge).args[index]))
     }
 
     fn find_counter(&self, index: usize, param: Value) -> Option<Counter> {

@@ -1,8 +1,9 @@
 //! What is known of values at one point of a sweep: what their definitions allow, less what tests have ruled out.
 
-use crate::analysis::Range;
+use crate::analysis::{Range, unanimous};
+use crate::cfg::edges::{edge_taken, tested_by};
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{Case, Dfg, Inst, IntCond, Op, Terminator, Type, Value};
+use rivus_ir_cfg::{Dfg, Inst, IntCond, Op, Terminator, Type, Value};
 
 /// How far into the `and`s and `or`s of a condition an assumption reaches.
 const DEEPEST_CONDITION: u32 = 4;
@@ -84,14 +85,9 @@ impl<'a> Knowledge<'a> {
 
     /// The edge that a terminator is sure to take.
     pub fn only_edge(&self, terminator: &Terminator) -> Option<u32> {
-        match terminator {
-            Terminator::Branch { cond, .. } => Some((self.range(*cond).constant()? == 0).into()),
-            Terminator::Switch { value, cases, .. } => {
-                let bits = self.range(*value).constant()? as u64 & self.dfg.ty(*value).mask() as u64;
-                Some(Case::choose(cases, bits) as u32)
-            }
-            _ => None,
-        }
+        let tested = tested_by(terminator)?;
+        let bits = self.range(tested).constant()? as u128 & self.dfg.ty(tested).mask();
+        edge_taken(terminator, bits).map(|index| index as u32)
     }
 
     pub fn mark(&self) -> Mark {
@@ -165,11 +161,10 @@ impl<'a> Knowledge<'a> {
             let known =
                 if (left, right) == (x, y) { Some(cond) } else { ((left, right) == (y, x)).then(|| cond.swapped()) }?;
             // Two integers are equal, or else each of the signed and the unsigned order goes one way or the other.
+            // One pair of bytes stands for each of those five cases.
             let examples = [(0, 0), (0, 1), (1, 0), (0, 255), (255, 0)].into_iter();
-            let mut outcomes = examples
-                .filter(|&(a, b)| known.holds(Type::I8, a, b))
-                .map(|(a, b)| inst.int_cond().holds(Type::I8, a, b));
-            outcomes.next().filter(|&first| outcomes.all(|outcome| outcome == first))
+            let possible = examples.filter(|&(a, b)| known.holds(Type::I8, a, b));
+            unanimous(possible.map(|(a, b)| inst.int_cond().holds(Type::I8, a, b)))
         })
     }
 }

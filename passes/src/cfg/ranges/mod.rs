@@ -1,5 +1,7 @@
 //! Conditional constant propagation (Wegman and Zadeck, 1991), over [ranges](Range) instead of constants.
 //!
+//! In `for (i = 0; i < 100; i++) if (i >= 0) f(i / 10);` the inner test is true, and the division becomes unsigned.
+//!
 //! A sweep goes down the dominator tree, along only the edges that can be taken, and knows what the tests on the way
 //! have shown. It starts from the hope that nothing new comes round a loop. A parameter that does grow jumps at once to
 //! the bound that the loop's tests allow, so two or three sweeps settle a function. What the last one found is applied.
@@ -83,11 +85,9 @@ impl<'a> Solver<'a> {
             if !self.is_reached[block.index()] {
                 continue;
             }
-            scopes
-                .drain(dominators.depth(block) as usize..)
-                .next()
-                .into_iter()
-                .for_each(|mark| self.knowledge.forget(mark));
+            if let Some(outermost) = scopes.drain(dominators.depth(block) as usize..).next() {
+                self.knowledge.forget(outermost);
+            }
             scopes.push(self.knowledge.mark());
             if let [only] = self.graph.predecessors(block) {
                 self.knowledge.assume_edge(&self.function.blocks[only.from].terminator, only.index);
@@ -117,9 +117,11 @@ impl<'a> Solver<'a> {
         }
     }
 
+    /// Marks an edge's target as reached, and adds what the edge passes to the ranges of its parameters.
     fn follow(&mut self, along: EdgeRef) {
         let (dfg, edge) = (&self.function.dfg, self.function.edge(along));
         let is_first = !std::mem::replace(&mut self.is_reached[edge.target.index()], true);
+        // The sweep has been there already, and relied on what was known then.
         let is_late = self.passed[edge.target] == self.sweep;
         self.is_settled &= !(is_first && is_late);
         // A parameter that may be anything has nothing left to learn.

@@ -3,19 +3,19 @@
 //! Simple nodes go through the [`Simplifier`]. Since a node names outer values directly, one table with a scope for
 //! each region finds common nodes across region borders. Besides that, a gamma with only one possible arm gives way
 //! to that arm, and exit and loop variables that only route a value, or that always equal another, are replaced.
+//!
+//! `x = a + b; if (c) { if (c) f(a + b); }` becomes `x = a + b; if (c) f(x);`.
 
 mod congruence;
 
-use crate::analysis::{Aliasing, Footprint, Location};
+use super::LARGEST_LOOP_SEARCHED;
+use crate::analysis::{Aliasing, Footprint, Location, unanimous};
 use crate::simplify::Simplifier;
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::{Case, Op, Symbols, Value};
 use rivus_ir_rvsdg::{Gamma, Lambda, Node, NodeKind, Region, RegionData, Repeat, Selector, Test, Theta, descend};
 use rivus_pass_manager::{Context, PassResult};
 use smallvec::{SmallVec, smallvec};
-
-/// The most nodes of a loop that are searched for writes before it is taken to write anywhere.
-const LARGEST_LOOP_SEARCHED: usize = 400;
 
 /// The pass `cne`.
 pub(crate) fn cne(lambda: &mut Lambda, cx: &mut Context<'_, Symbols>) -> PassResult {
@@ -68,7 +68,8 @@ struct Walk<'a> {
     replaced_late: bool,
 }
 
-// Each of these methods returns the selectors that are pending afterwards, or `None` if control never gets there.
+/// The methods for regions and nodes take the selectors that may be pending before, and return those that may be
+/// afterwards, or `None` if control never gets there.
 impl Walk<'_> {
     fn region(&mut self, region: Region, pending: Selectors) -> Option<Selectors> {
         let start = self.nodes.len();
@@ -150,8 +151,7 @@ impl Walk<'_> {
                 }
             }
             Test::Selector(cases) => {
-                let mut arms = pending.iter().map(|&selector| Case::choose(cases, selector.into()));
-                return arms.next().filter(|&first| arms.all(|arm| arm == first));
+                return unanimous(pending.iter().map(|&selector| Case::choose(cases, selector.into())));
             }
             test => test.value_mut().into_iter().for_each(|value| *value = self.simplifier.resolve(*value)),
         }
@@ -196,10 +196,11 @@ impl Walk<'_> {
         let data = &mut self.lambda.thetas[theta];
         let entries = given(data.entry, pending);
         self.simplifier.changed |= narrow(&mut data.entry, &entries);
-        let (body, repeats) = (
-            data.body,
-            if let Repeat::On(repeats) = &data.repeat { Selectors::from_slice(repeats) } else { smallvec![] },
-        );
+        let body = data.body;
+        let repeats = match &data.repeat {
+            Repeat::On(repeats) => Selectors::from_slice(repeats),
+            Repeat::While(_) => Selectors::new(),
+        };
         let starts = if data.entry.is_some() { repeats.clone() } else { Selectors::new() };
         self.remove_invariant_vars(theta);
         self.merge_loop_variables(theta);
@@ -212,17 +213,7 @@ impl Walk<'_> {
         let end = self.region(body, starts);
         drop(self.simplifier.leave(scope));
 
-        let data = &mut self.lambda.thetas[theta];
-        if end.is_none() {
-            data.vars.iter_mut().for_each(|var| var.next = var.param);
-        }
-        if let Repeat::While(cond) = &mut data.repeat {
-            *cond = if end.is_some() {
-                self.simplifier.substitution.resolve(*cond)
-            } else {
-                self.simplifier.dfg.bool(false)
-            };
-        }
+        self.settle_back_edge(theta, end.is_some());
         self.replaced_late |= self.remove_invariant_vars(theta);
         self.nodes.push(node);
         self.settle_outputs(node.kind);
@@ -232,6 +223,17 @@ impl Walk<'_> {
         match self.lambda.thetas[theta].repeat {
             Repeat::While(_) => Some(Selectors::new()),
             Repeat::On(_) => (!leaving.is_empty()).then_some(leaving),
+        }
+    }
+
+    /// Brings a theta's test up to date. If control never gets there, it must name nothing from the body.
+    fn settle_back_edge(&mut self, theta: Theta, is_reached: bool) {
+        let (data, simplifier) = (&mut self.lambda.thetas[theta], &mut self.simplifier);
+        if !is_reached {
+            data.vars.iter_mut().for_each(|var| var.next = var.param);
+        }
+        if let Repeat::While(cond) = &mut data.repeat {
+            *cond = if is_reached { simplifier.substitution.resolve(*cond) } else { simplifier.dfg.bool(false) };
         }
     }
 

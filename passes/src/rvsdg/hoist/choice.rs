@@ -14,14 +14,9 @@ const RELOAD_COST: f32 = 1.5;
 
 /// Marks the candidates that leave. With `all`, that is every one that is needed.
 pub(super) fn choose(found: &mut Invariants<'_>, all: bool, cx: &Context<'_, Symbols>) {
-    // A comparison is best made next to its branch, and an address next to its access; their operands may go.
-    for index in (0..found.candidates.len()).rev().filter(|_| !all) {
-        let candidate = &mut found.candidates[index];
-        if candidate.cost == 0.0 && std::mem::take(&mut candidate.is_used) {
-            candidate.operands.clone().into_iter().for_each(|operand| found.note_use(operand));
-        }
+    if !all {
+        keep_free_nodes(found);
     }
-
     let mut spare = if found.calls_often { REGISTERS_OVER_CALLS } else { REGISTERS }.saturating_sub(found.pressure);
     let mut wanted: Vec<&mut Candidate> = found.candidates.iter_mut().filter(|it| it.is_used || it.leaves).collect();
     wanted.sort_by(|a, b| b.gain.total_cmp(&a.gain));
@@ -30,7 +25,21 @@ pub(super) fn choose(found: &mut Invariants<'_>, all: bool, cx: &Context<'_, Sym
         spare = spare.saturating_sub(candidate.is_used.into());
         report(found.lambda, candidate, cx);
     }
+    take_operands_along(found);
+}
 
+/// A comparison is best made next to its branch, and a truncation next to its use. Only their operands may go.
+fn keep_free_nodes(found: &mut Invariants<'_>) {
+    for index in (0..found.candidates.len()).rev() {
+        let candidate = &mut found.candidates[index];
+        if candidate.cost == 0.0 && std::mem::take(&mut candidate.is_used) {
+            candidate.operands.clone().into_iter().for_each(|operand| found.note_use(operand));
+        }
+    }
+}
+
+/// What a leaving candidate uses must leave too. Operands come before their users, so one sweep backwards does it.
+fn take_operands_along(found: &mut Invariants<'_>) {
     for index in (0..found.candidates.len()).rev() {
         if found.candidates[index].leaves {
             for operand in found.candidates[index].operands.clone() {

@@ -25,8 +25,9 @@ const LOOP_COST: f32 = 20.0;
 /// What is kept from one loop to the next, so that nothing need be cleared between them.
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// The number of the loop that each role is about.
+    /// Each value's role, after the number of the loop that it is about. That for another loop is void.
     roles: SecondaryMap<Value, (u32, Role)>,
+    /// The number of the current loop.
     current: u32,
 }
 
@@ -45,6 +46,7 @@ enum Role {
     Outside,
     /// It comes from outside and holds a register.
     Used,
+    /// The loop computes it, and that must stay there.
     Varying,
     /// The candidate of this index gives it.
     Invariant(u32),
@@ -64,6 +66,7 @@ pub(super) struct Candidate {
     pub is_certain: bool,
     /// Whether something that stays uses it.
     pub is_used: bool,
+    /// Whether it is moved. That is settled from the start for one that consumes a state.
     pub leaves: bool,
 }
 
@@ -73,6 +76,7 @@ pub(super) struct Invariants<'a> {
     pub candidates: Vec<Candidate>,
     /// The integer values that live through the loop.
     pub pressure: usize,
+    /// Whether a call stays that runs in enough iterations to make most registers useless.
     pub calls_often: bool,
     body: Region,
     aliasing: &'a Aliasing<'a>,
@@ -135,6 +139,7 @@ impl<'a> Invariants<'a> {
         let share = self.frequencies.map_or(1.0, |of| (of.region(region) / of.region(self.body)).min(1.0));
         for chain in selector_chains(lambda, region) {
             let nodes = &data.nodes[chain.nodes.clone()];
+            // A chain that shares a selector with the start or the end of its region cannot leave that.
             let is_tied =
                 chain.is_fed || chain.nodes.end == data.nodes.len() && data.selector == Some(Selector::Pending);
             let examined = (share >= LEAST_SHARE && !is_tied).then(|| self.examine(nodes, certain)).flatten();
@@ -224,6 +229,7 @@ impl<'a> Invariants<'a> {
         Some((operands, total))
     }
 
+    /// Whether a node gives the same before the loop, and cannot fail there unless it would have anyway.
     fn may_run_early(&self, value: Value, certain: bool) -> bool {
         let (dfg, inst) = (&self.lambda.dfg, &self.lambda.dfg[value]);
         let effects = inst.effects();
@@ -272,6 +278,7 @@ impl<'a> Invariants<'a> {
         self.note_inner_use(value);
     }
 
+    /// The same for a value that is not counted as holding a register.
     fn note_inner_use(&mut self, value: Value) {
         self.candidate(value).into_iter().for_each(|index| self.candidates[index].is_used = true);
     }

@@ -1,5 +1,7 @@
 //! Moves what a loop computes again and again to just before it. Inner loops go first, so a node can leave several.
 //!
+//! `do a[i] = *p * n; while (c)` becomes `x = *p * n; do a[i] = x; while (c)`, if `a` is apart from `*p`.
+//!
 //! No routing is stored, so hoisting is only a move, and whole gammas and thetas go as easily as simple nodes.
 //! [`invariants`] finds what may leave a loop, and [`choice`] what is worth a register. With the option `all`,
 //! everything that may leave does, and [`speculate`] then empties the gammas too.
@@ -8,7 +10,7 @@ mod choice;
 mod invariants;
 mod speculate;
 
-use super::order::insert_nodes;
+use super::order::{insert_nodes, remove_nodes};
 use crate::analysis::Aliasing;
 use invariants::{Invariants, Scratch};
 use rivus_ir_cfg::{Inst, Op, Symbols};
@@ -22,6 +24,7 @@ const LARGEST_LOOP: usize = 1000;
 /// The pass `hoist`.
 #[derive(Default)]
 pub(crate) struct Hoist {
+    /// The option `all`.
     all: bool,
     scratch: Scratch,
 }
@@ -125,13 +128,7 @@ impl Walk<'_, '_> {
             nodes.append(&mut own);
             places.extend(candidate.nodes.map(|index| (candidate.region, index)));
         }
-        places.sort_unstable();
-        for own in places.chunk_by(|a, b| a.0 == b.0) {
-            let (mut gone, mut indices) = (own.iter().map(|&(_, index)| index).peekable(), 0..);
-            lambda.regions[own[0].0]
-                .nodes
-                .retain(|_| indices.next().and_then(|index| gone.next_if_eq(&index)).is_none());
-        }
+        remove_nodes(lambda, places);
         nodes
     }
 }

@@ -1,25 +1,13 @@
 //! Rules for what `_FORTIFY_SOURCE` makes of the C library's functions: calls that also take the size of their target.
 
 use super::Simplifier;
-use rivus_ir_cfg::{Emit, Flags, Inst, Op, SymbolKind, Type, Value};
+use rivus_ir_cfg::{Emit, Flags, Inst, Op, Type, Value};
 
 /// The room that is left in a slot, or in data that the linker cannot replace.
 pub(super) fn object_size(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
-    let address = s.dfg[inst.args[0]];
-    let size = match address.op {
-        Op::SlotAddr => s.dfg.slots[address.slot()].size.into(),
-        Op::SymbolAddr => match &s.symbols[address.symbol()] {
-            symbol
-                if symbol.is_definitive()
-                    && let SymbolKind::Data(data) = &symbol.kind =>
-            {
-                data.size
-            }
-            _ => return None,
-        },
-        _ => return None,
-    };
-    let left = u64::try_from(address.offset()).map_or(0, |offset| size.saturating_sub(offset));
+    let start = s.aliasing.location(s.dfg, inst.args[0], 0, 0);
+    let size = s.aliasing.size_of(s.dfg, start.base)?;
+    let left = u64::try_from(start.offset).map_or(0, |offset| size.saturating_sub(offset));
     Some(s.dfg.constant(Type::I64, left.into()))
 }
 

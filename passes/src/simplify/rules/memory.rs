@@ -2,6 +2,7 @@
 
 use super::{NO_FLAGS, Simplifier};
 use crate::analysis::{Base, Location};
+use crate::simplify::memory::Note;
 use rivus_ir_cfg::{Emit, EmitVector, Flags, Inst, IntCond, Lanes, Op, SymbolKind, Type, Value};
 
 #[inline]
@@ -26,7 +27,7 @@ fn original_of(s: &mut Simplifier<'_>, read: &Location) -> Option<Value> {
         _ => (*read, None),
     };
     let Base::Slot(slot) = read.base else { return None };
-    let (copy, written_before) = s.memory.copies.get(&slot, &s.scopes)?;
+    let Note { value: copy, written_before } = s.memory.copies.get(&slot, &s.scopes)?;
     let [to, from, length] = s.dfg[copy].args;
     let [target, source] = [to, from].map(|start| s.aliasing.range(s.dfg, start, length));
     // An index may lead anywhere in the slot.
@@ -73,7 +74,7 @@ pub(super) fn short_comparison(s: &mut Simplifier<'_>, cond: IntCond, call: Valu
     let length = s.dfg.const_i64(length).filter(|length| (1..=16).contains(length))? as i32;
     let is_standard = matches!(callee.name(), "memcmp" | "bcmp") && !callee.defined && !s.has(Flags::NO_INLINE, call);
     let key = [function, left, right, s.dfg.args(call)[3]];
-    let (_, written_before) = s.memory.calls.get(&key, &s.scopes).filter(|&(latest, _)| latest == call)?;
+    let written_before = s.memory.calls.get(&key, &s.scopes).filter(|latest| latest.value == call)?.written_before;
     let is_current =
         |start| s.memory.is_unchanged(&s.aliasing.location(s.dfg, start, 0, length as u32), written_before);
     let reads = |start| s.dfg.ty(start) == Type::Ptr && is_current(start);
