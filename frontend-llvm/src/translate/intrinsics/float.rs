@@ -8,9 +8,8 @@ use crate::translate::{Translator, exactly};
 use rivus_ir_cfg::{Emit, Flags, FloatCond, IntCond, Op, Symbol, Type, Value, Values};
 
 /// The function of the C library, or of the compiler's support library, that does an action for a type.
-/// There are none for `half`, which is computed as `float`.
 pub fn library_name(action: Action, ty: TypeId) -> Option<String> {
-    let (suffix, mode) = match ty {
+    let (suffix, mode) = match computed_in(action, ty) {
         TypeId::DOUBLE => ("", "df"),
         TypeId::X86_FP80 => ("l", "xf"),
         TypeId::FP128 => ("f128", "tf"),
@@ -21,6 +20,16 @@ pub fn library_name(action: Action, ty: TypeId) -> Option<String> {
         Action::Library(name) | Action::LibraryPair(name) => Some(format!("{name}{suffix}")),
         Action::SinCos => Some(format!("sincos{suffix}")),
         _ => None,
+    }
+}
+
+/// The libraries have no functions for `half`. A `float` would round the sum of `fma` once too often; a `double` has
+/// enough bits for that to do no harm.
+fn computed_in(action: Action, ty: TypeId) -> TypeId {
+    match (ty, action) {
+        (TypeId::HALF, Action::Library("fma")) => TypeId::DOUBLE,
+        (TypeId::HALF, _) => TypeId::FLOAT,
+        _ => ty,
     }
 }
 
@@ -36,8 +45,8 @@ impl Translator<'_> {
         if let Some(symbol) = library {
             let function = self.symbol_address(symbol);
             return match action {
-                Action::Library(_) => self.library_call(function, result, args, Flags::READ_NONE),
-                _ => self.library_pair(function, action == Action::SinCos, result, &args[0]),
+                Action::Library(_) => self.library_call(action, function, result, args, Flags::READ_NONE),
+                _ => self.library_pair(action, function, result, &args[0]),
             };
         }
         match action {
@@ -77,6 +86,7 @@ impl Translator<'_> {
 
     pub(super) fn library_call(
         &mut self,
+        action: Action,
         function: Value,
         result: TypeId,
         args: &[Operand],
@@ -90,7 +100,7 @@ impl Translator<'_> {
         let to = types.lane(result);
         let call = |lane: usize| {
             let mut operands = one(function);
-            operands.extend(lanes.iter().map(|arg| self.promote_half(arg[lane])));
+            operands.extend(lanes.iter().map(|arg| self.promote_half(action, arg[lane])));
             let returned = if to.is_int() { Type::I64 } else { self.dfg().ty(operands[1]) };
             let value = self.call_library(&operands, &[returned], flags)[0];
             if to.is_int() { self.int_resize(value, 64, to.bits(), true) } else { self.demote(value, to) }
@@ -98,12 +108,12 @@ impl Translator<'_> {
         Ok((0..count as usize).map(call).collect())
     }
 
-    /// The second result comes through a pointer, and if `both`, the first does too.
-    fn library_pair(&mut self, function: Value, both: bool, result: TypeId, arg: &Operand) -> Result<Values> {
+    /// The second result comes through a pointer, and for `sincos` the first does too.
+    fn library_pair(&mut self, action: Action, function: Value, result: TypeId, arg: &Operand) -> Result<Values> {
         let value = self.scalar(arg)?;
-        let value = self.promote_half(value);
+        let value = self.promote_half(action, value);
         let (float, slots) = (self.dfg().ty(value), [self.temporary(16), self.temporary(16)]);
-        let first = if both {
+        let first = if action == Action::SinCos {
             self.call_library(&[function, value, slots[0], slots[1]], &[], Flags::empty());
             self.load(float, slots[0], 0, Flags::empty())
         } else {
@@ -114,8 +124,9 @@ impl Translator<'_> {
         Ok(Values::from_slice(&[self.demote(first, arg.ty), self.demote(second, second_type)]))
     }
 
-    fn promote_half(&mut self, value: Value) -> Value {
-        if self.dfg().ty(value) == Type::F16 { self.cast(Op::FConvert, Type::F32, value) } else { value }
+    fn promote_half(&mut self, action: Action, value: Value) -> Value {
+        let wider = computed_in(action, TypeId::HALF).held_in();
+        if self.dfg().ty(value) == Type::F16 { self.cast(Op::FConvert, wider, value) } else { value }
     }
 
     fn demote(&mut self, value: Value, ty: TypeId) -> Value {

@@ -47,7 +47,7 @@ impl Translator<'_> {
             }
             Action::Library(_) => {
                 let function = self.symbol_address(intrinsic.library.expect("its name is known"));
-                let lanes = self.library_call(function, result, args, Flags::empty())?;
+                let lanes = self.library_call(intrinsic.action, function, result, args, Flags::empty())?;
                 Ok(lanes.into_iter().map(|lane| self.unary(Op::Opaque, lane)).collect())
             }
             Action::Float(op) if op.arity() == 1 => self.pinned(result, args, |t, [value]| t.unary(op, value)),
