@@ -95,11 +95,22 @@ fn vector_registers(types: &Types, ty: TypeId, traits: Traits) -> Option<(Type, 
     let Shape::Vector { element, len: len @ 2.. } = types[ty].shape else { return None };
     let register = match element.bits() * len {
         _ if element.bits() > 64 => return None,
+        _ if fills_one_register(types, ty) => Type::V128,
         ..=64 => Type::F64,
         129.. if traits.contains(Traits::AVX) => Type::V256,
         _ => Type::V128,
     };
     Some((register, (element.bits() * len).div_ceil(register.bits())))
+}
+
+/// Whether it is a vector of `i1` that LLVM passes as a register of wider lanes, of which only the low bits count.
+fn fills_one_register(types: &Types, ty: TypeId) -> bool {
+    matches!(types[ty].shape, Shape::Vector { element: TypeId::I1, len: 2 | 4 | 8 | 16 })
+}
+
+/// The lanes that a vector has in its registers, unless it is passed as a string of bits.
+fn passed_lanes(types: &Types, ty: TypeId) -> Option<Lanes> {
+    lanes_of(types, ty).filter(|_| types.lane(ty) != TypeId::I1 || fills_one_register(types, ty))
 }
 
 impl Translator<'_> {
@@ -142,7 +153,7 @@ impl Translator<'_> {
                 self.store_parts(slot, 0, ty, parts, Flags::empty());
                 return values
                     .extend((0..count as i32).map(|index| self.load(register, slot, 32 * index, Flags::empty())));
-            } else if let Some(lanes) = lanes_of(self.types, ty).filter(|_| self.types.lane(ty) != TypeId::I1) {
+            } else if let Some(lanes) = passed_lanes(self.types, ty) {
                 let vector = self.pack_lanes(lanes, &parts[..self.types[ty].parts as usize]);
                 return match register {
                     Type::F64 => values.push(self.extract_lane(Lanes::F64x2, vector.registers[0], 0)),
@@ -172,7 +183,7 @@ impl Translator<'_> {
                 let slot = self.temporary((32 * count).next_power_of_two());
                 (0..).zip(registers).for_each(|(index, value)| self.store(slot, 32 * index, value, Flags::empty()));
                 return self.load_parts(slot, 0, ty, Flags::empty(), parts);
-            } else if lanes_of(self.types, ty).is_some() && self.types.lane(ty) != TypeId::I1 {
+            } else if passed_lanes(self.types, ty).is_some() {
                 let mut vector = Vector { registers: registers.collect(), ..Vector::empty(self.types, ty) };
                 if register == Type::F64 {
                     let zero = self.vector_constant(0);
