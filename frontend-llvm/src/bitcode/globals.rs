@@ -97,9 +97,10 @@ impl<'b> Reader<'b> {
                 self.tables.attributes.get(attributes)?;
                 let header =
                     header(Properties { linkage, align, section, visibility, thread_local, dll, comdat, dso_local })?;
-                let (ty, read_only) = (self.tables.types.plain(ty)?, flags & 1 != 0 && set_elsewhere == 0);
+                let (ty, is_constant, is_set_elsewhere) =
+                    (self.tables.types.plain(ty)?, flags & 1 != 0, set_elsewhere != 0);
                 let initializer = initializer.checked_sub(1).map(|id| self.typed_constant(id, ty, 0)).transpose()?;
-                let variable = Variable { header, ty, read_only, initializer };
+                let variable = Variable { header, ty, is_constant, is_set_elsewhere, initializer };
                 match it.global {
                     Global::Symbol(_) => globals.declare_variable(name, variable, &self.types, &self.body)?,
                     _ => globals.obey_reserved(name, variable, &self.types, &self.body)?,

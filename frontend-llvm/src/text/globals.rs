@@ -35,11 +35,11 @@ impl Parser<'_> {
         self.at.expect(b'=')?;
         let is_declaration = matches!(self.at.peek_word(), b"external" | b"extern_weak");
         let mut header = self.header_start(position)?;
-        let set_elsewhere = self.at.eat_word(b"externally_initialized");
+        let is_set_elsewhere = self.at.eat_word(b"externally_initialized");
         let start = self.at;
-        let read_only = match (self.at.word(), global) {
+        let is_constant = match (self.at.word(), global) {
             (b"global", _) => false,
-            (b"constant", _) => !set_elsewhere,
+            (b"constant", _) => true,
             (keyword @ (b"alias" | b"ifunc"), Global::Symbol(_)) => {
                 self.type_or_function()?;
                 self.at.expect(b',')?;
@@ -58,7 +58,7 @@ impl Parser<'_> {
             Some(Operand { ty, value: self.constant(ty)? })
         };
         self.variable_end(&mut header)?;
-        let variable = Variable { header, ty, read_only, initializer };
+        let variable = Variable { header, ty, is_constant, is_set_elsewhere, initializer };
         match global {
             Global::Symbol(_) => globals.declare_variable(name, variable, &self.types, &self.body),
             _ => globals.obey_reserved(name, variable, &self.types, &self.body),

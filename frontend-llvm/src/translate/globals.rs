@@ -34,7 +34,9 @@ pub struct Globals {
 pub struct Variable {
     pub header: Header,
     pub ty: TypeId,
-    pub read_only: bool,
+    pub is_constant: bool,
+    /// `externally_initialized`: the program may start with another value than the initialiser.
+    pub is_set_elsewhere: bool,
     pub initializer: Option<Operand>,
 }
 
@@ -87,7 +89,8 @@ impl Globals {
     }
 
     pub fn declare_variable(&mut self, name: &str, variable: Variable, types: &Types, body: &Body) -> Result<()> {
-        let Variable { mut header, ty, read_only, initializer } = variable;
+        let Variable { mut header, ty, is_constant, is_set_elsewhere, initializer } = variable;
+        let read_only = is_constant && !is_set_elsewhere;
         let mut data = Data { size: types[ty].size, read_only, ..Data::default() };
         if data.size >= MAX_DATA_SIZE {
             refuse!("this variable is larger than the address space");
@@ -108,7 +111,10 @@ impl Globals {
         if header.align == 0 {
             header.align = types[ty].align;
         }
-        self.declare(name, header, SymbolKind::Data(data), initializer.is_some()).map(drop)
+        let symbol = self.declare(name, header, SymbolKind::Data(data), initializer.is_some())?;
+        // The optimiser takes a variable that it must keep to have uses which it cannot see.
+        self.symbols[symbol].keep = is_set_elsewhere && initializer.is_some();
+        Ok(())
     }
 
     pub fn declare_alias(
