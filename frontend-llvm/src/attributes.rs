@@ -80,19 +80,7 @@ pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
 pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
     match key {
         b"no-builtins" | b"no-builtin-memset" | b"no-builtin-memcpy" => Ok(Attributes::NO_BUILTINS.into()),
-        b"target-features" => {
-            let has = |wanted: &[u8]| value.split(|&byte| byte == b',').any(|feature| feature == wanted);
-            if has(b"-sse2") || has(b"-x87") || has(b"+soft-float") {
-                refuse!("unsupported target features: the calling convention needs SSE2 and x87");
-            }
-            let mut traits = Traits::empty();
-            traits.set(Traits::AVX, has(b"+avx"));
-            traits.set(Traits::AVX512, has(b"+avx512f"));
-            traits.set(Traits::FMA, has(b"+fma"));
-            let v3 = ["+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"];
-            traits.set(Attributes::X86_64_V3.into(), v3.iter().all(|feature| has(feature.as_bytes())));
-            Ok(traits)
-        }
+        b"target-features" => target_features(value),
         b"stackrealign" => Ok(Attributes::REALIGN_STACK.into()),
         b"stack-protector-buffer-size" if matches!(value, [b'0'..=b'7']) => Ok(Traits::SMALL_BUFFERS),
         b"fentry-call"
@@ -101,6 +89,7 @@ pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
         | b"instrument-function-exit"
         | b"instrument-function-entry-inlined"
         | b"instrument-function-exit-inlined"
+        | b"no_callee_saved_registers"
         | b"no_caller_saved_registers"
         | b"patchable-function"
         | b"patchable-function-entry"
@@ -114,6 +103,24 @@ pub fn string_attribute(key: &[u8], value: &[u8]) -> Result<Traits> {
         }
         _ => Ok(Traits::empty()),
     }
+}
+
+fn target_features(list: &[u8]) -> Result<Traits> {
+    const X86_64_V3: [&str; 7] = ["+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"];
+    const HARDENING: [&str; 4] = ["+retpoline", "+lvi-", "+seses", "+harden-sls-"];
+    let features = || list.split(|&byte| byte == b',');
+    let has = |wanted: &str| features().any(|feature| feature == wanted.as_bytes());
+    if has("-sse2") || has("-x87") || has("+soft-float") {
+        refuse!("unsupported target features: the calling convention needs SSE2 and x87");
+    } else if let Some(feature) = features().find(|it| HARDENING.iter().any(|stem| it.starts_with(stem.as_bytes()))) {
+        refuse!("unsupported target feature `{}`: Rivus does not add this hardening", excerpt(feature));
+    }
+    let mut traits = Traits::empty();
+    traits.set(Traits::AVX, has("+avx"));
+    traits.set(Traits::AVX512, has("+avx512f"));
+    traits.set(Traits::FMA, has("+fma"));
+    traits.set(Attributes::X86_64_V3.into(), X86_64_V3.into_iter().all(has));
+    Ok(traits)
 }
 
 /// `fastcc` assigns registers as C does on x86-64.

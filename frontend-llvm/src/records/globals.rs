@@ -88,6 +88,9 @@ impl ModuleFlags {
             (b"PIE Level", _) => self.is_pie = is_set,
             (b"cf-protection-branch", _) => self.protection.set(Protection::BRANCHES, is_set),
             (b"cf-protection-return", _) => self.protection.set(Protection::RETURNS, is_set),
+            (b"override-stack-alignment", FlagValue::Number(bytes)) if bytes != 0 && bytes != 16 => {
+                refuse!("unsupported stack alignment of {bytes} bytes")
+            }
             (b"stack-protector-guard", FlagValue::Text(b"tls")) => {}
             _ if key.starts_with(b"stack-protector-guard") => {
                 refuse!("unsupported place for the stack protector's guard")

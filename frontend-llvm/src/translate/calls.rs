@@ -5,7 +5,7 @@ use super::library::Library;
 use super::values::one;
 use super::{Translator, require_same};
 use crate::error::{Result, refuse};
-use crate::records::{Instruction, Operand, Traits, TypeId, Val};
+use crate::records::{Cast, Instruction, Opcode, Operand, Traits, Val};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{
     AbiParam, Attributes, Caught, Emit, Flags, Handler, Linkage, Op, Passing, Signature, Symbol, SymbolKind, Type,
@@ -118,12 +118,25 @@ impl Translator<'_> {
         Some(library)
     }
 
-    /// The `ret` that follows hands on the results untouched, so it must name the call.
+    /// Only `ret` may follow a `musttail` call, and it hands on the results untouched. With typed pointers, a cast may
+    /// stand between them.
     fn check_tail_call(&self, call: &Instruction) -> Result<()> {
         require_same(self.types, self.result, call.ty)?;
-        let end = self.body.blocks[self.source.as_u32() as usize].end;
-        let returned = self.body.instructions[end as usize - 1].operands.of(&self.body.operands).first();
-        if call.ty != TypeId::VOID && returned.map(|operand| operand.value) != Some(Val::Local(call.result)) {
+        let block = self.body.blocks[self.source.index()].of(&self.body.instructions);
+        let operand_of = |it: &Instruction| it.operands.of(&self.body.operands).first().map(|operand| operand.value);
+        let casts_result = |it: &Instruction| {
+            it.opcode == Opcode::Cast(Cast::Bitcast)
+                && it.ty.is_pointer()
+                && operand_of(it) == Some(Val::Local(call.result))
+        };
+        let (result, ret) = match block {
+            [.., last, ret] if ret.opcode == Opcode::Ret && std::ptr::eq(last, call) => (call.result, ret),
+            [.., last, cast, ret] if ret.opcode == Opcode::Ret && std::ptr::eq(last, call) && casts_result(cast) => {
+                (cast.result, ret)
+            }
+            _ => refuse!("`ret` must follow a `musttail` call"),
+        };
+        if operand_of(ret).is_some_and(|returned| returned != Val::Local(result) && returned != Val::Undef) {
             refuse!("`ret` must return the result of a `musttail` call");
         }
         Ok(())

@@ -7,6 +7,8 @@ use crate::records::{NONE, Operand, Span, TypeId, Val};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Block, Case, Edge, Emit, IntCond, Label, Op, Terminator, Type, Value, Values, Weight};
 
+const NOT_A_CASE: &str = "a case must be a constant integer";
+
 /// Where a switch goes for one value.
 #[derive(Clone, Copy)]
 struct Arm {
@@ -67,7 +69,7 @@ impl Translator<'_> {
         let mut arms = Vec::with_capacity(cases.len());
         for (index, [case, target]) in cases.iter().enumerate() {
             require_same(self.types, tested.ty, case.ty)?;
-            let Some(value) = self.body.number(case) else { refuse!("a case must be a constant integer") };
+            let Some(value) = self.body.number(case) else { refuse!("{NOT_A_CASE}") };
             arms.push(Arm { value, target: self.target(target)?, weight: weights.map(|all| all[index + 1]) });
         }
         if let (None, Some(expected)) = (weights, self.expected_value(tested)) {
@@ -84,13 +86,19 @@ impl Translator<'_> {
 
     fn wide_switch(&mut self, tested: &Operand, default: &Operand, cases: &[[Operand; 2]]) -> Result<()> {
         let (value, mut chosen, mut blocks) = (self.bits(tested)?, self.int(Type::I32, 0), vec![*default]);
+        let mut all_limbs = Vec::with_capacity(cases.len());
         for [case, block] in cases {
             require_same(self.types, tested.ty, case.ty)?;
             let (case, number) = (self.bits(case)?, self.int(Type::I32, blocks.len() as i64));
+            let limbs: Option<Vec<_>> = case.pieces.iter().map(|&limb| self.dfg().const_bits(limb)).collect();
+            let Some(limbs) = limbs else { refuse!("{NOT_A_CASE}") };
+            all_limbs.push(limbs);
             let matches = self.wide_compare(IntCond::Eq, &value, &case);
             chosen = self.select(matches, number, chosen);
             blocks.push(*block);
         }
+        all_limbs.sort_unstable();
+        check_distinct(all_limbs.iter())?;
         self.switch_on_index(chosen, &blocks)
     }
 
@@ -126,7 +134,7 @@ impl Translator<'_> {
             arms.iter().map(|arm| Case { value: arm.value as u64, choice: choose(arm) }).collect();
         edges.iter().for_each(|edge| self.work.marks[edge.target.index()] = NONE);
         cases.sort_unstable();
-        check_distinct(cases.iter().map(|case| case.value.into()))?;
+        check_distinct(cases.iter().map(|case| case.value))?;
         self.terminate(Terminator::Switch { value, cases, edges });
         Ok(())
     }
@@ -194,7 +202,7 @@ impl Translator<'_> {
     }
 }
 
-fn check_distinct(sorted: impl Iterator<Item = u128>) -> Result<()> {
+fn check_distinct(sorted: impl Iterator<Item: PartialOrd>) -> Result<()> {
     if !sorted.is_sorted_by(|a, b| a < b) {
         refuse!("this switch has two cases with one value");
     }

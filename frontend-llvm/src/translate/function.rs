@@ -4,7 +4,7 @@ use super::assembly::Stub;
 use super::globals::Globals;
 use super::phis::Arrival;
 use super::vectors::Vector;
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::records::{Body, Instruction, Opcode, Traits, TypeId, Types};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::{Dominators, FlowGraph};
@@ -177,20 +177,19 @@ impl Translator<'_> {
 
     fn translate_block(&mut self, block: Block) -> Result<()> {
         (self.source, self.block) = (block, block);
-        let instructions = self.body.blocks[block.index()].of(&self.body.instructions);
-        let (phis, mut rest) = instructions.split_at(phi_count(instructions));
+        let span = self.body.blocks[block.index()];
+        let instructions = span.of(&self.body.instructions);
+        let phis = &instructions[..phi_count(instructions)];
+        let mut first = phis.len();
         if let Some(pad) = self.landing_pad(block) {
             self.add_pad_params(pad).map_err(|fault| fault.at(pad.position))?;
-            rest = &rest[1..];
+            first += 1;
         }
         for phi in phis {
             self.add_phi_params(phi).map_err(|fault| fault.at(phi.position))?;
         }
-        for (index, instruction) in (self.body.blocks[block.index()].start as usize + phis.len()..).zip(rest) {
+        for (index, instruction) in (span.start as usize + first..).zip(&instructions[first..]) {
             self.loc = self.body.loc(index);
-            if self.tail_results.is_some() && instruction.opcode != Opcode::Ret {
-                return Err(Fault::new("`ret` must follow a `musttail` call").at(instruction.position));
-            }
             self.instruction(instruction).map_err(|fault| fault.at(instruction.position))?;
         }
         Ok(())

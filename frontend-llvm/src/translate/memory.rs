@@ -7,7 +7,7 @@ use super::vectors::lanes_of;
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Body, Instruction, Operand, Shape, TypeData, TypeId, Types, Val};
-use rivus_ir_cfg::{Block, Emit, Flags, Inst, IntCond, Op, SlotData, Type, Value, Values};
+use rivus_ir_cfg::{Block, Emit, Flags, Inst, Op, SlotData, Type, Value, Values};
 
 /// Checks the operands of a `getelementptr`, and gives the offset that its constant indices add up to.
 /// Each other index goes to `variable`, with its stride.
@@ -34,7 +34,11 @@ pub fn walk_indices(
         };
         match shape {
             Shape::Array { element, .. } | Shape::Vector { element, .. } => {
-                let TypeData { size, shape: inner, .. } = types[element];
+                let TypeData { mut size, shape: inner, .. } = types[element];
+                if let Shape::Vector { .. } = shape {
+                    // Lanes have no padding between them.
+                    size = element.bits().div_ceil(8).into();
+                }
                 match known {
                     Some(known) => offset = offset.wrapping_add((known as i64).wrapping_mul(size as i64)),
                     None => variable(index, size)?,
@@ -205,33 +209,6 @@ impl Translator<'_> {
     /// The width of a vector whose lanes share bytes.
     fn packed_bits(&self, ty: TypeId) -> Option<u32> {
         self.types.lanes(ty).filter(|_| !self.types.lane(ty).bits().is_multiple_of(8)).and(self.types.bits(ty))
-    }
-
-    /// Takes the next argument from a System V `va_list`, if it is of a type that one register holds.
-    pub fn va_arg(&mut self, ty: TypeId, list: &Operand) -> Result<Value> {
-        const OVERFLOW_AREA: i32 = 8;
-        const SAVE_AREA: i32 = 16;
-        let (counter, limit, step) = match ty {
-            TypeId::DOUBLE => (4, 176, 16),
-            _ if ty.is_pointer() || ty.is_int() && ty.bits() <= 64 => (0, 48, 8),
-            _ => refuse!("unsupported `va_arg` of type `{}`", self.types.name(ty)),
-        };
-        let (list, plain) = (self.pointer(list)?, Flags::empty());
-        let used = self.load(Type::I32, list, counter, plain);
-        let [on_stack, saved] = [OVERFLOW_AREA, SAVE_AREA].map(|field| self.load(Type::Ptr, list, field, plain));
-        let in_register = self.icmp_imm(IntCond::Ult, used, limit);
-
-        let (more_used, stack_rest) = (self.binary_imm(Op::Add, used, step), self.ptr_offset(on_stack, 8));
-        for (field, if_register, if_stack) in [(counter, more_used, used), (OVERFLOW_AREA, on_stack, stack_rest)] {
-            let updated = self.select(in_register, if_register, if_stack);
-            self.store(list, field, updated, plain);
-        }
-        let used = self.cast(Op::ZExt, Type::I64, used);
-        let saved = self.binary(Op::PtrAdd, saved, used);
-        let address = self.select(in_register, saved, on_stack);
-        let mut parts = Values::new();
-        self.load_parts(address, 0, ty, plain, &mut parts);
-        Ok(parts[0])
     }
 }
 

@@ -24,6 +24,7 @@ mod library;
 mod memory;
 mod phis;
 mod values;
+mod variadic;
 mod vectors;
 mod wide;
 

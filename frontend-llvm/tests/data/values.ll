@@ -407,6 +407,37 @@ define i64 @saturating_conversions() {
   ret i64 %4
 }
 
+; Lanes have no padding between them.
+; = 6
+define i64 @lane_address() {
+  %lane = getelementptr <4 x i24>, ptr null, i64 0, i64 2
+  %offset = ptrtoint ptr %lane to i64
+  ret i64 %offset
+}
+
+; After `musttail`, `ret` may name a cast of the result, or an undefined value.
+; = 6
+define i64 @tail_calls() {
+  %pointer = call ptr @casts_result()
+  %number = call i64 @forgets_result()
+  ret i64 %number
+}
+
+define ptr @gives_null() {
+  ret ptr null
+}
+
+define ptr @casts_result() {
+  %result = musttail call ptr @gives_null()
+  %cast = bitcast ptr %result to ptr
+  ret ptr %cast
+}
+
+define i64 @forgets_result() {
+  %result = musttail call i64 @lane_address()
+  ret i64 poison
+}
+
 declare ptr @llvm.threadlocal.address.p0(ptr nonnull) #0
 declare double @llvm.fmuladd.f64(double, double, double) #0
 declare double @llvm.fabs.f64(double)

@@ -110,3 +110,44 @@ fn symbols_keep_their_properties() {
     let code = only_function(&module);
     assert_eq!(code.insts().find_map(|inst| code.dfg.direct_callee(inst)), module.symbols.find("sin"));
 }
+
+#[test]
+fn code_after_a_landing_pad_has_its_own_lines() {
+    let module = read(
+        "define void @f(ptr %p) personality ptr @f {
+          invoke void @f(ptr %p) to label %done unwind label %pad
+        pad: landingpad { ptr, i32 } cleanup
+          store i8 0, ptr %p
+          br label %done
+        done: ret void
+        }",
+    );
+    let function = only_function(&module);
+    let store = function.insts().map(|inst| &function.dfg[inst]).find(|inst| inst.op == Op::Store);
+    assert_eq!(store.unwrap().loc, SourceLoc(4));
+}
+
+#[test]
+fn the_argument_of_dwarf_cfa_is_an_offset() {
+    let module = read(
+        "define ptr @f() { %p = call ptr @llvm.eh.dwarf.cfa(i32 8) ret ptr %p }
+        declare ptr @llvm.eh.dwarf.cfa(i32)",
+    );
+    let function = only_function(&module);
+    let ops: Vec<_> = function.insts().map(|inst| function.dfg[inst].op).collect();
+    assert_eq!(ops, [Op::FrameAddr, Op::SExt, Op::PtrAdd, Op::PtrAdd]);
+}
+
+#[test]
+fn an_inline_copy_of_any_length_is_one_instruction() {
+    let module = read(
+        "define void @f(ptr %to, ptr %from, i64 %length) {
+          call void @llvm.memcpy.inline.p0.p0.i64(ptr %to, ptr %from, i64 %length, i1 false)
+          ret void
+        }
+        declare void @llvm.memcpy.inline.p0.p0.i64(ptr, ptr, i64, i1)",
+    );
+    let function = only_function(&module);
+    let stub = function.insts().find_map(|inst| function.dfg.direct_callee(inst)).unwrap();
+    assert!(module.symbols[stub].assembly.as_deref().unwrap().contains("rep movsb"));
+}

@@ -48,6 +48,13 @@ fn malformed_code() {
         "switch i32 %x, label %a [ i32 1, label %a i32 1, label %a ]\na: ret i32 0",
         "2:1: this switch has two cases",
     );
+    check_body(
+        "switch i200 0, label %a [ i200 1, label %a i200 1, label %a ]\na: ret i32 0",
+        "2:1: this switch has two cases",
+    );
+    let tail_call = "%y = musttail call i32 @f(i32 %x, i1 %c, ptr %p)";
+    check_body(&format!("{tail_call}\nret i32 %x"), "2:6: `ret` must return the result of a `musttail` call");
+    check_body(&format!("{tail_call}\nfence seq_cst\nret i32 %y"), "2:6: `ret` must follow a `musttail` call");
     check_body("a: br label %a", "2:4: nothing may branch to the entry block");
     check_body("ret i32 0\n%y = fneg i32 %x\nret i32 0", "3:6: expected a floating-point type");
 }
@@ -88,6 +95,12 @@ fn unsupported_constructs() {
     check("declare coldcc void @f()", "1:1: unsupported calling convention");
     check("declare void @f(ptr nest)", "1:21: unsupported attribute `nest`");
     check("attributes #0 = { nounwind noredzone }", "1:28: unsupported attribute `noredzone`");
+    check(r#"declare void @f() "no_callee_saved_registers""#, "1:19: unsupported attribute");
+    check(r#"attributes #0 = { "target-features"="+sse2,+lvi-cfi" }"#, "1:19: unsupported target feature `+lvi-cfi`");
+    check(
+        "!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"override-stack-alignment\", i32 8}",
+        "2:6: unsupported stack alignment",
+    );
     check("attributes #0 = { novel }", "1:19: unsupported attribute `novel`");
     check("@a = global ptr addrspace(270) null", "1:17: unsupported address space 270");
     check("@a = addrspace(256) global i8 0", "1:6: unsupported variable or function in another address space");
@@ -103,6 +116,7 @@ fn assembly_that_cannot_be_outlined_is_refused() {
     check(r#"i64 asm "mov 8(%rbp), $0", "=r"()"#, "unsupported inline assembly that uses its function's frame");
     check(r#"void asm "push $$0", "~{rsp}"()"#, "unsupported inline assembly that changes the stack pointer");
     check(r#"i64 asm inteldialect "mov $0, [rbp+8]", "=r"()"#, "unsupported inline assembly that uses its function's");
+    check(r#"i64 asm "", "={rsp}"()"#, "unsupported inline assembly that reads its function's stack");
     check(r#"void asm "nop", "y"(i64 0)"#, "unsupported constraint `y`");
     check(r#"void asm "nop", "r"(i128 0)"#, "unsupported constraint `r`");
     check(r#"void asm "nop $1", "r"(i64 0)"#, "unsupported operand `${1}`");

@@ -1,6 +1,7 @@
 //! Inline assembly with no instructions in it, which programs use to hide values and memory from the optimiser.
 
 use super::constraints::{Code, Role};
+use super::registers::General;
 use super::{Bound, Translator};
 use crate::error::{Result, refuse};
 use crate::records::TypeId;
@@ -32,6 +33,9 @@ impl Translator<'_> {
                     parts.extend(self.same_register(&hidden[input], operands[input].ty, output.ty)?)
                 }
                 (None, true) => {}
+                (None, false) if register.is_some_and(holds_the_frame) => {
+                    refuse!("unsupported inline assembly that reads its function's stack or frame pointer")
+                }
                 (None, false) => self.types.for_each_part(output.ty, &mut |part| parts.push(self.undefined(part))),
             }
         }
@@ -49,4 +53,9 @@ impl Translator<'_> {
         let bits = self.bits_of(from, parts.clone());
         Ok(self.parts_from(&bits, 0, to))
     }
+}
+
+/// An output that nothing writes is undefined, unless it is one of these registers.
+fn holds_the_frame(code: Code) -> bool {
+    matches!(code, Code::Register(name) if matches!(General::named(name), Some(General::SP | General::BP)))
 }

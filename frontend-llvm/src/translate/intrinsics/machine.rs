@@ -7,21 +7,30 @@ use crate::translate::Translator;
 use crate::translate::values::one;
 use rivus_ir_cfg::{Emit, Flags, Inst, IntCond, Op, Symbol, Type, Value, Values};
 
+/// How far above a frame pointer the return address is, and the caller's part of the stack.
+const RETURN_ADDRESS: i32 = 8;
+const CALLER_STACK: i64 = 16;
+
 impl Translator<'_> {
-    /// Follows the chain of frame pointers. Each is next to its frame's return address.
-    pub(super) fn walk_frames(&mut self, action: Action, depth: &Operand) -> Result<Value> {
+    /// Follows the chain of frame pointers.
+    pub(super) fn frame_address(&mut self, depth: &Operand) -> Result<Value> {
         const DEEPEST: u128 = 1024;
         let depth = self.immediate(depth)?;
         if depth > DEEPEST {
             refuse!("unsupported walk of more than {DEEPEST} frames");
         }
         let own = self.emit(Inst::new(Op::FrameAddr, Type::Ptr, &[]));
-        let frame = (0..depth).fold(own, |frame, _| self.load(Type::Ptr, frame, 0, Flags::VOLATILE));
-        Ok(match action {
-            Action::ReturnAddress => self.load(Type::Ptr, frame, 8, Flags::VOLATILE),
-            Action::CallerStack => self.ptr_offset(frame, 16),
-            _ => frame,
-        })
+        Ok((0..depth).fold(own, |frame, _| self.load(Type::Ptr, frame, 0, Flags::VOLATILE)))
+    }
+
+    pub(super) fn return_address(&mut self, depth: &Operand) -> Result<Value> {
+        self.frame_address(depth).map(|frame| self.load(Type::Ptr, frame, RETURN_ADDRESS, Flags::VOLATILE))
+    }
+
+    pub(super) fn caller_stack(&mut self, offset: &Operand) -> Result<Value> {
+        let (frame, offset) = (self.emit(Inst::new(Op::FrameAddr, Type::Ptr, &[])), self.int64(offset, true)?);
+        let stack = self.ptr_offset(frame, CALLER_STACK);
+        Ok(self.binary(Op::PtrAdd, stack, offset))
     }
 
     /// `__builtin_setjmp`, which has a result, or `__builtin_longjmp`. Their buffer is too small for the C library's

@@ -4,6 +4,7 @@ mod float;
 mod instructions;
 mod integer;
 mod machine;
+mod memory;
 mod strict;
 mod table;
 mod vector;
@@ -15,10 +16,7 @@ use super::vectors::lanes_of;
 use super::{Translator, exactly};
 use crate::error::{Result, excerpt, refuse};
 use crate::records::{Operand, Prototype, Shape, Traits, TypeId, Types, Val};
-use rivus_ir_cfg::{Emit, Flags, Inst, Lanes, Op, Signature, Symbol, SymbolData, Symbols, Type, Values};
-
-/// The size of a System V `va_list`.
-const VA_LIST_SIZE: i64 = 24;
+use rivus_ir_cfg::{Emit, Inst, Lanes, Op, Signature, Symbol, SymbolData, Symbols, Type, Values};
 
 pub struct Intrinsic {
     pub action: Action,
@@ -79,7 +77,7 @@ impl Intrinsic {
 /// Whether the rest of a name only repeats types, and so does not make it another intrinsic.
 fn are_suffixes(stem: &str, rest: &str) -> bool {
     let is_harmless =
-        |word: &str| word.contains(|c: char| c.is_ascii_digit()) || matches!(word, "inline" | "with" | "probability");
+        |word: &str| word.contains(|c: char| c.is_ascii_digit()) || matches!(word, "with" | "probability");
     stem == "dbg" || rest.split('.').nth(1).is_none_or(is_harmless)
 }
 
@@ -185,22 +183,9 @@ impl Translator<'_> {
                 let operands = args[..op.arity()].iter().map(|arg| self.scalar(arg)).collect::<Result<Values>>()?;
                 Ok(one(self.emit(Inst::new(op, result.held_in(), &operands))))
             }
-            Action::Memory(op) => {
-                let destination = self.accessed(&args[0])?;
-                let source = match op {
-                    Op::MemSet => {
-                        self.scalar(&args[1]).map(|byte| self.int_resize(byte, args[1].ty.bits(), 8, false))?
-                    }
-                    _ => self.accessed(&args[1])?,
-                };
-                let operands = [destination, source, self.int64(&args[2], false)?];
-                let flags = if self.is_set(&args[3])? { Flags::VOLATILE } else { Flags::empty() };
-                Ok(one(self.emit(Inst::new(op, Type::Void, &operands).with_flags(flags))))
-            }
-            Action::VaCopy => {
-                let operands = [self.scalar(&args[0])?, self.scalar(&args[1])?, self.int(Type::I64, VA_LIST_SIZE)];
-                Ok(one(self.emit(Inst::new(Op::MemCopy, Type::Void, &operands))))
-            }
+            Action::Memory(op) => self.copy_or_fill(op, exactly(args)).map(|()| Values::new()),
+            Action::InlineMemory(op) => self.copy_or_fill_inline(op, exactly(args)).map(|()| Values::new()),
+            Action::VaCopy => self.va_copy(exactly(args)).map(|()| Values::new()),
             Action::SetJump | Action::LongJump => {
                 let (buffer, library) = (self.scalar(&args[0])?, intrinsic.library.expect("its name is known"));
                 Ok(self.nonlocal_jump(library, buffer, result))
@@ -216,9 +201,9 @@ impl Translator<'_> {
             Action::LowBits | Action::BitField => self.extract_bits(intrinsic.action, exactly(args)).map(one),
             Action::Carrying(op) => self.carrying(op, exactly(args)),
             Action::LoadRelative => self.load_relative(exactly(args)).map(one),
-            Action::FrameAddress | Action::ReturnAddress | Action::CallerStack => {
-                self.walk_frames(intrinsic.action, &args[0]).map(one)
-            }
+            Action::FrameAddress => self.frame_address(&args[0]).map(one),
+            Action::ReturnAddress => self.return_address(&args[0]).map(one),
+            Action::CallerStack => self.caller_stack(&args[0]).map(one),
             Action::Rounding => Ok(one(self.rounding_mode(intrinsic.library.expect("its name is known"), result))),
             Action::Reduce(op) if result.is_int() => self.reduce(args, |t, a, b| t.wrapping(op, result.bits(), a, b)),
             Action::Reduce(op) => self.reduce(args, |t, a, b| t.binary(op, a, b)),

@@ -41,6 +41,8 @@ pub enum Action {
         signed: bool,
     },
     Memory(Op),
+    /// The same, without a call to the C library.
+    InlineMemory(Op),
     VaCopy,
     SetJump,
     LongJump,
@@ -49,7 +51,7 @@ pub enum Action {
     LoadRelative,
     FrameAddress,
     ReturnAddress,
-    /// The stack pointer before the call of a frame.
+    /// The stack pointer before the call of this function, plus an offset.
     CallerStack,
     Rounding,
 
@@ -152,6 +154,8 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "memcpy" => (Memory(Op::MemCopy), "vaann"),
         "memmove" => (Memory(Op::MemMove), "vaann"),
         "memset" => (Memory(Op::MemSet), "vannn"),
+        "memcpy.inline" => (InlineMemory(Op::MemCopy), "vaann"),
+        "memset.inline" => (InlineMemory(Op::MemSet), "vannn"),
         "frameaddress" => (FrameAddress, "pn"),
         "eh.dwarf.cfa" => (CallerStack, "pn"),
         "returnaddress" => (ReturnAddress, "pn"),
