@@ -160,6 +160,38 @@ fn the_time_limit_stops_loops_and_waits() {
     }
 }
 
+#[test]
+fn a_host_function_that_ignores_a_trap_gains_its_guest_no_time() {
+    let module = compile(
+        r#"(module (import "host" "try" (func $try))
+            (func (export "spin") (loop (br 0))) (func (export "outer") (call $try)))"#,
+    );
+    let mut imports = Imports::default();
+    imports.function("host", "try", |caller: &mut Caller, (): ()| {
+        assert_eq!(trap_of(caller.call("spin", ())).0, Trap::OutOfTime);
+        Ok(())
+    });
+    let limits = Limits { time: Some(Duration::from_millis(5)), ..Limits::default() };
+    let mut instance = Instance::new(&module, &imports, limits).unwrap();
+    assert_eq!(trap_of(instance.call("outer", ())).0, Trap::OutOfTime);
+}
+
+#[test]
+fn the_time_limit_of_an_inner_instance_does_not_stop_the_outer_one() {
+    let inner = compile(r#"(module (func (export "spin") (loop (br 0))))"#);
+    let mut imports = Imports::default();
+    imports.function("host", "run", move |_: &mut Caller, (): ()| {
+        let limits = Limits { time: Some(Duration::ZERO), ..Limits::default() };
+        let mut instance = Instance::new(&inner, &Imports::default(), limits)?;
+        assert_eq!(trap_of(instance.call("spin", ())).0, Trap::OutOfTime);
+        Ok(7)
+    });
+    let outer = compile(
+        r#"(module (import "host" "run" (func $run (result i32))) (func (export "f") (result i32) (call $run)))"#,
+    );
+    assert_eq!(Instance::new(&outer, &imports, Limits::default()).unwrap().call::<(), i32>("f", ()).unwrap(), 7);
+}
+
 /// Runs again as a child, whose host function reads a page without access.
 #[test]
 fn a_fault_of_the_host_reaches_the_hosts_handler() {

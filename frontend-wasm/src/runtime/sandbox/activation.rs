@@ -1,6 +1,6 @@
 //! The way into a guest and out of it.
 
-use super::{Mapping, signals};
+use super::{Mapping, is_out_of_time, signals};
 use crate::contract::{Service, header};
 use crate::{Error, Result, Trap};
 use std::any::Any;
@@ -12,7 +12,6 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Compiled code touches each page of a large frame, so it cannot step over this.
 const STACK_GUARD: usize = 16 * Mapping::PAGE;
@@ -52,7 +51,6 @@ pub struct Activation<'a> {
     /// What this call may use of the guests' stack.
     pub(super) stack: Range<usize>,
     pub(super) fault: Cell<Option<(Trap, Place)>>,
-    pub(super) is_out_of_time: AtomicBool,
     server: Server<'a>,
     refusal: Cell<Option<Result<Error, Box<dyn Any + Send>>>>,
 }
@@ -85,7 +83,6 @@ impl<'a> Activation<'a> {
             memory,
             stack,
             fault: Cell::new(None),
-            is_out_of_time: AtomicBool::new(false),
             server,
             refusal: Cell::new(None),
         }
@@ -131,11 +128,6 @@ impl<'a> Activation<'a> {
         // SAFETY: `run` takes the pointer back before the activation can go.
         unsafe { CURRENT.get().as_ref() }.map(look)
     }
-}
-
-/// Whether the time limit of the guest that has called the host has passed.
-pub fn is_out_of_time() -> bool {
-    Activation::with_current(|activation| activation.is_out_of_time.load(Ordering::Relaxed)).unwrap_or(false)
 }
 
 /// Saves the host's registers and its stack pointer, and calls `entry(function, cells)` on the other stack.
@@ -197,7 +189,7 @@ pub(super) unsafe extern "sysv64" fn serve() {
 extern "sysv64" fn dispatch(activation: &Activation<'_>, &[service, ref args @ ..]: &[usize; 6]) -> i64 {
     let (service, stack_pointer) = (Service::ALL[service as u32 as usize], activation.guest_stack_pointer.get());
     let refusal = match catch_unwind(AssertUnwindSafe(|| (activation.server)(stack_pointer, service, *args))) {
-        Ok(Ok(_)) if activation.is_out_of_time.load(Ordering::Relaxed) => Ok(Trap::OutOfTime.into()),
+        Ok(Ok(_)) if is_out_of_time() => Ok(Trap::OutOfTime.into()),
         Ok(Ok(result)) => return result.into(),
         Ok(Err(error)) => Ok(error),
         Err(panic) => Err(panic),

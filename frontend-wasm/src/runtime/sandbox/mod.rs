@@ -11,8 +11,9 @@ mod activation;
 mod mapping;
 mod segment;
 mod signals;
+mod timer;
 
-pub use activation::{Activation, Ending, Place, Stack, is_out_of_time};
+pub use activation::{Activation, Ending, Place, Stack};
 pub use mapping::Mapping;
 pub use segment::Segment;
-pub use signals::Timer;
+pub use timer::{Timer, is_out_of_time};

@@ -1,6 +1,7 @@
 //! Turns a guest's faults and the ticks of its timer into traps. Any other signal goes to the handler that was there.
 
 use super::activation::{Activation, Place, leave};
+use super::timer::{TICK, is_tick};
 use super::{Mapping, Stack};
 use crate::Trap;
 use libc::{SA_ONSTACK, SA_SIGINFO, SIG_DFL, SIG_IGN, SIGILL, SIGSEGV, c_int, c_void, sigaction, siginfo_t};
@@ -8,16 +9,8 @@ use std::cell::OnceCell;
 use std::io;
 use std::mem::{transmute, zeroed};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::Ordering;
 use std::sync::{Once, OnceLock};
-use std::time::Duration;
 
-/// Few programs use it, and by default it does nothing.
-const TICK: c_int = libc::SIGURG;
-/// A tick that finds the thread outside the guest's code is followed by others.
-const TICK_INTERVAL: Duration = Duration::from_millis(1);
-/// Marks the ticks of our timers.
-const TICK_MARK: usize = usize::from_le_bytes(*b"rivuswsm");
 const SIGNAL_STACK: usize = 16 * Mapping::PAGE;
 
 static HANDLERS: [Handler; 3] = [Handler::new(SIGSEGV), Handler::new(SIGILL), Handler::new(TICK)];
@@ -82,12 +75,10 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
     // SAFETY: the kernel passes these for `SA_SIGINFO`.
     unsafe {
         let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        let is_tick =
-            signal == TICK && (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr as usize == TICK_MARK;
+        let is_tick = is_tick(&*info);
         let [at, stack_pointer, frame_pointer, r11] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP, libc::REG_R11]
             .map(|register| registers[register as usize] as usize);
         let stops = Activation::with_current(|activation| {
-            activation.is_out_of_time.fetch_or(is_tick, Ordering::Relaxed);
             let instruction = activation.code.contains(&at).then_some(at);
             let place = Place { instruction, stack_pointer, frame_pointer, r11 };
             let trap = match is_tick {
@@ -97,6 +88,7 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) 
             trap.map(|trap| activation.fault.set(Some((trap, place)))).is_some()
         });
         if stops == Some(true) {
+            // The thread goes on there when the handler returns.
             registers[libc::REG_RIP as usize] = leave as *const () as i64;
         } else if !is_tick {
             Handler::of(signal).pass_on(info, context);
@@ -128,7 +120,12 @@ fn trap_of(activation: &Activation<'_>, info: &siginfo_t, place: Place) -> Optio
     }
 }
 
-/// Installs the handlers, and makes sure that they have a stack when the guest's is full.
+/// Installs the handler for the ticks of timers.
+pub(super) fn handle_ticks() {
+    Handler::of(TICK).install();
+}
+
+/// Installs the handlers for faults, and makes sure that they have a stack when the guest's is full.
 pub fn prepare_thread() -> io::Result<()> {
     thread_local! {
         static SIGNAL_STACK_OF_THREAD: OnceCell<Option<SignalStack>> = const { OnceCell::new() };
@@ -172,48 +169,7 @@ impl Drop for SignalStack {
     }
 }
 
-/// Until it is dropped: stops whatever guest this thread runs once the time has passed.
-pub struct Timer {
-    id: libc::timer_t,
-    old_mask: libc::sigset_t,
-}
-
-impl Timer {
-    pub fn start(limit: Duration) -> io::Result<Timer> {
-        Handler::of(TICK).install();
-        let timespec = |time: Duration| libc::timespec {
-            tv_sec: time.as_secs().try_into().unwrap_or(i64::MAX),
-            tv_nsec: time.subsec_nanos().into(),
-        };
-        // A time of zero would switch the timer off.
-        let it_value = timespec(limit.max(Duration::from_nanos(1)));
-        // SAFETY: zeros are valid for all these structures, and the signal has its handler.
-        unsafe {
-            let mut event: libc::sigevent = zeroed();
-            (event.sigev_notify, event.sigev_notify_thread_id) = (libc::SIGEV_THREAD_ID, libc::gettid());
-            (event.sigev_signo, event.sigev_value.sival_ptr) = (TICK, TICK_MARK as *mut _);
-            let mut id = null_mut();
-            check(libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, &mut id))?;
-            let (mut timer, mut only_tick) = (Timer { id, old_mask: zeroed() }, zeroed());
-            libc::sigaddset(&mut only_tick, TICK);
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &only_tick, &mut timer.old_mask);
-            let times = libc::itimerspec { it_value, it_interval: timespec(TICK_INTERVAL) };
-            check(libc::timer_settime(id, 0, &times, null_mut()))?;
-            Ok(timer)
-        }
-    }
-}
-
-impl Drop for Timer {
-    fn drop(&mut self) {
-        // SAFETY: the timer is ours, and the mask is the one that this thread had.
-        unsafe {
-            libc::timer_delete(self.id);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &self.old_mask, null_mut());
-        }
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
+/// The result of a system call that gives zero unless it fails.
+pub(super) fn check(status: c_int) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
