@@ -41,6 +41,11 @@ static void files(void) {
     assert(!close(fd) && close(fd) && errno == EBADF);
     assert(open("/box/new.txt", O_RDWR | O_CREAT | O_EXCL) < 0 && errno == EEXIST);
     assert(open("/box/missing", O_RDONLY) < 0 && errno == ENOENT);
+    assert((fd = open("/box/lock", O_RDONLY | O_CREAT)) >= 0 && read(fd, text, 1) == 0);
+    assert(write(fd, "x", 1) < 0 && errno == EBADF && ftruncate(fd, 1) && !close(fd));
+    assert((fd = open("/box/lock", O_WRONLY | O_TRUNC | O_APPEND)) >= 0 && fcntl(fd, F_GETFL) & O_APPEND);
+    assert(write(fd, "a", 1) == 1 && !lseek(fd, 0, SEEK_SET) && write(fd, "b", 1) == 1 && lseek(fd, 0, SEEK_CUR) == 2);
+    assert(read(fd, text, 1) < 0 && errno == EBADF && !close(fd));
 
     FILE *stream = fopen("/box/new.txt", "a");
     assert(stream && !fseek(stream, 0, SEEK_SET) && fputs("file", stream) >= 0 && !fclose(stream));

@@ -68,6 +68,11 @@ pub const DESCRIPTOR_FLAGS: [(u32, c_int); 5] =
 pub const APPEND: u32 = 1;
 pub const NONBLOCK: u32 = 4;
 
+/// The system's flags from those rows of a table whose WASI flags are all set.
+pub fn system_flags(table: &[(u32, c_int)], flags: u32) -> c_int {
+    table.iter().filter(|&&(wasi, _)| flags & wasi == wasi).fold(0, |all, (_, system)| all | system)
+}
+
 pub const UNKNOWN: u8 = 0;
 pub const CHARACTER_DEVICE: u8 = 2;
 pub const DIRECTORY: u8 = 3;

@@ -21,7 +21,7 @@ pub struct Inherited {
 
 pub struct OpenFile {
     pub file: File,
-    /// The system enforces those to read and to write.
+    /// What the guest asked for. The rights to read and to write decide how the file is opened; no other is enforced.
     pub rights: u64,
     pub flags: u32,
 }

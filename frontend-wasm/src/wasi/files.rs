@@ -131,8 +131,9 @@ impl Wasi {
         if (flags ^ open.flags) & !(APPEND | NONBLOCK) != 0 {
             return fail(libc::ENOTSUP);
         }
+        let new = abi::system_flags(&abi::DESCRIPTOR_FLAGS, flags);
         // SAFETY: the call takes only numbers.
-        checked(unsafe { libc::fcntl(open.file.as_raw_fd(), libc::F_SETFL, system_flags(flags)) } as isize)?;
+        checked(unsafe { libc::fcntl(open.file.as_raw_fd(), libc::F_SETFL, new) } as isize)?;
         open.flags = flags;
         Ok(())
     }
@@ -175,10 +176,6 @@ impl Wasi {
             Descriptor::Input(..) | Descriptor::Output(..) => fail(libc::EBADF),
         }
     }
-}
-
-pub fn system_flags(flags: u32) -> i32 {
-    abi::DESCRIPTOR_FLAGS.iter().filter(|(flag, _)| flags & flag != 0).fold(0, |all, (_, flag)| all | flag)
 }
 
 /// The times of access and of modification that are to be set. `which` has two bits for each: as given, and now.

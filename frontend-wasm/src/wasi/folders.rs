@@ -3,11 +3,11 @@
 #![expect(clippy::too_many_arguments, reason = "they are WASI's")]
 
 use super::Wasi;
-use super::abi::{self, APPEND, Guest, Result, fail, rights};
+use super::abi::{self, DESCRIPTOR_FLAGS, Guest, Result, fail, rights, system_flags};
 use super::descriptors::{Descriptor, Folder, OpenFile};
-use super::files::{new_times, system_flags, time_spec};
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsMaybeDirExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, MetadataExt, OpenOptions};
+use super::files::{new_times, time_spec};
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
+use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 /// The flag of a lookup that follows a symbolic link at the end of the path.
@@ -17,6 +17,9 @@ const CREATE: u32 = 1;
 const ONLY_DIRECTORY: u32 = 2;
 const EXCLUSIVE: u32 = 4;
 const TRUNCATE: u32 = 8;
+/// The ways to open a file, and the system's flag for each.
+const OPEN_FLAGS: [(u32, i32); 3] =
+    [(CREATE, libc::O_CREAT), (CREATE | EXCLUSIVE, libc::O_EXCL), (TRUNCATE, libc::O_TRUNC)];
 
 impl Wasi {
     pub(super) fn fd_prestat_get(&mut self, guest: &mut Guest<'_>, fd: u32, out: u32) -> Result {
@@ -73,35 +76,28 @@ impl Wasi {
     ) -> Result {
         let (dir, path) = (self.descriptors.dir(fd)?, guest.path(path, length)?);
         guest.range(out, 4)?;
-        let descriptor = if how & ONLY_DIRECTORY == 0 {
-            let asks = |flag| system_flags(flags) & flag == flag;
-            // The library creates and truncates only what it may write.
-            let writes = rights & rights::WRITE != 0 || how & (CREATE | TRUNCATE) != 0;
-            let mut options = OpenOptions::new();
-            options.read(rights & rights::READ != 0 || !writes).write(writes).maybe_dir(true);
-            options.create(how & CREATE != 0).create_new(how & (CREATE | EXCLUSIVE) == CREATE | EXCLUSIVE);
-            options.truncate(how & TRUNCATE != 0).follow(FollowSymlinks::follow(lookup & FOLLOW != 0));
-            options.sync(asks(libc::O_SYNC)).dsync(asks(libc::O_DSYNC)).nonblock(asks(libc::O_NONBLOCK));
-            let file = dir.open_with(path, &options)?;
-            match file.metadata()?.is_dir() {
-                true => Descriptor::folder(Dir::from_std_file(file.into_std()), None),
-                false => Descriptor::File(OpenFile { file, rights, flags: flags & !APPEND }),
+        let follows = lookup & FOLLOW != 0;
+        let descriptor = match how {
+            ONLY_DIRECTORY if follows => Descriptor::folder(dir.open_dir(path)?, None),
+            ONLY_DIRECTORY => Descriptor::folder(dir.open_dir_nofollow(path)?, None),
+            _ if how & ONLY_DIRECTORY != 0 => return fail(libc::EINVAL),
+            _ => {
+                let writes = rights & rights::WRITE != 0;
+                let mut options = OpenOptions::new();
+                options
+                    .read(rights & rights::READ != 0 || !writes)
+                    .write(writes)
+                    .follow(FollowSymlinks::follow(follows));
+                // The library's own options would refuse to create a file only to read it, or to truncate and append.
+                options.custom_flags(system_flags(&OPEN_FLAGS, how) | system_flags(&DESCRIPTOR_FLAGS, flags));
+                let file = dir.open_with(path, &options)?;
+                match file.metadata()?.is_dir() {
+                    true => Descriptor::folder(Dir::from_std_file(file.into_std()), None),
+                    false => Descriptor::File(OpenFile { file, rights, flags }),
+                }
             }
-        } else if how != ONLY_DIRECTORY {
-            return fail(libc::EINVAL);
-        } else {
-            Descriptor::folder(
-                if lookup & FOLLOW != 0 { dir.open_dir(path) } else { dir.open_dir_nofollow(path) }?,
-                None,
-            )
         };
-        let appends = flags & APPEND != 0 && matches!(descriptor, Descriptor::File(_));
-        let opened = self.descriptors.add(descriptor);
-        // The library would refuse to both truncate and append.
-        if appends {
-            self.fd_fdstat_set_flags(guest, opened, flags)?;
-        }
-        guest.put_size(out, opened as usize)
+        guest.put_size(out, self.descriptors.add(descriptor) as usize)
     }
 
     pub(super) fn path_filestat_get(
