@@ -11,7 +11,8 @@
 //! The header belongs to the memory, and the context to the instance. An instance that imports its memory has its
 //! context elsewhere, and finds it through the header.
 //!
-//! A reference is an `i32`, and zero is null. Values cross between the guest and the host in *cells* of 16 bytes.
+//! A reference is an `i32`, and zero is null. Values cross between the guest and the host in *cells* of 16 bytes. What
+//! the code does not do itself, such as growing the memory, it asks of the host as a [`Service`].
 
 use crate::decode::Outline;
 use std::mem::offset_of;
@@ -20,11 +21,22 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 /// The version of this contract and of the object's manifest.
 pub const FORMAT: u32 = 1;
 
+/// The bytes of a cell, which holds a value of any type.
 pub const CELL: usize = size_of::<u128>();
 /// An access with a smaller offset than this needs no check: it lands in the memory, or faults.
-pub const LARGEST_FREE_OFFSET: u64 = 1 << 28;
+pub const FIRST_CHECKED_OFFSET: u64 = 1 << 28;
 /// The addresses that are kept for a memory.
-pub const RESERVATION: usize = (1 << 32) + LARGEST_FREE_OFFSET as usize + crate::PAGE_SIZE;
+pub const RESERVATION: usize = (1 << 32) + FIRST_CHECKED_OFFSET as usize + crate::PAGE_SIZE;
+
+/// The reference to the function with this index in the store.
+pub fn reference_to(function: u32) -> u32 {
+    function + 1
+}
+
+/// The index in the store of a reference's function, unless it is null.
+pub fn function_of(reference: u32) -> Option<u32> {
+    reference.checked_sub(1)
+}
 
 /// What lies just below a memory.
 #[repr(C, align(16))]
@@ -38,8 +50,9 @@ pub struct Header {
     pub base: usize,
     /// The size of the memory in bytes.
     pub size: usize,
-    /// `fn(Service, five words) -> i32`
+    /// The way out to the host: `fn(Service, five words) -> i32`.
     pub serve: usize,
+    /// The C library's functions.
     pub memmove: usize,
     pub memset: usize,
     /// The reference for [`Service::CallIndirect`].

@@ -3,7 +3,7 @@
 use super::imports::Definition;
 use super::store::{FunctionData, GlobalData, InstanceData};
 use super::{Extern, Imports, InstanceId, Module, Store};
-use crate::contract::Field;
+use crate::contract::{Field, reference_to};
 use crate::decode::{Constant, Import, Mode};
 use crate::{Error, ExternType, Result};
 
@@ -98,6 +98,7 @@ impl Store {
         }
     }
 
+    /// Copies the active segments, drops all but the passive ones, and runs the start function.
     fn initialize(&mut self, index: u32, module: &Module) -> Result<()> {
         let (outline, at) = (&module.0.outline, index as usize);
         for (number, segment) in (0..).zip(&outline.elements) {
@@ -123,7 +124,7 @@ impl Store {
         match constant {
             Constant::Bits(bits) => bits,
             Constant::Global(index) => self.read_cell(self.globals[instance.globals[index as usize] as usize].cell),
-            Constant::Function(index) => (instance.functions[index as usize] + 1).into(),
+            Constant::Function(index) => reference_to(instance.functions[index as usize]).into(),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Runs compiled modules. `sandbox` maps memory, switches stacks and catches faults; the rest is WebAssembly's store.
 
+mod backtrace;
+mod call;
 mod imports;
 mod instance;
 mod instantiate;

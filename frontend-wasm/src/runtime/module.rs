@@ -1,14 +1,13 @@
 //! A compiled module in memory.
 
-use super::sandbox::{Mapping, Place};
+use super::sandbox::Mapping;
 use crate::contract::Role;
 use crate::decode::{self, Import, Outline};
-use crate::object::{self, FrameRule, Routine};
+use crate::object::{self, Routine};
 use crate::{ExternType, Result};
 use rayon::prelude::*;
 use rivus_backend_x64::Settings;
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 use std::sync::Arc;
 use wasmparser::ExternalKind;
 
@@ -27,7 +26,8 @@ pub(super) struct Loaded {
     pub functions: Vec<usize>,
     /// The address of the [`Role::Entry`] of each type that has one.
     pub entries: Vec<usize>,
-    routines: Vec<Routine>,
+    /// Sorted by their place in the code.
+    pub routines: Vec<Routine>,
 }
 
 impl Module {
@@ -102,48 +102,6 @@ impl Module {
                 _ => ExternType::Func(outline.function_type(export.index).clone()),
             };
             (&*export.name, ty)
-        })
-    }
-}
-
-impl Loaded {
-    /// The names of the functions that were running, from a stack that nothing has touched since.
-    ///
-    /// # Safety
-    ///
-    /// All of `stack` can be read.
-    pub unsafe fn backtrace(&self, place: Place, stack: Range<usize>) -> impl Iterator<Item = String> {
-        let read = move |slot: usize| {
-            // SAFETY: the word is aligned, and in the stack.
-            (stack.contains(&slot) && slot.is_multiple_of(8)).then(|| unsafe { *(slot as *const usize) })
-        };
-        let mut next = Some(place);
-        let roles = std::iter::from_fn(move || {
-            let Place { instruction, mut stack_pointer, mut frame_pointer, r11 } = next.take()?;
-            let at = instruction.or_else(|| {
-                stack_pointer += 8;
-                // A call ends just before its return address.
-                read(stack_pointer - 8)?.checked_sub(1)
-            });
-            let at = at?.checked_sub(self.code.range().start)?;
-            let routine = self.routines.get(self.routines.partition_point(|routine| routine.range.end <= at))?;
-            let inside = at.checked_sub(routine.range.start)?;
-            let rule = routine.frames.iter().rfind(|rule| rule.start as usize <= inside)?;
-            let base = match rule.register {
-                FrameRule::RSP => stack_pointer,
-                FrameRule::RBP => {
-                    let outer = read(frame_pointer)?;
-                    std::mem::replace(&mut frame_pointer, outer)
-                }
-                _ => r11,
-            };
-            let stack_pointer = base.wrapping_add(rule.distance as usize).wrapping_sub(8);
-            next = Some(Place { instruction: None, stack_pointer, frame_pointer, r11 });
-            Some(routine.role)
-        });
-        roles.filter_map(|role| match role? {
-            Role::Function(index) => Some(self.outline.function_name(index)),
-            Role::Entry(_) | Role::Exit(_) => None,
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The instructions that compiled code leaves to the host.
 
 use super::Store;
-use crate::contract::{Element, Service};
+use crate::contract::{Element, Service, function_of, reference_to};
 use crate::{Result, Trap};
 use std::ops::Range;
 
@@ -9,55 +9,63 @@ use std::ops::Range;
 const CANNOT_GROW: u32 = u32::MAX;
 
 impl Store {
+    /// Does a service for the instance with this index. One without a result gives zero.
+    ///
     /// # Safety
     ///
     /// The arguments are what the instance's code passes for this service.
     pub(super) unsafe fn serve(&mut self, index: u32, service: Service, args: [usize; 5]) -> Result<u32> {
         let instance = &mut self.instances[index as usize];
         let segment = &mut self.segments[instance.segment as usize];
-        let [a, b, c, d, e] = args.map(|arg| arg as u32);
-        match service {
-            Service::CallImport | Service::CallIndirect => {
+        // The one argument that is wider than 32 bits.
+        let cells = args[1] as *mut u128;
+        match (service, args.map(|arg| arg as u32)) {
+            (Service::CallImport | Service::CallIndirect, [import_or_type, ..]) => {
                 let function = match service {
-                    Service::CallImport => instance.functions[a as usize],
-                    _ => self.indirect_callee(index, a)?,
+                    Service::CallImport => instance.functions[import_or_type as usize],
+                    _ => self.indirect_callee(index, import_or_type)?,
                 };
                 let count = self.function_type(function).cells();
                 // SAFETY: a stub for this type has its cells there, on the stack of the guest that now waits.
-                self.call(function, unsafe { std::slice::from_raw_parts_mut(args[1] as *mut u128, count) })?;
+                self.call(function, unsafe { std::slice::from_raw_parts_mut(cells, count) })?;
             }
-            Service::RefFunc => return Ok(instance.functions[a as usize] + 1),
+            (Service::RefFunc, [function, ..]) => return Ok(reference_to(instance.functions[function as usize])),
 
-            Service::MemoryGrow => return Ok(segment.grow(a, self.limits.memory).unwrap_or(CANNOT_GROW)),
-            Service::MemoryCopy => {
+            (Service::MemoryGrow, [pages, ..]) => {
+                return Ok(segment.grow(pages, self.limits.memory).unwrap_or(CANNOT_GROW));
+            }
+            (Service::MemoryCopy, [to, from, count, ..]) => {
                 let memory = segment.bytes_mut();
-                let (to, from) = (in_memory(memory, a, c)?, in_memory(memory, b, c)?);
+                let (to, from) = (in_memory(memory, to, count)?, in_memory(memory, from, count)?);
                 memory.copy_within(from, to.start);
             }
-            Service::MemoryFill => {
+            (Service::MemoryFill, [to, byte, count, ..]) => {
                 let memory = segment.bytes_mut();
-                let to = in_memory(memory, a, c)?;
-                memory[to].fill(b as u8);
+                let to = in_memory(memory, to, count)?;
+                memory[to].fill(byte as u8);
             }
-            Service::MemoryInit => self.init_memory(index, a, [b, c, d])?,
-            Service::DataDrop => instance.data[a as usize] = 0..0,
+            (Service::MemoryInit, [data, to, from, count, _]) => self.init_memory(index, data, [to, from, count])?,
+            (Service::DataDrop, [data, ..]) => instance.data[data as usize] = 0..0,
 
-            Service::TableSet | Service::TableFill => {
-                let (table, count) = (instance.tables[a as usize], if let Service::TableSet = service { 1 } else { d });
-                let element = self.element(table, c);
-                self.elements(table, b, count)?.fill(element);
+            (Service::TableSet | Service::TableFill, [table, to, reference, count, _]) => {
+                let table = instance.tables[table as usize];
+                let count = if let Service::TableSet = service { 1 } else { count };
+                let element = self.element(table, reference);
+                self.elements(table, to, count)?.fill(element);
             }
-            Service::TableGrow => {
-                let table = instance.tables[a as usize];
-                return Ok(self.grow_table(table, c, b).unwrap_or(CANNOT_GROW));
+            (Service::TableGrow, [table, reference, count, ..]) => {
+                let table = instance.tables[table as usize];
+                return Ok(self.grow_table(table, count, reference).unwrap_or(CANNOT_GROW));
             }
-            Service::TableCopy => {
-                let [to, from] = [a, b].map(|table| instance.tables[table as usize]);
-                let copied = self.elements(from, d, e)?.to_vec();
-                self.elements(to, c, e)?.copy_from_slice(&copied);
+            (Service::TableCopy, [target, source, to, from, count]) => {
+                let [target, source] = [target, source].map(|table| instance.tables[table as usize]);
+                let copied = self.elements(source, from, count)?.to_vec();
+                self.elements(target, to, count)?.copy_from_slice(&copied);
             }
-            Service::TableInit => self.init_table(index, a, b, [c, d, e])?,
-            Service::ElemDrop => instance.elements[a as usize] = Vec::new(),
+            (Service::TableInit, [table, elements, to, from, count]) => {
+                self.init_table(index, table, elements, [to, from, count])?
+            }
+            (Service::ElemDrop, [elements, ..]) => instance.elements[elements as usize] = Vec::new(),
         }
         Ok(0)
     }
@@ -90,7 +98,7 @@ impl Store {
     fn indirect_callee(&self, instance: u32, ty: u32) -> Result<u32, Trap> {
         let instance = &self.instances[instance as usize];
         let reference = self.segments[instance.segment as usize].header().callee;
-        let function = reference.checked_sub(1).ok_or(Trap::UninitializedElement)?;
+        let function = function_of(reference).ok_or(Trap::UninitializedElement)?;
         let is_expected = *self.function_type(function) == instance.module.0.outline.types[ty as usize];
         is_expected.then_some(function).ok_or(Trap::IndirectCallMismatch)
     }

@@ -1,13 +1,12 @@
 //! The owner of instances and of all that they share.
 
 use super::imports::HostFunction;
-use super::sandbox::{Activation, Ending, Segment, Stack, Timer};
+use super::sandbox::{Segment, Stack};
 use super::table::TableData;
 use super::{Caller, Instance, Module, Val, WasmType};
-use crate::contract::{CELL, Element, Field, Header};
+use crate::contract::{CELL, Element, Field, Header, function_of, reference_to};
 use crate::{Bounds, Error, ExternType, FuncType, PAGE_SIZE, Result, ValType};
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -23,7 +22,8 @@ pub struct Limits {
     /// The bytes of the stack. By default 8 MiB.
     pub stack: usize,
     /// How long each call from the host may take by the wall clock, a start function too. By default there is no limit.
-    /// A host function is not stopped, but a system call that it waits in is interrupted.
+    /// A host function is not stopped, but a system call that it waits in is interrupted, and a guest that it calls
+    /// is stopped, even one of another store.
     pub time: Option<Duration>,
 }
 
@@ -47,11 +47,12 @@ pub struct Store {
     pub(super) instances: Vec<InstanceData>,
     /// The elements of all tables.
     table_elements: u32,
-    /// The last key that an instance has taken.
+    /// The last [key](Element::key) that an instance has taken.
     pub(super) last_key: u32,
-    stack: Option<Stack>,
+    /// It is made at the first call.
+    pub(super) stack: Option<Stack>,
     /// While a guest waits for the host: where the unused part of the stack ends.
-    stack_end: Option<usize>,
+    pub(super) stack_end: Option<usize>,
 }
 
 pub(super) enum FunctionData {
@@ -135,7 +136,7 @@ pub enum Extern {
 
 impl Func {
     pub(super) fn reference(self) -> u32 {
-        self.0.index + 1
+        reference_to(self.0.index)
     }
 }
 
@@ -250,7 +251,7 @@ impl Store {
 
     /// What stands for a reference in a table.
     pub(super) fn element(&self, table: u32, reference: u32) -> Element {
-        let function = reference.checked_sub(1).filter(|_| self.tables[table as usize].ty == ValType::FuncRef);
+        let function = function_of(reference).filter(|_| self.tables[table as usize].ty == ValType::FuncRef);
         match function.map(|function| &self.functions[function as usize]) {
             Some(&FunctionData::Guest { instance, index }) => {
                 let InstanceData { module, first_key, .. } = &self.instances[instance as usize];
@@ -292,6 +293,7 @@ impl Store {
 
     fn cell_of(&self, value: Val) -> u128 {
         if let Val::FuncRef(Some(function)) = value {
+            // This panics for a function of another store, whose number would mean something else here.
             self.index(function.0);
         }
         value.bits()
@@ -304,69 +306,8 @@ impl Store {
             ValType::F32 => Val::F32(WasmType::from_cell(cell)),
             ValType::F64 => Val::F64(WasmType::from_cell(cell)),
             ValType::V128 => Val::V128(cell),
-            ValType::FuncRef => Val::FuncRef((cell as u32).checked_sub(1).map(|index| Func(self.handle(index)))),
+            ValType::FuncRef => Val::FuncRef(function_of(cell as u32).map(|index| Func(self.handle(index)))),
             ValType::ExternRef => Val::ExternRef(WasmType::from_cell(cell)),
         }
-    }
-}
-
-/// Calls.
-impl Store {
-    /// Calls a function with the arguments in `cells`, which have its types, and leaves its results there.
-    pub(super) fn call(&mut self, function: u32, cells: &mut [u128]) -> Result<()> {
-        assert!(cells.len() >= self.function_type(function).cells());
-        match &self.functions[function as usize] {
-            FunctionData::Host { instance, function } => {
-                let function = function.clone();
-                (function.code)(&mut Instance { index: *instance, store: self }, cells)
-            }
-            &FunctionData::Guest { instance, index } => {
-                let is_outermost = self.stack_end.is_none();
-                let _timer = self.limits.time.filter(|_| is_outermost).map(Timer::start).transpose()?;
-                self.call_guest(instance, index, cells)
-            }
-        }
-    }
-
-    fn call_guest(&mut self, instance: u32, index: u32, cells: &mut [u128]) -> Result<()> {
-        let whole_stack = match &mut self.stack {
-            Some(stack) => stack.range(),
-            none => none.insert(Stack::new(self.limits.stack)?).range(),
-        };
-        let outer_end = self.stack_end;
-        let stack = whole_stack.start..outer_end.unwrap_or(whole_stack.end);
-        let InstanceData { ref module, segment, context, .. } = self.instances[instance as usize];
-        let (module, segment) = (module.0.clone(), segment as usize);
-        let memory = self.segments[segment].reach();
-        let outer_header = *self.segments[segment].header();
-
-        let store = &raw mut *self;
-        let server = |stack_pointer: usize, service, args| {
-            // SAFETY: while the guest runs, this function uses the store only through this pointer. A `Caller` gives
-            // no way to move or replace the store.
-            let store = unsafe { &mut *store };
-            store.stack_end = Some(stack_pointer & !15);
-            // SAFETY: the request comes from the instance's code.
-            unsafe { store.serve(instance, service, args) }
-        };
-        let activation = Activation::new(module.code.range(), memory, stack.clone(), &server);
-        let entry = module.entries[module.outline.functions[index as usize] as usize];
-        // SAFETY: the entry is for the function's type, and the part of the stack is below any guest that waits.
-        let outcome = catch_unwind(AssertUnwindSafe(|| unsafe {
-            let header = (&mut (*store).segments)[segment].header_mut();
-            (header.context, header.activation) = (context, &raw const activation as usize);
-            activation.run(entry, module.functions[index as usize], cells.as_mut_ptr())
-        }));
-
-        self.stack_end = outer_end;
-        let header = self.segments[segment].header_mut();
-        (header.context, header.activation) = (outer_header.context, outer_header.activation);
-        outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(|Ending { mut error, place }| {
-            if let (Error::Trap { backtrace, .. }, Some(place)) = (&mut error, place) {
-                // SAFETY: the range is part of the store's stack.
-                backtrace.extend(unsafe { module.backtrace(place, stack) });
-            }
-            error
-        })
     }
 }

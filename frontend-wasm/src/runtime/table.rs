@@ -1,4 +1,4 @@
-//! Tables.
+//! A table's elements, and the view through which compiled code finds them when they have moved.
 
 use crate::contract::{Element, TableView};
 use crate::{Bounds, ValType};

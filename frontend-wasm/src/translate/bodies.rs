@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rivus_ir_cfg::{Attributes, Bodies, BodyReader, Effects, Function, Module, Symbol, SymbolKind, Symbols};
 use std::sync::{Mutex, MutexGuard};
 
+/// The bodies that have yet to be translated.
 pub(super) struct Code<'a> {
     declarations: &'a Declarations<'a>,
     bodies: Vec<Body<'a>>,
@@ -34,6 +35,7 @@ impl<'a> Code<'a> {
         self.close().map(|()| module)
     }
 
+    /// Fails if any body that was translated is invalid.
     pub fn close(self) -> Result<()> {
         self.found().error.take().map_or(Ok(()), |(_, error)| Err(error))
     }

@@ -52,6 +52,7 @@ impl Translator<'_> {
         let params = self.peek(self.stack.len() - frame.height);
         self.frames.push(Frame { untaken: Some((self.builder.block, params)), ..frame });
         let taken = self.builder.function.add_block();
+        // `open_else` or `close` gives the second edge its real target.
         self.builder.branch(cond, Edge::new(taken, &[]), Edge::new(taken, &[]));
         self.builder.block = taken;
     }
@@ -161,6 +162,7 @@ impl Translator<'_> {
         Edge { args: self.peek(self.builder.function.blocks[target].params.len()), ..Edge::new(target, &[]) }
     }
 
+    /// The block that a branch to a construct leads to, which is made when it is first asked for.
     fn label(&mut self, frame: usize) -> Block {
         let Frame { ty, is_loop, label, .. } = self.frames[frame];
         label.unwrap_or_else(|| {

@@ -24,6 +24,7 @@ pub struct Scratch {
     stack: Vec<Value>,
 }
 
+/// Validates a body and translates it, one instruction at a time.
 pub fn translate(
     declarations: &Declarations<'_>,
     (unchecked, body): &Body<'_>,
@@ -71,6 +72,7 @@ pub fn instructions_in(body: &FunctionBody<'_>) -> usize {
     body.as_bytes().len() / 3
 }
 
+/// The state of the walk. The other files of this folder add its methods for each kind of instruction.
 pub struct Translator<'a> {
     pub builder: Builder<'a>,
     pub declarations: &'a Declarations<'a>,
@@ -180,6 +182,7 @@ impl Translator<'_> {
         self.locals[index as usize].unwrap_or_else(|| self.declare_local(index))
     }
 
+    /// A local gets its variable when it is first named, and its first value in the entry block.
     fn declare_local(&mut self, index: u32) -> Variable {
         let ty = ir_type(value_type(self.validator.get_local_type(index).expect("the instruction is valid")));
         let argument = self.builder.function.params().get(index as usize).copied();

@@ -1,8 +1,9 @@
 //! Loads, stores and the other instructions on memory.
 
+use super::Bulk;
 use super::emitter::Sandboxed;
 use super::function::Translator;
-use crate::contract::{LARGEST_FREE_OFFSET, Service, header};
+use crate::contract::{FIRST_CHECKED_OFFSET, Service, header};
 use crate::{PAGE_SIZE, Trap};
 use rivus_ir_cfg::{Emit, EmitVector, IntCond, Lanes, Op, Type, Value};
 use smallvec::SmallVec;
@@ -18,10 +19,10 @@ impl Translator<'_> {
         use Operator::*;
         use Type::*;
         match *operator {
-            I32Load { memarg } => self.load_as(memarg, I32, Op::ZExt, I32),
-            I64Load { memarg } => self.load_as(memarg, I64, Op::ZExt, I64),
-            F32Load { memarg } => self.load_as(memarg, F32, Op::ZExt, F32),
-            F64Load { memarg } => self.load_as(memarg, F64, Op::ZExt, F64),
+            I32Load { memarg } => self.load_whole(memarg, I32),
+            I64Load { memarg } => self.load_whole(memarg, I64),
+            F32Load { memarg } => self.load_whole(memarg, F32),
+            F64Load { memarg } => self.load_whole(memarg, F64),
             I32Load8S { memarg } => self.load_as(memarg, I8, Op::SExt, I32),
             I32Load8U { memarg } => self.load_as(memarg, I8, Op::ZExt, I32),
             I32Load16S { memarg } => self.load_as(memarg, I16, Op::SExt, I32),
@@ -72,17 +73,22 @@ impl Translator<'_> {
         self.write(memarg, index, value);
     }
 
+    #[inline]
+    pub fn load_whole(&mut self, memarg: MemArg, ty: Type) {
+        self.apply(|this, [index]| this.read(memarg, ty, index));
+    }
+
     fn load_as(&mut self, memarg: MemArg, stored: Type, extend: Op, ty: Type) {
         self.apply(|this, [index]| {
             let value = this.read(memarg, stored, index);
-            this.resize(extend, ty, value)
+            this.cast(extend, ty, value)
         });
     }
 
-    /// An index and an offset that stay within the guard.
+    /// An index and an offset that cannot reach past the addresses that are kept for the memory.
     #[inline]
     fn place(&mut self, memarg: MemArg, index: Value) -> (Value, i32) {
-        if memarg.offset < LARGEST_FREE_OFFSET {
+        if memarg.offset < FIRST_CHECKED_OFFSET {
             return (index, memarg.offset as i32);
         }
         let wraps = self.icmp_imm(IntCond::Ugt, index, i64::from(u32::MAX) - memarg.offset as i64);
@@ -91,7 +97,7 @@ impl Translator<'_> {
     }
 
     fn copy(&mut self) {
-        let Some((ty, offsets)) = self.pieces() else { return self.call_helper(0) };
+        let Some((ty, offsets)) = self.pieces() else { return self.call_helper(Bulk::Copy) };
         let [to, from, _] = self.pop();
         // The ranges may overlap, so all is read before any is written.
         let values: SmallVec<[Value; 8]> = offsets.iter().map(|&offset| self.segment_load(ty, from, offset)).collect();
@@ -99,7 +105,7 @@ impl Translator<'_> {
     }
 
     fn fill(&mut self) {
-        let Some((ty, offsets)) = self.pieces() else { return self.call_helper(1) };
+        let Some((ty, offsets)) = self.pieces() else { return self.call_helper(Bulk::Fill) };
         let [to, byte, _] = self.pop();
         let value = match self.dfg().const_bits(byte) {
             Some(byte) => self.dfg_mut().constant(ty, Lanes::I8x16.splat(byte)),
@@ -122,8 +128,8 @@ impl Translator<'_> {
         Some((ty, [last].into_iter().chain((0..last).step_by(ty.bytes() as usize)).collect()))
     }
 
-    fn call_helper(&mut self, which: usize) {
-        let helper = self.declarations.bulk.expect("the module has a memory")[which];
+    fn call_helper(&mut self, bulk: Bulk) {
+        let helper = self.declarations.bulk.expect("the module has a memory")[bulk as usize];
         let helper = self.dfg_mut().symbol_addr(helper, 0);
         self.call_with_stack(helper, &self.declarations.bulk_signature);
     }

@@ -1,7 +1,22 @@
 //! From WebAssembly to the CFG. Functions are validated and translated in one pass each, in parallel.
 //!
 //! The result has no undefined behaviour. An access to memory is a `segload` or a `segstore`, whose fault is the trap.
-//! Every other trap is a branch to a `trap` instruction.
+//! Every other trap is a branch to a `trap` instruction. So
+//! `(i32.div_u (i32.load offset=8 (local.get 0)) (local.get 1))` becomes
+//!
+//! ```text
+//! b0(v0: i32, v1: i32):
+//!     v2: i32 = segload v0[8]
+//!     v3: bool = icmp eq v1, 0
+//!     branch v3, b1, b2 weight 2000
+//! b1:
+//!     trap 7
+//!     unreachable
+//! b2:
+//!     v4: i32 = udiv v2, v1
+//! ```
+//!
+//! `function` walks a body, and hands each instruction to `control`, `numeric`, `memory`, `calls` or `vector`.
 
 mod bodies;
 mod calls;
@@ -61,10 +76,17 @@ struct Declarations<'a> {
     signatures: Vec<Arc<Signature>>,
     /// The [`Role::Exit`] of each canonical type, if there is a table.
     exits: Vec<Option<Symbol>>,
-    /// The helpers for `memory.copy` and `memory.fill`, if there is a memory.
+    /// The helper for each [`Bulk`], if there is a memory.
     bulk: Option<[Symbol; 2]>,
     /// The signature of both.
     bulk_signature: Arc<Signature>,
+}
+
+/// `memory.copy` or `memory.fill`. Unless its length is a small constant, it calls a helper that the module defines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bulk {
+    Copy,
+    Fill,
 }
 
 impl<'a> Declarations<'a> {
@@ -89,6 +111,7 @@ impl<'a> Declarations<'a> {
     }
 }
 
+/// So that a backtrace shows the function.
 const KEEPS_FRAME: Attributes = Attributes::NO_INLINE.union(Attributes::NO_TAIL_CALLS);
 
 fn declare(module: &mut Module, name: &str, signature: &Arc<Signature>, attributes: Attributes) -> Symbol {

@@ -1,7 +1,7 @@
 //! The functions that a module needs besides its own: the ways in and out, and the helpers for bulk memory.
 
 use super::emitter::{PLAIN, Sandboxed};
-use super::{Declarations, KEEPS_FRAME, declare};
+use super::{Bulk, Declarations, KEEPS_FRAME, declare};
 use crate::contract::{CELL, Role, Service, header};
 use rivus_ir_cfg::{
     AbiParam, Builder, Emit, Function, IntCond, Module, Op, Signature, SlotData, Symbol, Terminator, Type, Value,
@@ -28,8 +28,8 @@ pub fn define(declarations: &Declarations<'_>, module: &mut Module) {
         build(module, symbol, &signature, |builder| entry(builder, &signatures[ty as usize]));
     }
     if let Some([copy, fill]) = *bulk {
-        build(module, copy, bulk_signature, |builder| bulk_helper(builder, true));
-        build(module, fill, bulk_signature, |builder| bulk_helper(builder, false));
+        build(module, copy, bulk_signature, |builder| bulk_helper(builder, Bulk::Copy));
+        build(module, fill, bulk_signature, |builder| bulk_helper(builder, Bulk::Fill));
     }
 }
 
@@ -47,6 +47,7 @@ fn build(
     module.define(function);
 }
 
+/// Calls the function that it is given, with arguments from the cells, and leaves the results there.
 fn entry(builder: &mut Builder<'_>, signature: &Arc<Signature>) -> Values {
     let [callee, cells] = [0, 1].map(|index| builder.function.params()[index]);
     let mut operands = load_cells(builder, cells, &signature.params);
@@ -56,6 +57,7 @@ fn entry(builder: &mut Builder<'_>, signature: &Arc<Signature>) -> Values {
     Values::new()
 }
 
+/// Puts its arguments in cells on the stack, has the host make the call, and returns what that leaves there.
 fn exit(builder: &mut Builder<'_>, service: Service, index: u32) -> Values {
     let (signature, args) = (builder.function.signature.clone(), Values::from_slice(builder.function.params()));
     let size = CELL * args.len().max(signature.results.len()).max(1);
@@ -74,12 +76,17 @@ fn store_cells(builder: &mut Builder<'_>, cells: Value, values: &[Value]) {
     (0..).step_by(CELL).zip(values).for_each(|(offset, &value)| builder.store(cells, offset, value, PLAIN));
 }
 
-/// `memory.copy`, or else `memory.fill`. What is long or out of bounds is left to the run-time support.
-fn bulk_helper(builder: &mut Builder<'_>, copies: bool) -> Values {
+/// Checks the bounds and calls the C library. What is long or out of bounds is left to the run-time support.
+fn bulk_helper(builder: &mut Builder<'_>, bulk: Bulk) -> Values {
+    let (service, in_c_library) = match bulk {
+        Bulk::Copy => (Service::MemoryCopy, header!(memmove)),
+        Bulk::Fill => (Service::MemoryFill, header!(memset)),
+    };
     let args = [0, 1, 2].map(|index| builder.function.params()[index]);
     let [to, source, length] = args.map(|arg| builder.cast(Op::ZExt, Type::I64, arg));
+    // Of two ranges of one length, the later decides whether both fit.
     let mut start = to;
-    if copies {
+    if bulk == Bulk::Copy {
         let is_later = builder.icmp(IntCond::Ugt, source, to);
         start = builder.select(is_later, source, to);
     }
@@ -90,12 +97,12 @@ fn bulk_helper(builder: &mut Builder<'_>, copies: bool) -> Values {
     let [unusual, usual] = builder.branch_rarely(is_unusual);
 
     builder.block = unusual;
-    builder.serve(if copies { Service::MemoryCopy } else { Service::MemoryFill }, &[], &args, &[]);
+    builder.serve(service, &[], &args, &[]);
     builder.terminate(Terminator::Return(Values::new()));
 
     builder.block = usual;
     let base = builder.header_load(Type::Ptr, header!(base));
     let to = builder.binary(Op::PtrAdd, base, to);
-    let source = if copies { builder.binary(Op::PtrAdd, base, source) } else { source };
-    builder.call_through(if copies { header!(memmove) } else { header!(memset) }, &[to, source, length], &[])
+    let source = if bulk == Bulk::Copy { builder.binary(Op::PtrAdd, base, source) } else { source };
+    builder.call_through(in_c_library, &[to, source, length], &[])
 }

@@ -1,6 +1,6 @@
 //! How WASI's values are numbered and laid out, and checked access to the guest's memory.
 
-use cap_std::fs::{FileType, FileTypeExt, Metadata, MetadataExt};
+use cap_std::fs::{FileTypeExt, Metadata, MetadataExt};
 use libc::*;
 use std::io;
 use std::ops::Range;
@@ -54,6 +54,7 @@ pub fn checked(status: isize) -> Result<usize> {
     usize::try_from(status).map_err(|_| io::Error::last_os_error().into())
 }
 
+/// The bits that say what may be done with a descriptor.
 pub mod rights {
     pub const READ: u64 = 1 << 1;
     pub const SEEK: u64 = 1 << 2;
@@ -64,23 +65,42 @@ pub mod rights {
 
 /// Each flag of a descriptor, and the system's for it.
 pub const DESCRIPTOR_FLAGS: [(u32, c_int); 5] =
-    [(APPEND, O_APPEND), (2, O_DSYNC), (NONBLOCK, O_NONBLOCK), (8, O_RSYNC), (16, O_SYNC)];
+    [(APPEND, O_APPEND), (DSYNC, O_DSYNC), (NONBLOCK, O_NONBLOCK), (RSYNC, O_RSYNC), (SYNC, O_SYNC)];
 pub const APPEND: u32 = 1;
+const DSYNC: u32 = 2;
 pub const NONBLOCK: u32 = 4;
+const RSYNC: u32 = 8;
+const SYNC: u32 = 16;
 
 /// The system's flags from those rows of a table whose WASI flags are all set.
 pub fn system_flags(table: &[(u32, c_int)], flags: u32) -> c_int {
     table.iter().filter(|&&(wasi, _)| flags & wasi == wasi).fold(0, |all, (_, system)| all | system)
 }
 
-pub const UNKNOWN: u8 = 0;
-pub const CHARACTER_DEVICE: u8 = 2;
-pub const DIRECTORY: u8 = 3;
+/// What WASI calls a `filetype`.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Unknown = 0,
+    BlockDevice = 1,
+    CharacterDevice = 2,
+    Directory = 3,
+    RegularFile = 4,
+    StreamSocket = 6,
+    SymbolicLink = 7,
+}
 
-pub fn file_type(ty: FileType) -> u8 {
-    let kinds = [(ty.is_block_device(), 1), (ty.is_char_device(), CHARACTER_DEVICE), (ty.is_dir(), DIRECTORY)];
-    let mut kinds = kinds.into_iter().chain([(ty.is_file(), 4), (ty.is_socket(), 6), (ty.is_symlink(), 7)]);
-    kinds.find(|&(holds, _)| holds).map_or(UNKNOWN, |(_, number)| number)
+impl Kind {
+    pub fn of(file: &Metadata) -> Kind {
+        match file.file_type() {
+            ty if ty.is_file() => Kind::RegularFile,
+            ty if ty.is_dir() => Kind::Directory,
+            ty if ty.is_symlink() => Kind::SymbolicLink,
+            ty if ty.is_char_device() => Kind::CharacterDevice,
+            ty if ty.is_block_device() => Kind::BlockDevice,
+            ty if ty.is_socket() => Kind::StreamSocket,
+            _ => Kind::Unknown,
+        }
+    }
 }
 
 /// The words of a `filestat`.
@@ -89,10 +109,10 @@ pub fn filestat(file: &Metadata) -> [u64; 8] {
         [(file.atime(), file.atime_nsec()), (file.mtime(), file.mtime_nsec()), (file.ctime(), file.ctime_nsec())];
     let [accessed, modified, changed] =
         times.map(|(seconds, nanos)| seconds.saturating_mul(1_000_000_000).saturating_add(nanos).max(0) as u64);
-    [file.dev(), file.ino(), file_type(file.file_type()).into(), file.nlink(), file.len(), accessed, modified, changed]
+    [file.dev(), file.ino(), Kind::of(file) as u64, file.nlink(), file.len(), accessed, modified, changed]
 }
 
-/// The memory of the guest that has called.
+/// The memory of the guest that has called. Every address that it passes goes through [`Guest::range`].
 pub struct Guest<'a>(pub &'a mut [u8]);
 
 impl Guest<'_> {

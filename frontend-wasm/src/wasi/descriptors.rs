@@ -1,10 +1,11 @@
 //! The guest's open files.
 
-use super::abi::{Result, fail};
+use super::abi::{Kind, Result, fail};
 use cap_std::fs::{Dir, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 
+/// What a number stands for. A stream can only be read or written, so the guest cannot seek in the host's or change it.
 pub enum Descriptor {
     Input(Box<dyn Read + Send>, Option<Inherited>),
     Output(Box<dyn Write + Send>, Option<Inherited>),
@@ -19,6 +20,12 @@ pub struct Inherited {
     pub is_terminal: bool,
 }
 
+impl Inherited {
+    pub fn of(stream: &std::fs::File) -> Inherited {
+        Inherited { fd: stream.as_raw_fd(), is_terminal: stream.is_terminal() }
+    }
+}
+
 pub struct OpenFile {
     pub file: File,
     /// What the guest asked for. The rights to read and to write decide how the file is opened; no other is enforced.
@@ -30,18 +37,19 @@ pub struct Folder {
     pub dir: Dir,
     /// Its name, if it was granted.
     pub name: Option<String>,
-    /// The entries as they were when the guest began to read them: the inode, the type and the name.
-    pub listing: Vec<(u64, u8, Vec<u8>)>,
+    /// The entries as they were when the guest began to read them.
+    pub listing: Vec<Entry>,
+}
+
+pub struct Entry {
+    pub inode: u64,
+    pub kind: Kind,
+    pub name: Vec<u8>,
 }
 
 impl Descriptor {
     pub fn folder(dir: Dir, name: Option<String>) -> Descriptor {
         Descriptor::Folder(Folder { dir, name, listing: Vec::new() })
-    }
-
-    pub fn inherited(stream: std::fs::File, is_input: bool) -> Descriptor {
-        let known = Some(Inherited { fd: stream.as_raw_fd(), is_terminal: stream.is_terminal() });
-        if is_input { Descriptor::Input(Box::new(stream), known) } else { Descriptor::Output(Box::new(stream), known) }
     }
 
     /// What to wait for, if it is not always ready.

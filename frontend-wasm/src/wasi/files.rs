@@ -1,7 +1,7 @@
 //! The functions on open files and streams.
 
 use super::Wasi;
-use super::abi::{self, APPEND, Errno, Guest, NONBLOCK, Result, checked, fail, rights};
+use super::abi::{self, APPEND, Guest, Kind, NONBLOCK, Result, checked, fail, rights};
 use super::descriptors::{Descriptor, Inherited};
 use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::FileExt;
@@ -116,13 +116,13 @@ impl Wasi {
     pub(super) fn fd_fdstat_get(&mut self, guest: &mut Guest<'_>, fd: u32, out: u32) -> Result {
         // The C library takes a character device that cannot seek for a terminal.
         const STREAM: u64 = rights::ALL & !(rights::SEEK | rights::TELL);
-        let (ty, flags, own, inherited) = match self.descriptors.get(fd)? {
-            Descriptor::Input(_, known) => (stream_type(*known), 0, STREAM & !rights::WRITE, 0),
-            Descriptor::Output(_, known) => (stream_type(*known), 0, STREAM & !rights::READ, 0),
-            Descriptor::File(open) => (abi::file_type(open.file.metadata()?.file_type()), open.flags, open.rights, 0),
-            Descriptor::Folder(_) => (abi::DIRECTORY, 0, STREAM & !(rights::READ | rights::WRITE), rights::ALL),
+        let (kind, flags, own, inherited) = match self.descriptors.get(fd)? {
+            Descriptor::Input(_, known) => (stream_kind(*known), 0, STREAM & !rights::WRITE, 0),
+            Descriptor::Output(_, known) => (stream_kind(*known), 0, STREAM & !rights::READ, 0),
+            Descriptor::File(open) => (Kind::of(&open.file.metadata()?), open.flags, open.rights, 0),
+            Descriptor::Folder(_) => (Kind::Directory, 0, STREAM & !(rights::READ | rights::WRITE), rights::ALL),
         };
-        guest.put_words(out, [u64::from(ty) | u64::from(flags) << 16, own, inherited])
+        guest.put_words(out, [kind as u64 | u64::from(flags) << 16, own, inherited])
     }
 
     /// The host's own streams keep their flags.
@@ -143,7 +143,7 @@ impl Wasi {
             Descriptor::File(open) => abi::filestat(&open.file.metadata()?),
             Descriptor::Folder(folder) => abi::filestat(&folder.dir.dir_metadata()?),
             Descriptor::Input(_, known) | Descriptor::Output(_, known) => {
-                [0, 0, stream_type(*known).into(), 0, 0, 0, 0, 0]
+                [0, 0, stream_kind(*known) as u64, 0, 0, 0, 0, 0]
             }
         };
         guest.put_words(out, words)
@@ -193,11 +193,13 @@ pub fn time_spec(time: Option<std::time::SystemTime>) -> Option<SystemTimeSpec> 
     time.map(|time| SystemTimeSpec::Absolute(SystemTime::from_std(time)))
 }
 
-fn stream_type(known: Option<Inherited>) -> u8 {
-    if known.is_some_and(|known| known.is_terminal) { abi::CHARACTER_DEVICE } else { abi::UNKNOWN }
+fn stream_kind(known: Option<Inherited>) -> Kind {
+    if known.is_some_and(|known| known.is_terminal) { Kind::CharacterDevice } else { Kind::Unknown }
 }
 
-/// Reads once, so as not to wait for more when something has come.
+/// Fills the buffers that an array of `iovec` names, and puts the number of bytes at `out`.
+///
+/// It reads once, so as not to wait for more when something has come.
 fn scatter(
     guest: &mut Guest<'_>,
     vectors: u32,
@@ -222,6 +224,7 @@ fn scatter(
     guest.put_size(out, length)
 }
 
+/// Writes from the buffers that an array of `iovec` names, and puts the number of bytes at `out`.
 fn gather(
     guest: &mut Guest<'_>,
     vectors: u32,
@@ -232,6 +235,6 @@ fn gather(
     guest.range(out, 4)?;
     let pieces: Vec<_> =
         guest.buffers(vectors, count)?.into_iter().map(|piece| IoSlice::new(&guest.0[piece])).collect();
-    let length = write(&pieces).map_err(Errno::from)?;
+    let length = write(&pieces)?;
     guest.put_size(out, length)
 }

@@ -3,8 +3,8 @@
 #![expect(clippy::too_many_arguments, reason = "they are WASI's")]
 
 use super::Wasi;
-use super::abi::{self, DESCRIPTOR_FLAGS, Guest, Result, fail, rights, system_flags};
-use super::descriptors::{Descriptor, Folder, OpenFile};
+use super::abi::{self, DESCRIPTOR_FLAGS, Guest, Kind, Result, fail, rights, system_flags};
+use super::descriptors::{Descriptor, Entry, Folder, OpenFile};
 use super::files::{new_times, time_spec};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
@@ -38,7 +38,8 @@ impl Wasi {
         }
     }
 
-    /// The last entry is cut where the buffer ends, which tells the guest to ask again.
+    /// The cookie is the index of the first entry to give. The last one is cut where the buffer ends, which tells the
+    /// guest to ask again.
     pub(super) fn fd_readdir(
         &mut self,
         guest: &mut Guest<'_>,
@@ -52,8 +53,9 @@ impl Wasi {
         if cookie == 0 || folder.listing.is_empty() {
             folder.listing = list(&folder.dir)?;
         }
-        let entries = (1u64..).zip(&folder.listing).skip(cookie as usize).flat_map(|(next, (inode, ty, name))| {
-            let header = [next, *inode, name.len() as u64 | u64::from(*ty) << 32];
+        let rest = folder.listing.get(cookie as usize..).unwrap_or_default();
+        let entries = rest.iter().zip(1..).flat_map(|(Entry { inode, kind, name }, count)| {
+            let header = [cookie + count, *inode, name.len() as u64 | (*kind as u64) << 32];
             header.into_iter().flat_map(u64::to_le_bytes).chain(name.iter().copied())
         });
         let bytes: Vec<u8> = entries.take(room as usize).collect();
@@ -206,14 +208,18 @@ impl Wasi {
 }
 
 /// The parent is given the folder's own inode, since it may be outside the sandbox.
-fn list(dir: &Dir) -> Result<Vec<(u64, u8, Vec<u8>)>> {
+fn list(dir: &Dir) -> Result<Vec<Entry>> {
     let inode = dir.dir_metadata()?.ino();
-    let mut entries = vec![(inode, abi::DIRECTORY, ".".into()), (inode, abi::DIRECTORY, "..".into())];
+    let mut entries = Vec::from([".", ".."].map(|name| Entry { inode, kind: Kind::Directory, name: name.into() }));
     for entry in dir.entries()? {
         let entry = entry?;
         // It may have gone since it was listed.
         if let Ok(metadata) = entry.metadata() {
-            entries.push((metadata.ino(), abi::file_type(metadata.file_type()), entry.file_name().into_vec()));
+            entries.push(Entry {
+                inode: metadata.ino(),
+                kind: Kind::of(&metadata),
+                name: entry.file_name().into_vec(),
+            });
         }
     }
     Ok(entries)

@@ -5,14 +5,16 @@ mod descriptors;
 mod files;
 mod folders;
 mod process;
+mod waiting;
 
 use crate::{Caller, Error, Imports};
 use abi::{Errno, Guest};
 use cap_std::fs::Dir;
-use descriptors::{Descriptor, Descriptors};
+use descriptors::{Descriptor, Descriptors, Inherited};
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -67,8 +69,15 @@ impl Wasi {
 
     /// Gives it this process's standard streams, to read and to write but no more.
     pub fn inherit_stdio(&mut self) -> io::Result<&mut Wasi> {
-        for (number, stream) in (0..).zip([io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()]) {
-            self.descriptors.set(number, Descriptor::inherited(stream.try_clone_to_owned()?.into(), number == 0));
+        let copy = |stream: BorrowedFd<'_>| {
+            let file = File::from(stream.try_clone_to_owned()?);
+            io::Result::Ok((Some(Inherited::of(&file)), Box::new(file)))
+        };
+        let (known, input) = copy(io::stdin().as_fd())?;
+        self.descriptors.set(0, Descriptor::Input(input, known));
+        for (number, stream) in [(1, io::stdout().as_fd()), (2, io::stderr().as_fd())] {
+            let (known, output) = copy(stream)?;
+            self.descriptors.set(number, Descriptor::Output(output, known));
         }
         Ok(self)
     }
@@ -94,7 +103,7 @@ impl Wasi {
     /// Offers all its functions. `proc_exit` ends the guest's call with [`Error::Exit`].
     pub fn add_to(self, imports: &mut Imports) {
         let shared = Arc::new(Mutex::new(self));
-        // An argument is a `u32` unless it says otherwise.
+        // Offers each method of `Wasi` under its own name. An argument is a `u32` unless it says otherwise.
         macro_rules! functions {
             (@type) => { u32 };
             (@type $ty:ty) => { $ty };

@@ -1,4 +1,7 @@
 //! The way into a guest and out of it.
+//!
+//! [`enter`] moves to the guest's stack. [`serve`] moves back to the host's for the length of one service. Every call
+//! ends in [`leave`], whether the guest returns, a service refuses, or the signal handler sends it there.
 
 use super::{Mapping, is_out_of_time, signals};
 use crate::contract::{Service, header};
@@ -50,9 +53,17 @@ pub struct Activation<'a> {
     pub(super) memory: Range<usize>,
     /// What this call may use of the guests' stack.
     pub(super) stack: Range<usize>,
+    /// The signal handler sets it.
     pub(super) fault: Cell<Option<(Trap, Place)>>,
     server: Server<'a>,
-    refusal: Cell<Option<Result<Error, Box<dyn Any + Send>>>>,
+    refusal: Cell<Option<Refusal>>,
+}
+
+/// Why the host does not return to a guest that has asked for a service.
+enum Refusal {
+    Error(Error),
+    /// It cannot unwind through the guest's frames, so it is caught, and goes on where the guest was entered.
+    Panic(Box<dyn Any + Send>),
 }
 
 /// Where a guest was stopped.
@@ -112,8 +123,8 @@ impl<'a> Activation<'a> {
         let in_call = Place { instruction: None, stack_pointer, frame_pointer, r11: 0 };
         match (self.fault.get(), self.refusal.take()) {
             (Some((trap, place)), _) => Err(Ending { error: trap.into(), place: Some(place) }),
-            (None, Some(Ok(error))) => Err(Ending { error, place: Some(in_call) }),
-            (None, Some(Err(panic))) => resume_unwind(panic),
+            (None, Some(Refusal::Error(error))) => Err(Ending { error, place: Some(in_call) }),
+            (None, Some(Refusal::Panic(panic))) => resume_unwind(panic),
             (None, None) => Ok(()),
         }
     }
@@ -189,10 +200,10 @@ pub(super) unsafe extern "sysv64" fn serve() {
 extern "sysv64" fn dispatch(activation: &Activation<'_>, &[service, ref args @ ..]: &[usize; 6]) -> i64 {
     let (service, stack_pointer) = (Service::ALL[service as u32 as usize], activation.guest_stack_pointer.get());
     let refusal = match catch_unwind(AssertUnwindSafe(|| (activation.server)(stack_pointer, service, *args))) {
-        Ok(Ok(_)) if is_out_of_time() => Ok(Trap::OutOfTime.into()),
+        Ok(Ok(_)) if is_out_of_time() => Refusal::Error(Trap::OutOfTime.into()),
         Ok(Ok(result)) => return result.into(),
-        Ok(Err(error)) => Ok(error),
-        Err(panic) => Err(panic),
+        Ok(Err(error)) => Refusal::Error(error),
+        Err(panic) => Refusal::Panic(panic),
     };
     activation.refusal.set(Some(refusal));
     -1

@@ -9,6 +9,8 @@ use std::ops::Range;
 
 const MOST_PAGES: u32 = 1 << 16;
 
+/// The addresses that `gs` points into while a guest runs. An instance without a memory of its own has one too, for its
+/// context.
 pub struct Segment {
     mapping: Mapping,
     base: usize,

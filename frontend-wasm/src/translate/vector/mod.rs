@@ -14,7 +14,7 @@ impl Translator<'_> {
         use Operator::*;
         match *operator {
             V128Const { value } => self.apply(|this, []| this.vector_constant(value.i128().cast_unsigned())),
-            V128Load { memarg } => self.apply(|this, [index]| this.read(memarg, Type::V128, index)),
+            V128Load { memarg } => self.load_whole(memarg, Type::V128),
             V128Store { memarg } => self.store_as(memarg, Type::V128),
             V128Load8x8S { memarg } => self.load_extended(memarg, I8x16, Op::SExt),
             V128Load8x8U { memarg } => self.load_extended(memarg, I8x16, Op::ZExt),
