@@ -1,5 +1,6 @@
 //! Runs child processes under limits, and records what they print and what they cost.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -27,6 +28,13 @@ pub struct Finished {
     pub cpu_time: Duration,
     pub peak_bytes: u64,
     command: String,
+}
+
+/// A command with these arguments, as a value.
+pub fn command(program: impl AsRef<OsStr>, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+    let mut command = Command::new(program);
+    command.args(args);
+    command
 }
 
 /// Ways to run a command to its end.

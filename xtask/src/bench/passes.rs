@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::report::{Measured, print_table};
+use super::measured::Measured;
+use super::report::print_table;
 use crate::corpus::Prepared;
 use crate::process::Run;
 use crate::rivus::Rivus;

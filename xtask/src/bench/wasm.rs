@@ -1,22 +1,30 @@
 //! `cargo xtask bench wasm`: Rivus beside Wasmtime's Cranelift, on the same modules.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 
-use super::Bench;
-use super::report::{Column, Measured, Report};
+use super::measured::Measured;
+use super::report::{Column, Report};
+use super::{is_chosen, peer_program, turns};
 use crate::corpus::wasm::{self, Prepared};
 use crate::corpus::{self, Size};
-use crate::process::Run;
+use crate::process::{Run, command};
 use crate::rivus::{Level, Rivus};
-use crate::{tools, workspace};
+use crate::tools;
 
-/// Each level, with the least speed-up in compiling and the greatest ratio of run times.
-const TARGETS: [(Level, f64, f64); 2] = [(Level::O1, 2.0, 1.0), (Level::O2, 1.0, 0.91)];
+struct Target {
+    level: Level,
+    least_compile_speed_up: f64,
+    most_run_time_ratio: f64,
+}
+
+const TARGETS: [Target; 2] = [
+    Target { level: Level::O1, least_compile_speed_up: 2.0, most_run_time_ratio: 1.0 },
+    Target { level: Level::O2, least_compile_speed_up: 1.0, most_run_time_ratio: 0.91 },
+];
 const TINY_RUNS: u32 = 10;
 
 #[derive(Args)]
@@ -33,19 +41,19 @@ pub struct Options {
 }
 
 /// The best CPU seconds of Rivus at each level of [`TARGETS`], and then of the peer.
-type Times = [f64; 3];
+type Times = [f64; TARGETS.len() + 1];
+const PEER: usize = TARGETS.len();
 
 pub fn run(rivus: &Rivus, options: &Options, runs: u32) -> Result<bool> {
     tools::require(wasm::TOOLS.iter().copied())?;
-    let peer = super::given_or_built(&options.peer, "wasmtime-peer")?;
-    let is_chosen = |name: &str| options.programs.is_empty() || options.programs.iter().any(|chosen| chosen == name);
-    let programs: Vec<_> = wasm::programs().filter(|program| is_chosen(program.name)).collect();
+    let sides = Sides { rivus, peer: &peer_program(options.peer.as_deref(), "wasmtime-peer")?, cpu: &options.cpu };
+    let programs: Vec<_> = wasm::programs().filter(|program| is_chosen(&options.programs, program.name)).collect();
     let take = |program: &Prepared| {
-        let name = format!("bench/{}/wasm", program.name);
-        let times = workspace::in_scratch(&name, |scratch| measure(rivus, &peer, &options.cpu, program, runs, scratch));
-        (program.name, times.inspect_err(|error| eprintln!("{name} failed: {error:#}")).ok())
+        Measured::take(program.name, "wasm", |scratch| {
+            Ok([sides.compile(&program.module(), runs, scratch)?, sides.run_compiled(runs, scratch)?])
+        })
     };
-    let times = Measured(wasm::prepare_all(&programs)?.iter().map(take).collect());
+    let times: Measured<_> = wasm::prepare_all(&programs)?.iter().map(take).collect();
 
     let mut report = Report::default();
     let title = |what| format!("{what} for {}, CPU seconds", options.cpu);
@@ -53,72 +61,60 @@ pub fn run(rivus: &Rivus, options: &Options, runs: u32) -> Result<bool> {
     let speed_ups =
         table(&mut report, &title("Compile time on one thread"), &compiling, "speed-up", |own, peer| peer / own);
     let ratios = table(&mut report, &title("Run time"), &times.map(|[_, run]| *run), "ratio", |own, peer| own / peer);
-    for (((level, least, most), speed_up), ratio) in TARGETS.into_iter().zip(speed_ups).zip(ratios) {
-        report.target(
-            &format!("{} compiles at least {least} times as fast as Cranelift", level.flag()),
-            speed_up.map(|mean| (format!("{mean:.2}"), mean >= least)),
-        );
-        report.target(
-            &format!("{} code takes at most {most:.2} of Cranelift's time", level.flag()),
-            ratio.map(|mean| (format!("{mean:.3}"), mean <= most)),
-        );
+    for ((target, speed_up), ratio) in TARGETS.iter().zip(speed_ups).zip(ratios) {
+        let (level, least, most) = (target.level.flag(), target.least_compile_speed_up, target.most_run_time_ratio);
+        report.at_least(&format!("{level} compiles at least {least} times as fast as Cranelift"), speed_up, least);
+        report.at_most(&format!("{level} code takes at most {most:.2} of Cranelift's time"), ratio, most);
     }
-    let tiny = Bench::apart("tiny", "wasm", |scratch| compile_tiny(rivus, &peer, &options.cpu, scratch));
+    let tiny = Measured::take("tiny", "wasm", |scratch| sides.compile(&tiny_module(scratch)?, TINY_RUNS, scratch));
     let title = "Compiling ten lines of C as WebAssembly, the whole process, CPU ms";
     table(&mut report, title, &tiny.map(|times| times.map(|time| 1e3 * time)), "speed-up", |own, peer| peer / own);
     Ok(report.finish(options.programs.is_empty()))
 }
 
-/// The times to compile from a file to a file, and to run what was written.
-fn measure(rivus: &Rivus, peer: &Path, cpu: &str, program: &Prepared, runs: u32, scratch: &Path) -> Result<[Times; 2]> {
-    let compile = compile(rivus, peer, cpu, &program.module(), runs, scratch)?;
-    let run = race(runs, |side| {
-        let saved = saved(scratch, side);
-        let command =
-            if side < TARGETS.len() { rivus.jit(&saved, &[]) } else { peer_command(peer, "run", &saved, cpu) };
-        with_arg(command, Size::Full.percent())
-    })?;
-    Ok([compile, run])
+/// The two compilers, and the processor that both compile for.
+struct Sides<'a> {
+    rivus: &'a Rivus,
+    peer: &'a Path,
+    cpu: &'a str,
 }
 
-fn compile_tiny(rivus: &Rivus, peer: &Path, cpu: &str, scratch: &Path) -> Result<Times> {
-    let (module, flags) = (scratch.join("tiny.wasm"), ["-nostdlib", "-Wl,--no-entry,--export=collatz_steps", "-o"]);
-    wasm::clang().arg(corpus::tiny_source()).args(flags).arg(&module).succeed()?;
-    compile(rivus, peer, cpu, &module, TINY_RUNS, scratch)
+impl Sides<'_> {
+    /// The times to compile from a file to a file in `scratch`.
+    fn compile(&self, module: &Path, runs: u32, scratch: &Path) -> Result<Times> {
+        let build = |side| {
+            let output = compiled(scratch, side);
+            match TARGETS.get(side) {
+                Some(target) => self.rivus.build(module, &[target.level.flag(), "-j1", "--cpu", self.cpu], &output),
+                None => command(self.peer, ["build".as_ref(), module, self.cpu.as_ref(), &output]),
+            }
+        };
+        turns::agreeing(runs, || std::array::from_fn(build))
+    }
+
+    /// The times to run what `compile` has written.
+    fn run_compiled(&self, runs: u32, scratch: &Path) -> Result<Times> {
+        let run = |side| {
+            let file = compiled(scratch, side);
+            let mut run = match side {
+                PEER => command(self.peer, ["run".as_ref(), &*file, self.cpu.as_ref()]),
+                _ => self.rivus.jit(&file, &[]),
+            };
+            run.arg(Size::Full.percent());
+            run
+        };
+        turns::agreeing(runs, || std::array::from_fn(run))
+    }
 }
 
-fn compile(rivus: &Rivus, peer: &Path, cpu: &str, module: &Path, runs: u32, scratch: &Path) -> Result<Times> {
-    race(runs, |side| match TARGETS.get(side) {
-        Some((level, ..)) => rivus.build(module, &[level.flag(), "-j1", "--cpu", cpu], &saved(scratch, side)),
-        None => with_arg(peer_command(peer, "build", module, cpu), saved(scratch, side)),
-    })
-}
-
-fn saved(scratch: &Path, side: usize) -> PathBuf {
+fn compiled(scratch: &Path, side: usize) -> PathBuf {
     scratch.join(format!("{side}.o"))
 }
 
-fn peer_command(peer: &Path, verb: &str, file: &Path, cpu: &str) -> Command {
-    let mut command = Command::new(peer);
-    command.arg(verb).arg(file).arg(cpu);
-    command
-}
-
-fn with_arg(mut command: Command, arg: impl AsRef<std::ffi::OsStr>) -> Command {
-    command.arg(arg);
-    command
-}
-
-/// The sides take turns, so that a drift in the machine's speed hits all. They must print the same.
-fn race(runs: u32, command: impl Fn(usize) -> Command) -> Result<Times> {
-    let (mut best, mut first_output) = ([f64::INFINITY; 3], None);
-    for side in (0..runs).flat_map(|_| 0..3) {
-        let run = command(side).succeed()?;
-        best[side] = best[side].min(run.cpu_time.as_secs_f64());
-        let expected = first_output.get_or_insert_with(|| run.stdout.clone());
-        ensure!(run.stdout == *expected, "this prints something else than the first: {}", run.describe());
-    }
-    Ok(best)
+fn tiny_module(scratch: &Path) -> Result<PathBuf> {
+    let (module, flags) = (scratch.join("tiny.wasm"), ["-nostdlib", "-Wl,--no-entry,--export=collatz_steps", "-o"]);
+    wasm::clang().arg(corpus::tiny_source()).args(flags).arg(&module).succeed()?;
+    Ok(module)
 }
 
 /// Prints the times and how each level compares, and gives the means of the latter.
@@ -130,9 +126,9 @@ fn table(
     relate: impl Fn(f64, f64) -> f64,
 ) -> [Option<f64>; 2] {
     let seconds = |name, side: usize| Column::new(name, times, |times| format!("{:.3}", times[side]));
-    let relations = [0, 1].map(|side| times.map(|times| relate(times[side], times[2])));
-    let mut columns = vec![seconds("Cranelift", 2)];
-    for (side, (level, ..)) in TARGETS.into_iter().enumerate() {
+    let relations = [0, 1].map(|side| times.map(|times| relate(times[side], times[PEER])));
+    let mut columns = vec![seconds("Cranelift", PEER)];
+    for (side, Target { level, .. }) in TARGETS.iter().enumerate() {
         columns.extend([seconds(level.flag(), side), Column::ratios(relation, &relations[side])]);
     }
     report.table(title, &columns);

@@ -10,12 +10,13 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use self::shapes::{SHAPES, Shape};
-use super::report::{Column, Measured, Report};
+use super::measured::Measured;
+use super::report::{Column, Report};
+use super::{is_chosen, turns};
 use crate::process::Run;
-use crate::rivus::Rivus;
-use crate::{tools, workspace};
+use crate::rivus::{Level, Rivus};
+use crate::tools;
 
-const LEVELS: [&str; 3] = ["-O0", "-O1", "-O2"];
 const FACTOR: usize = 10;
 const MAX_GROWTH: f64 = 15.0;
 /// A build that takes this long has missed its target by far, and is not worth waiting for.
@@ -35,21 +36,16 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// Measures the chosen shapes, or all, and returns whether each met the target.
 pub fn run(rivus: &Rivus, chosen: &[String], runs: u32) -> bool {
-    let shapes = SHAPES.iter().filter(|shape| chosen.is_empty() || chosen.iter().any(|name| name == shape.name));
     let take = |shape: &Shape| {
-        let name = format!("bench/scaling/{}", shape.name);
-        let costs = workspace::in_scratch(&name, |scratch| {
-            Ok([
-                measure(rivus, shape, shape.largest / FACTOR, runs, scratch)?,
-                measure(rivus, shape, shape.largest, runs, scratch)?,
-            ])
-        });
-        (shape.name, costs.inspect_err(|error| eprintln!("{name} failed: {error:#}")).ok())
+        Measured::take(shape.name, "scaling", |scratch| {
+            let at = |size| measure(rivus, shape, size, runs, scratch);
+            Ok([at(shape.largest / FACTOR)?, at(shape.largest)?])
+        })
     };
-    let costs = Measured(shapes.map(take).collect());
+    let costs: Measured<_> = SHAPES.iter().filter(|shape| is_chosen(chosen, shape.name)).map(take).collect();
 
     let mut report = Report::default();
-    for (index, level) in LEVELS.into_iter().enumerate() {
+    for (index, level) in Level::ALL.map(Level::flag).into_iter().enumerate() {
         let times = costs.map(|[small, large]| large[index].seconds / small[index].seconds);
         let memories = costs.map(|[small, large]| large[index].megabytes / small[index].megabytes);
         let columns = [
@@ -73,14 +69,12 @@ fn measure(rivus: &Rivus, shape: &Shape, size: usize, runs: u32, scratch: &Path)
     fs::write(&input, shape.text(size))?;
     let (object, executable) = (scratch.join("program.o"), scratch.join("program"));
     let (mut costs, mut outputs) = (Vec::new(), Vec::new());
-    for level in LEVELS {
-        let mut cost = Cost { seconds: f64::INFINITY, megabytes: f64::INFINITY };
-        for _ in 0..runs {
+    for level in Level::ALL.map(Level::flag) {
+        let [seconds, megabytes] = turns::best(runs, || {
             let build = rivus.build(&input, &[level, "-j1"], &object).finish_within(CPU_SECONDS)?.successful()?;
-            cost.seconds = cost.seconds.min(build.cpu_time.as_secs_f64());
-            cost.megabytes = cost.megabytes.min(build.peak_bytes as f64 / 1e6);
-        }
-        costs.push(cost);
+            Ok([build.cpu_time.as_secs_f64(), build.peak_bytes as f64 / 1e6])
+        })?;
+        costs.push(Cost { seconds, megabytes });
         tools::link(&[&object], &executable)?;
         outputs.push(Command::new(&executable).succeed()?.stdout);
     }

@@ -5,8 +5,10 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::report::{Column, Measured, Report};
-use super::{Bench, LARGEST_PROGRAM, race, turns};
+use super::{Bench, LARGEST_PROGRAM, race};
+use crate::bench::measured::Measured;
+use crate::bench::report::{Column, Report};
+use crate::bench::turns;
 use crate::corpus::Prepared;
 use crate::process::{Finished, Run};
 use crate::tools::{self, Flavour};

@@ -6,8 +6,10 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::report::{Column, Measured, Report};
-use super::{Bench, turns};
+use super::Bench;
+use crate::bench::measured::Measured;
+use crate::bench::report::{Column, Report};
+use crate::bench::turns;
 use crate::cargo_rivus::plain_cargo;
 use crate::corpus;
 use crate::process::Run;
@@ -39,8 +41,8 @@ const WAYS: [(&str, Way); 6] = [
 ];
 
 pub fn measure(bench: &Bench, report: &mut Report) {
-    let take = |(name, way): (_, Way)| Bench::apart(name, "ways-in", |scratch| way(bench, scratch)).0;
-    let seconds = Measured(WAYS.into_iter().flat_map(take).collect());
+    let take = |(name, way): (_, Way)| Measured::take(name, "ways-in", |scratch| way(bench, scratch));
+    let seconds: Measured<_> = WAYS.into_iter().map(take).collect();
     let [rivus, llvm] = Column::sides(["Rivus", "LLVM"], &seconds.map(|pair| pair.map(|time| 1e3 * time)), 1);
     let speed_ups = Column::new("speed-up", &seconds, |[rivus, llvm]| format!("{:.2}", llvm / rivus));
     report.table("Each way in at -O2, with all child processes, CPU ms", &[rivus, llvm, speed_ups]);

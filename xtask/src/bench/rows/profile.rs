@@ -2,17 +2,16 @@
 
 use std::process::Command;
 
-use super::report::{Column, Report};
 use super::{Bench, race};
-use crate::corpus;
+use crate::bench::report::{Column, Report};
+use crate::corpus::{self, Prepared};
 use crate::process::Run;
 use crate::tools::Flavour;
 
 const MAX_RUN_TIME_RATIO: f64 = 0.95;
 
 pub fn measure(bench: &Bench, report: &mut Report) {
-    let trained = bench.programs.iter().filter(|program| program.has_training_workload());
-    let seconds = Bench::measure(trained, "profile", |program, scratch| {
+    let seconds = bench.each_with(Prepared::has_training_workload, "profile", |program, scratch| {
         let [counting, guided, plain, profile] =
             ["counting", "guided", "plain", "profile"].map(|name| scratch.join(name));
         let with = |flag| [&bench.flags[..], &[flag]].concat();
@@ -34,8 +33,6 @@ pub fn measure(bench: &Bench, report: &mut Report) {
         "Run time at -O2 with a profile from the training workload, CPU seconds",
         &[with, without, Column::ratios("ratio", &ratios)],
     );
-    report.target(
-        &format!("with a profile, -O2 code takes at most {MAX_RUN_TIME_RATIO} of its time without"),
-        ratios.geometric_mean().map(|mean| (format!("{mean:.3}"), mean <= MAX_RUN_TIME_RATIO)),
-    );
+    let what = format!("with a profile, -O2 code takes at most {MAX_RUN_TIME_RATIO} of its time without");
+    report.at_most(&what, ratios.geometric_mean(), MAX_RUN_TIME_RATIO);
 }

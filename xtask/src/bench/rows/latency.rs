@@ -5,8 +5,10 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::report::{Column, Report};
-use super::{Bench, LARGEST_PROGRAM, turns};
+use super::{Bench, LARGEST_PROGRAM};
+use crate::bench::measured::Measured;
+use crate::bench::report::{Column, Report};
+use crate::bench::turns;
 use crate::corpus;
 use crate::tools::Flavour;
 
@@ -15,7 +17,7 @@ const MAX_TINY_MILLISECONDS: f64 = 3.0;
 const TINY_RUNS: usize = 101;
 
 pub fn two_threads(bench: &Bench, report: &mut Report) {
-    let seconds = bench.one(LARGEST_PROGRAM, "parallel", |program, scratch| {
+    let seconds = bench.largest("parallel", |program, scratch| {
         let module = program.module(Flavour::ForOptimiser);
         let build = |threads| clock_seconds(bench, &module, &["-O2", threads], scratch);
         turns::best(bench.runs, || Ok([build("-j1")?, build("-j2")?]))
@@ -35,7 +37,7 @@ pub fn two_threads(bench: &Bench, report: &mut Report) {
 
 /// The command is the plain one, which may use every core.
 pub fn start_up(bench: &Bench, report: &mut Report) {
-    let milliseconds = Bench::apart("tiny", "start-up", |scratch| {
+    let milliseconds = Measured::take("tiny", "start-up", |scratch| {
         let module = corpus::tiny_module(scratch)?;
         let build = |_| clock_seconds(bench, &module, &["-O2"], scratch);
         Ok(1e3 * turns::median((0..TINY_RUNS).map(build).collect::<Result<_>>()?))

@@ -1,7 +1,8 @@
 //! The rows that either hold or do not.
 
 use super::Bench;
-use super::report::{Column, Measured, Report};
+use crate::bench::measured::Measured;
+use crate::bench::report::{Column, Report};
 use crate::corpus::Size;
 use crate::corpus::checks::{self, THREAD_FLAGS};
 use crate::rivus::{Level, Route};

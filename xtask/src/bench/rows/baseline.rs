@@ -1,14 +1,15 @@
 //! The row that compares Rivus's -O0 with `llc -O0`.
 
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::Result;
 
-use super::report::{Measured, Report};
-use super::{Bench, costs, turns};
+use super::{Bench, costs};
+use crate::bench::measured::Measured;
+use crate::bench::report::Report;
+use crate::bench::turns;
 use crate::corpus::Prepared;
-use crate::process::Run;
+use crate::process::{Run, command};
 use crate::tools::{self, Flavour, LLC};
 
 const MIN_COMPILE_SPEED_UP: f64 = 5.0;
@@ -59,10 +60,7 @@ fn take(bench: &Bench, program: &Prepared, scratch: &Path) -> Result<Figures> {
 
     tools::link(&[&rivus_object], &rivus)?;
     tools::link(&[&llvm_object], &llvm)?;
-    let [own, peer, optimised_run] = turns::best_times(runs, || {
-        let run = |executable: &Path| Command::new(executable).arg(PERCENT).succeed();
-        let optimised = run(&program.llvm_executable())?;
-        Ok([run(&rivus)?.printed(&optimised.stdout)?, run(&llvm)?.printed(&optimised.stdout)?, optimised])
-    })?;
+    let executables = [program.llvm_executable(), rivus, llvm];
+    let [optimised_run, own, peer] = turns::agreeing(runs, || executables.each_ref().map(|it| command(it, [PERCENT])))?;
     Ok(Figures { from_text, from_bitcode, run: [own, peer], optimised_run })
 }

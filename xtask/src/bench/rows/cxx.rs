@@ -1,11 +1,14 @@
 //! Compile speed, run time and code size on a C++ program, measured as those of the corpus are.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 
-use super::report::Report;
-use super::{Bench, costs, kernels};
+use super::{Bench, costs};
+use crate::bench::measured::Measured;
+use crate::bench::report::Report;
+use crate::bench::turns;
 use crate::process::Run;
 use crate::tools::{self, CXX, Flavour, JSON_HEADER};
 use crate::workspace;
@@ -22,14 +25,15 @@ struct Figures {
 }
 
 pub fn measure(bench: &Bench, report: &mut Report) {
-    let figures = Bench::apart(PROGRAM, "cxx", |scratch| take(bench, scratch));
+    let figures = Measured::take(PROGRAM, "cxx", |scratch| take(bench, scratch));
     let title = "Compile time of C++ at -O2 on one thread, CPU seconds";
     costs::speed_ups(report, title, &figures.map(|it| it.compile_seconds));
     costs::compare(report, "Machine code of C++ at -O2, kB", &figures.map(|it| it.kilobytes), 1);
     let ratios = costs::compare(report, "Run time of C++ at -O2, CPU seconds", &figures.map(|it| it.run_seconds), 3);
-    report.target(
+    report.at_most(
         &format!("C++ takes at most {MAX_RUN_TIME_RATIO} of LLVM's time"),
-        ratios.largest().map(|ratio| (format!("{ratio:.3}"), ratio <= MAX_RUN_TIME_RATIO)),
+        ratios.largest(),
+        MAX_RUN_TIME_RATIO,
     );
 }
 
@@ -41,17 +45,15 @@ fn take(bench: &Bench, scratch: &Path) -> Result<Figures> {
 
     let executables = ["rivus", "llvm"].map(|name| scratch.join(name));
     let objects = executables.each_ref().map(|executable| executable.with_extension("o"));
-    let (mut compile_seconds, mut kilobytes) = ([f64::INFINITY; 2], [0.0; 2]);
-    for _ in 0..COMPILE_ROUNDS.min(bench.runs) {
-        let compilers =
-            [bench.rivus.build(&module, &bench.flags, &objects[0]), tools::llvm_compile(&module, &objects[1])];
-        for (mut compiler, best) in compilers.into_iter().zip(&mut compile_seconds) {
-            *best = best.min(compiler.succeed()?.cpu_time.as_secs_f64());
-        }
-    }
+    let compile_seconds = turns::best_times(COMPILE_ROUNDS.min(bench.runs), || {
+        let mut rivus = bench.rivus.build(&module, &bench.flags, &objects[0]);
+        Ok([rivus.succeed()?, tools::llvm_compile(&module, &objects[1]).succeed()?])
+    })?;
+    let mut kilobytes = [0.0; 2];
     for side in 0..2 {
         CXX.command().arg(&objects[side]).arg("-o").arg(&executables[side]).succeed()?;
         kilobytes[side] = tools::text_size(&objects[side])? as f64 / 1e3;
     }
-    Ok(Figures { compile_seconds, run_seconds: kernels::race(&[], &executables, bench.runs)?, kilobytes })
+    let run_seconds = turns::agreeing(bench.runs, || executables.each_ref().map(Command::new))?;
+    Ok(Figures { compile_seconds, run_seconds, kilobytes })
 }

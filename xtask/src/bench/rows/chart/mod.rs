@@ -7,8 +7,10 @@ use std::fs;
 use anyhow::Result;
 
 use self::svg::Point;
-use super::report::{Column, Measured, Report};
-use super::{Bench, baseline, costs, race, turns};
+use super::{Bench, baseline, costs, race};
+use crate::bench::measured::Measured;
+use crate::bench::report::{Column, Report};
+use crate::bench::turns;
 use crate::corpus::PROGRAMS;
 use crate::process::Run;
 use crate::tools::{self, Flavour};

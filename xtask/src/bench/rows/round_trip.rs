@@ -1,13 +1,14 @@
 //! The row that compares a build that goes through the RVSDG, and does nothing there, with one that does not.
 
-use super::report::{Column, Measured, Report};
 use super::{Bench, race};
+use crate::bench::measured::Measured;
+use crate::bench::report::{Column, Report};
 use crate::corpus::round_trip::{self, Shape, WITH_TRIP, WITHOUT_TRIP};
 use crate::tools::{self, Flavour};
 
 const MAX_RATIO: f64 = 1.02;
 /// A difference of 2% is close to the noise, so this row takes more runs than the others.
-const EXTRA_RUNS: u32 = 3;
+const RUNS_FACTOR: u32 = 3;
 
 pub fn measure(bench: &Bench, report: &mut Report) {
     shapes(bench, report);
@@ -43,7 +44,7 @@ fn costs(bench: &Bench, report: &mut Report) {
         };
         let (size_without, without) = build(WITHOUT_TRIP, "without")?;
         let (size_with, with) = build(WITH_TRIP, "with")?;
-        Ok(([size_without, size_with], race(program, [&without, &with], bench.runs * EXTRA_RUNS)?))
+        Ok(([size_without, size_with], race(program, [&without, &with], bench.runs * RUNS_FACTOR)?))
     });
     compare(report, "code size", "kB", &costs.map(|(sizes, _)| *sizes));
     compare(report, "run time", "CPU seconds", &costs.map(|(_, seconds)| *seconds));
@@ -51,14 +52,8 @@ fn costs(bench: &Bench, report: &mut Report) {
 
 fn compare(report: &mut Report, what: &str, unit: &str, pairs: &Measured<[f64; 2]>) {
     let ratios = pairs.map(|[without, with]| with / without);
-    let columns = [
-        Column::new("without", pairs, |[without, _]| format!("{without:.3}")),
-        Column::new("with", pairs, |[_, with]| format!("{with:.3}")),
-        Column::ratios("ratio", &ratios),
-    ];
-    report.table(&format!("Round trip: {what}, {unit}"), &columns);
-    report.target(
-        &format!("the round trip's {what} is at most {MAX_RATIO} on each program"),
-        ratios.largest().map(|worst| (format!("{worst:.3}"), worst <= MAX_RATIO)),
-    );
+    let [without, with] = Column::sides(["without", "with"], pairs, 3);
+    report.table(&format!("Round trip: {what}, {unit}"), &[without, with, Column::ratios("ratio", &ratios)]);
+    let target = format!("the round trip's {what} is at most {MAX_RATIO} on each program");
+    report.at_most(&target, ratios.largest(), MAX_RATIO);
 }

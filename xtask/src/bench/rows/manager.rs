@@ -6,26 +6,25 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::Bench;
-use super::report::{Column, Report};
+use super::{Bench, LARGEST_PROGRAM};
+use crate::bench::report::{Column, Report};
+use crate::bench::turns;
 use crate::corpus::Prepared;
 use crate::process::Run;
 use crate::tools::{self, Flavour, PERF};
 
 const MAX_MANAGER_PERCENT: f64 = 2.0;
 const MAX_TRACING_PERCENT: f64 = 1.0;
-/// The program that the targets name, and the only one measured.
-const PROGRAM: &str = "sqlite";
 /// A share of 2% is then known to about a twentieth of itself.
 const SAMPLES: usize = 20_000;
 const SAMPLES_PER_SECOND: &str = "4000";
 
 pub fn measure(bench: &Bench, report: &mut Report) {
-    if !bench.programs.iter().any(|program| program.name == PROGRAM) {
+    let manager = bench.largest("manager", |program, scratch| manager_percent(bench, program, scratch));
+    let tracing = bench.largest("tracing", |program, scratch| tracing_percent(bench, program, scratch));
+    if manager.0.is_empty() {
         return;
     }
-    let manager = bench.one(PROGRAM, "manager", |program, scratch| manager_percent(bench, program, scratch));
-    let tracing = bench.one(PROGRAM, "tracing", |program, scratch| tracing_percent(bench, program, scratch));
     let columns = [("manager", &manager), ("tracing when off", &tracing)]
         .map(|(heading, shares)| Column::new(heading, shares, |percent| format!("{percent:.2}")));
     report.table("Share of the time to compile at -O2 on one thread, %", &columns);
@@ -33,7 +32,7 @@ pub fn measure(bench: &Bench, report: &mut Report) {
         [("the pass manager", manager, MAX_MANAGER_PERCENT), ("tracing when off", tracing, MAX_TRACING_PERCENT)]
     {
         let result = shares.largest().map(|percent| (format!("{percent:.2}%"), percent < limit));
-        report.target(&format!("{what} takes under {limit}% of -O2's time on {PROGRAM}"), result);
+        report.target(&format!("{what} takes under {limit}% of -O2's time on {LARGEST_PROGRAM}"), result);
     }
 }
 
@@ -77,10 +76,7 @@ fn tracing_percent(bench: &Bench, program: &Prepared, scratch: &Path) -> Result<
     let runs = |line: &str| line.split_once(".runs ")?.1.trim().parse::<usize>().ok();
     let spans: usize = stats.lines().filter_map(runs).sum();
     ensure!(events > 0 && spans > 0, "the compilation reported no events or no runs");
-    let mut seconds = f64::INFINITY;
-    for _ in 0..bench.runs {
-        seconds = seconds.min(build().succeed()?.cpu_time.as_secs_f64());
-    }
+    let [seconds] = turns::best_times(bench.runs, || Ok([build().succeed()?]))?;
     Ok(100.0 * time_unheard_spans(events + spans) / seconds)
 }
 

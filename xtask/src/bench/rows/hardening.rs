@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::Bench;
-use super::report::{Column, Report};
+use crate::bench::report::{Column, Report};
 use crate::corpus::Size;
 use crate::tools::{self, Flavour};
 
