@@ -1,6 +1,5 @@
 //! The compiler under test, always run as a command so that its crash fails one test and not the whole run.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -38,10 +37,6 @@ pub enum Route {
     /// Text that `cc` assembles and links.
     Asm,
 }
-
-/// The error for an input that Rivus turned down cleanly because it lacks a construct. It holds the cause.
-#[derive(Debug)]
-pub struct Unsupported(pub String);
 
 impl Rivus {
     /// Takes the `given` executable, or else builds one with a cargo profile.
@@ -101,16 +96,9 @@ impl Rivus {
         rivus
     }
 
-    /// Compiles `input` to `output`. A clean refusal is an [`Unsupported`] error.
+    /// Compiles `input` to `output`.
     pub fn compile(&self, input: &Path, flags: &[&str], output: &Path) -> Result<()> {
-        let build = self.build(input, flags, output).finish()?;
-        if build.status.code() == Some(1)
-            && !output.exists()
-            && let Some(cause) = refusal_cause(&build.stderr)
-        {
-            return Err(Unsupported(cause.into())).context(build.describe());
-        }
-        build.successful().map(drop)
+        self.build(input, flags, output).succeed().map(drop)
     }
 
     /// The command that runs `input` in the JIT. Further arguments go to the program.
@@ -148,12 +136,6 @@ impl Rivus {
     }
 }
 
-/// The cause in a message about an unsupported construct. A caught panic is a crash, whatever it says.
-fn refusal_cause(stderr: &str) -> Option<&str> {
-    let cause = &stderr[stderr.find("unsupported")?..];
-    cause.lines().next().filter(|_| !stderr.contains("panicked"))
-}
-
 fn build(name: &str, profile: &str) -> Result<PathBuf> {
     if profile == "dev" {
         return workspace::build_tested(name);
@@ -188,25 +170,5 @@ impl Route {
             Route::Jit => "jit",
             Route::Asm => "asm",
         }
-    }
-}
-
-impl fmt::Display for Unsupported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Unsupported {}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_plain_refusal_has_a_cause() {
-        assert_eq!(refusal_cause("error: a.ll:3: unsupported type `token`\n"), Some("unsupported type `token`"));
-        assert_eq!(refusal_cause("error: a.ll:3: expected a type\n"), None);
-        assert_eq!(refusal_cause("error: pass `select` panicked: unsupported width\n"), None);
     }
 }

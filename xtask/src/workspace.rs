@@ -108,7 +108,20 @@ pub fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub fn has_extension(path: &Path, extension: &str) -> bool {
+/// The files anywhere below `folder` that end in one of `extensions`.
+pub fn files_below(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for path in entries(folder)? {
+        if path.is_dir() {
+            found.extend(files_below(&path, extensions)?);
+        } else if extensions.iter().any(|extension| has_extension(&path, extension)) {
+            found.push(path);
+        }
+    }
+    Ok(found)
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|actual| actual == extension)
 }
 

@@ -158,7 +158,12 @@ impl Prepared {
 
     /// Runs a build of this program, and checks that it prints what LLVM's build does.
     pub fn run(&self, mut build: Command, size: Size) -> Result<Finished> {
-        build.arg(size.percent()).finish_within(RUN_SECONDS)?.printed(&workspace::read(&self.expected_file(size))?)
+        build.arg(size.percent()).finish_within(RUN_SECONDS)?.printed(&self.expected(size)?)
+    }
+
+    /// What LLVM's build prints.
+    pub fn expected(&self, size: Size) -> Result<String> {
+        workspace::read(&self.expected_file(size))
     }
 
     fn expected_file(&self, size: Size) -> PathBuf {

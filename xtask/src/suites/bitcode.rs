@@ -1,7 +1,7 @@
 //! The bitcode of a module gives the same object as its text.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
@@ -10,7 +10,6 @@ use super::{older, programs};
 use crate::process::Run;
 use crate::rivus::Rivus;
 use crate::tools::{CLANG, CLANG_14, CLANG_19, CPU, Tool};
-use crate::workspace;
 
 const WAYS: [(Tool, &[&str]); 4] = [
     (CLANG, &["-O0", "-g", "-fPIC", "-fcf-protection", "-fstack-protector"]),
@@ -20,16 +19,12 @@ const WAYS: [(Tool, &[&str]); 4] = [
 ];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |source: PathBuf| {
-        Case::new(format!("bitcode/{}", workspace::stem(&source)), move |rivus, scratch| check(rivus, &source, scratch))
-    };
-    Ok(programs::sources()?.into_iter().map(case).collect())
+    Ok(Case::for_each("bitcode", programs::sources()?, check))
 }
 
 fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
     let (bitcode, text) = (scratch.join("module.bc"), scratch.join("module.ll"));
-    let is_too_new = older::TOO_NEW_FOR_14.contains(&workspace::stem(source).as_str());
-    for (clang, flags) in WAYS.into_iter().filter(|(clang, _)| !is_too_new || clang.path != CLANG_14.path) {
+    for (clang, flags) in WAYS.into_iter().filter(|&(clang, _)| older::can_compile(clang, source)) {
         let mut front_end = clang.command();
         front_end.args(flags).arg(format!("-march={CPU}")).args(["-w", "-emit-llvm", "-c"]);
         front_end.arg(source).arg("-o").arg(&bitcode).succeed()?;

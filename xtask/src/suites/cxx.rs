@@ -10,6 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::harness::Case;
+use super::programs;
 use crate::process::Run;
 use crate::rivus::{Level, Rivus};
 use crate::tools::{CLANG_CXX, CMAKE, CXX, GOOGLETEST, JSON_HEADER, LLD, MAKE, Tool};
@@ -27,10 +28,7 @@ pub fn cases() -> Result<Vec<Case>> {
         Case::new("cxx/linkers".into(), linkers),
         Case::new("cxx/cmake".into(), cmake),
     ];
-    for source in workspace::files(&folder(), "cpp")?.into_iter().filter(|it| !workspace::stem(it).ends_with(".peer")) {
-        let name = format!("cxx/{}", workspace::stem(&source));
-        cases.push(Case::new(name, move |rivus, scratch| program(rivus, &source, scratch)));
-    }
+    cases.extend(Case::for_each("cxx", programs::sources_in(&folder(), "cpp")?, program));
     Ok(cases)
 }
 
@@ -52,14 +50,8 @@ fn program(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A shared library, which both an executable and the JIT can load.
 fn build_peer(source: &Path, scratch: &Path) -> Result<Option<PathBuf>> {
-    let (source, library) = (source.with_extension("peer.cpp"), scratch.join("peer.so"));
-    if !source.exists() {
-        return Ok(None);
-    }
-    CXX.command().args([STANDARD, "-O1", "-fPIC", "-shared"]).arg(source).arg("-o").arg(&library).succeed()?;
-    Ok(Some(library))
+    programs::build_peer(CXX.command().args([STANDARD, "-O1"]), &source.with_extension("peer.cpp"), scratch)
 }
 
 /// Whichever copy of each group comes first, from an object or from assembly text, under either linker.

@@ -1,6 +1,6 @@
-//! Each example's committed IR prints what `cc`'s build of its C source does, at every level and by both routes.
+//! Each example's committed IR prints what `cc`'s build of its C source does, at every level and by every route.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
@@ -14,13 +14,7 @@ use crate::workspace;
 const RUN_SECONDS: u64 = 30;
 
 pub fn cases() -> Result<Vec<Case>> {
-    let modules = workspace::files(&workspace::root().join("examples"), "ll")?;
-    let case = |module: PathBuf| {
-        Case::new(format!("examples/{}", workspace::stem(&module)), move |rivus, scratch| {
-            check(rivus, &module, scratch)
-        })
-    };
-    Ok(modules.into_iter().map(case).collect())
+    Ok(Case::for_each("examples", workspace::files(&workspace::root().join("examples"), "ll")?, check))
 }
 
 fn check(rivus: &Rivus, module: &Path, scratch: &Path) -> Result<()> {

@@ -1,16 +1,13 @@
 //! Runs a suite's cases in parallel, each in a scratch folder of its own.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::ops::AddAssign;
-use std::path::Path;
-use std::sync::mpsc::{self, Sender};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use libtest_mimic::{Arguments, Completion, Trial};
+use anyhow::{Result, ensure};
+use libtest_mimic::{Arguments, Trial};
 
 use super::Selection;
-use crate::rivus::{Rivus, Unsupported};
+use crate::rivus::Rivus;
 use crate::workspace;
 
 type Check = dyn FnOnce(&Rivus, &Path) -> Result<()> + Send;
@@ -19,7 +16,6 @@ type Check = dyn FnOnce(&Rivus, &Path) -> Result<()> + Send;
 pub struct Case {
     name: String,
     check: Box<Check>,
-    may_be_refused: bool,
 }
 
 /// How many tests ended in each way.
@@ -27,56 +23,35 @@ pub struct Case {
 pub struct Tally {
     pub passed: u64,
     pub failed: u64,
-    pub refused: u64,
 }
 
-pub fn run(cases: Vec<Case>, rivus: &Rivus, selection: &Selection) -> Tally {
-    let (refusals, causes) = mpsc::channel();
-    let trials = cases.into_iter().map(|case| case.into_trial(rivus.clone(), refusals.clone())).collect();
+pub fn run(cases: Vec<Case>, rivus: &Rivus, selection: &Selection) -> Result<Tally> {
+    ensure!(!cases.is_empty(), "the suite has found none of its tests");
+    let trials = cases.into_iter().map(|case| case.into_trial(rivus.clone())).collect();
     let arguments = Arguments { filter: selection.filter.clone(), quiet: !selection.verbose, ..Arguments::default() };
     let conclusion = libtest_mimic::run(&arguments, trials);
-    print_refusals(causes.try_iter());
-    Tally { passed: conclusion.num_passed, failed: conclusion.num_failed, refused: conclusion.num_ignored }
+    Ok(Tally { passed: conclusion.num_passed, failed: conclusion.num_failed })
 }
 
 impl Case {
     /// `check` gets the compiler and an empty folder.
     pub fn new(name: String, check: impl FnOnce(&Rivus, &Path) -> Result<()> + Send + 'static) -> Self {
-        Case { name, check: Box::new(check), may_be_refused: false }
+        Case { name, check: Box::new(check) }
     }
 
-    /// For a program that others wrote: a clean refusal of it is counted apart, and is no failure.
-    pub fn may_be_refused(self) -> Self {
-        Case { may_be_refused: true, ..self }
+    /// A case for each file, named after it. `check` gets the compiler, the file and an empty folder.
+    pub fn for_each(suite: &str, files: Vec<PathBuf>, check: fn(&Rivus, &Path, &Path) -> Result<()>) -> Vec<Case> {
+        let case = |file: PathBuf| {
+            Case::new(format!("{suite}/{}", workspace::stem(&file)), move |rivus, scratch| check(rivus, &file, scratch))
+        };
+        files.into_iter().map(case).collect()
     }
 
-    fn into_trial(self, rivus: Rivus, refusals: Sender<String>) -> Trial {
-        let Case { name, check, may_be_refused } = self;
-        Trial::ignorable_test(name.clone(), move || {
-            let completion = workspace::in_scratch(&name, |scratch| {
-                let Err(error) = check(&rivus, scratch) else { return Ok(Completion::Completed) };
-                match error.downcast_ref() {
-                    Some(Unsupported(cause)) if may_be_refused => {
-                        refusals.send(cause.clone())?;
-                        Ok(Completion::ignored_with(cause))
-                    }
-                    _ => Err(error),
-                }
-            });
-            completion.map_err(|error| format!("{error:#}").into())
+    fn into_trial(self, rivus: Rivus) -> Trial {
+        let Case { name, check } = self;
+        Trial::test(name.clone(), move || {
+            workspace::in_scratch(&name, |scratch| check(&rivus, scratch)).map_err(|error| format!("{error:#}").into())
         })
-    }
-}
-
-fn print_refusals(causes: impl Iterator<Item = String>) {
-    let mut counts = BTreeMap::<String, usize>::new();
-    for cause in causes {
-        *counts.entry(cause).or_default() += 1;
-    }
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|(_, count)| Reverse(*count));
-    for (cause, count) in counts {
-        println!("{count:>6} refused: {cause}");
     }
 }
 
@@ -84,6 +59,5 @@ impl AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
         self.passed += other.passed;
         self.failed += other.failed;
-        self.refused += other.refused;
     }
 }

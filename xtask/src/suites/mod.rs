@@ -139,16 +139,43 @@ impl Suite {
             Suite::Torture => torture::TOOLS,
             Suite::Packaging => &[CC, tools::GIT],
             Suite::WasmSpec | Suite::WasmSmith => &[],
-            Suite::Wasi => crate::corpus::wasm::TOOLS,
+            Suite::Wasi => wasm::WASI_TOOLS,
             Suite::Docs => docs::TOOLS,
             Suite::Instructions => instructions::TOOLS,
         }
+    }
+
+    fn run(self, rivus: &Rivus, options: &TestOptions) -> Result<Tally> {
+        let cases = match self {
+            Suite::Unit => return unit::run(&options.selection),
+            Suite::Files => files::cases(Expectation::Check)?,
+            Suite::Examples => examples::cases()?,
+            Suite::Programs => programs::cases()?,
+            Suite::Older => older::cases()?,
+            Suite::Bitcode => bitcode::cases()?,
+            Suite::Corpus => corpus::cases()?,
+            Suite::Cc => cc::cases(),
+            Suite::Cxx => cxx::cases()?,
+            Suite::Debugger => debugger::cases(),
+            Suite::Cargo => cargo::cases(&rivus.cargo()?),
+            Suite::Crates => cargo::published_cases(&rivus.cargo()?),
+            Suite::Csmith => csmith::cases(options.route),
+            Suite::Signatures => signatures::cases(),
+            Suite::Torture => torture::cases(options.route)?,
+            Suite::Packaging => packaging::cases()?,
+            Suite::WasmSpec => wasm::spec_cases(options.wasm_spec.as_deref())?,
+            Suite::WasmSmith => wasm::generated_cases()?,
+            Suite::Wasi => wasm::wasi_cases()?,
+            Suite::Docs => docs::cases(rivus)?,
+            Suite::Instructions => instructions::cases(Expectation::Check),
+        };
+        let rivus = if self == Suite::Instructions { &rivus.repeatable()? } else { rivus };
+        harness::run(cases, rivus, &options.selection)
     }
 }
 
 /// Runs the chosen suites, and returns whether they passed.
 pub fn test(options: &TestOptions) -> Result<bool> {
-    let TestOptions { selection, .. } = options;
     let mut suites = match &options.suites[..] {
         [] if options.all => Suite::value_variants().iter().copied().filter(|&it| it != Suite::Crates).collect(),
         [] => Suite::DEFAULT.to_vec(),
@@ -157,35 +184,11 @@ pub fn test(options: &TestOptions) -> Result<bool> {
     suites.retain(|suite| !options.skip.contains(suite));
     tools::require(suites.iter().flat_map(|suite| suite.tools()).copied())?;
 
-    let rivus = selection.rivus()?;
+    let rivus = options.selection.rivus()?;
     let mut tally = Tally::default();
     for suite in suites {
         println!("\n== {} ==", suite.to_possible_value().expect("every suite has a name").get_name());
-        tally += match suite {
-            Suite::Unit => unit::run(selection)?,
-            Suite::Files => harness::run(files::cases(Expectation::Check)?, &rivus, selection),
-            Suite::Examples => harness::run(examples::cases()?, &rivus, selection),
-            Suite::Programs => harness::run(programs::cases()?, &rivus, selection),
-            Suite::Older => harness::run(older::cases()?, &rivus, selection),
-            Suite::Bitcode => harness::run(bitcode::cases()?, &rivus, selection),
-            Suite::Corpus => harness::run(corpus::cases()?, &rivus, selection),
-            Suite::Cc => harness::run(cc::cases(), &rivus, selection),
-            Suite::Cxx => harness::run(cxx::cases()?, &rivus, selection),
-            Suite::Debugger => harness::run(debugger::cases(), &rivus, selection),
-            Suite::Cargo => harness::run(cargo::cases(&rivus.cargo()?), &rivus, selection),
-            Suite::Crates => harness::run(cargo::published_cases(&rivus.cargo()?), &rivus, selection),
-            Suite::Csmith => harness::run(csmith::cases(options.route), &rivus, selection),
-            Suite::Signatures => harness::run(signatures::cases(), &rivus, selection),
-            Suite::Torture => harness::run(torture::cases(options.route)?, &rivus, selection),
-            Suite::Packaging => harness::run(packaging::cases()?, &rivus, selection),
-            Suite::WasmSpec => harness::run(wasm::spec_cases(options.wasm_spec.as_deref())?, &rivus, selection),
-            Suite::WasmSmith => harness::run(wasm::generated_cases()?, &rivus, selection),
-            Suite::Wasi => harness::run(wasm::wasi_cases()?, &rivus, selection),
-            Suite::Docs => harness::run(docs::cases(&rivus)?, &rivus, selection),
-            Suite::Instructions => {
-                harness::run(instructions::cases(Expectation::Check), &rivus.repeatable()?, selection)
-            }
-        };
+        tally += suite.run(&rivus, options)?;
     }
     conclude(tally)
 }
@@ -198,7 +201,7 @@ pub fn bless(BlessOptions { suite, selection }: &BlessOptions) -> Result<bool> {
         Suite::Instructions => (instructions::cases(Expectation::Rewrite), selection.rivus()?.repeatable()?),
         _ => bail!("only the suites `files` and `instructions` store what they expect"),
     };
-    conclude(harness::run(cases, &rivus, selection))
+    conclude(harness::run(cases, &rivus, selection)?)
 }
 
 impl Selection {
@@ -209,9 +212,6 @@ impl Selection {
 
 fn conclude(tally: Tally) -> Result<bool> {
     ensure!(tally != Tally::default(), "no test was selected");
-    if tally.refused > 0 {
-        println!("{} refused as unsupported, counted neither as passed nor as failed", tally.refused);
-    }
     println!("{} passed, {} failed", tally.passed, tally.failed);
     Ok(tally.failed == 0)
 }

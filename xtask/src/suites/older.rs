@@ -1,6 +1,6 @@
 //! The programs of the `programs` suite, in the text of older LLVM. That of version 14 has typed pointers.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -16,21 +16,22 @@ pub const TOOLS: &[Tool] = &[CC, CLANG, CLANG_14, CLANG_19];
 /// Unoptimised and optimised, with and without debug metadata.
 const WAYS: [[&str; 2]; 4] = [["-O0", "-g0"], ["-O0", "-g"], ["-O2", "-g0"], ["-O2", "-g"]];
 /// These use builtins that clang 14 lacks.
-pub const TOO_NEW_FOR_14: [&str; 5] = ["avx", "fenv", "sse", "vectors", "wide"];
+const TOO_NEW_FOR_14: [&str; 5] = ["avx", "fenv", "sse", "vectors", "wide"];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |source: PathBuf| {
-        Case::new(format!("older/{}", workspace::stem(&source)), move |rivus, scratch| check(rivus, &source, scratch))
-    };
-    Ok(programs::sources()?.into_iter().map(case).collect())
+    Ok(Case::for_each("older", programs::sources()?, check))
+}
+
+/// Whether a version of clang has all that a program uses.
+pub fn can_compile(clang: Tool, source: &Path) -> bool {
+    clang.path != CLANG_14.path || !TOO_NEW_FOR_14.contains(&workspace::stem(source).as_str())
 }
 
 fn check(rivus: &Rivus, source: &Path, scratch: &Path) -> Result<()> {
     let reference = Reference::build(source, scratch)?;
     let (module, object) = (scratch.join("older.ll"), scratch.join("older.o"));
-    let is_too_new = TOO_NEW_FOR_14.contains(&workspace::stem(source).as_str());
-    let clangs = if is_too_new { &[CLANG_19][..] } else { &[CLANG_14, CLANG_19] };
-    for (clang, way) in clangs.iter().flat_map(|clang| WAYS.map(|way| (clang, way))) {
+    let clangs = [CLANG_14, CLANG_19].into_iter().filter(|&clang| can_compile(clang, source));
+    for (clang, way) in clangs.flat_map(|clang| WAYS.map(|way| (clang, way))) {
         let mut front_end = clang.command();
         front_end.args(way).args(FLAGS).args(["-w", "-fPIE", "-S", "-emit-llvm"]).arg(format!("-march={CPU}"));
         front_end.arg(source).arg("-o").arg(&module).succeed()?;

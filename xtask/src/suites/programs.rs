@@ -18,16 +18,16 @@ const RUN_SECONDS: u64 = 30;
 pub const FLAGS: &[&str] = &["-fstack-clash-protection"];
 
 pub fn cases() -> Result<Vec<Case>> {
-    let case = |source: PathBuf| {
-        Case::new(format!("programs/{}", workspace::stem(&source)), move |rivus, scratch| {
-            check(rivus, &source, scratch)
-        })
-    };
-    Ok(sources()?.into_iter().map(case).collect())
+    Ok(Case::for_each("programs", sources()?, check))
 }
 
 pub fn sources() -> Result<Vec<PathBuf>> {
-    let mut sources = workspace::files(&workspace::root().join("tests/programs"), "c")?;
+    sources_in(&workspace::root().join("tests/programs"), "c")
+}
+
+/// The programs in a folder, without their peers.
+pub fn sources_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut sources = workspace::files(folder, extension)?;
     sources.retain(|source| !workspace::stem(source).ends_with(".peer"));
     Ok(sources)
 }
@@ -72,7 +72,8 @@ impl Reference {
         let (program, object) = (scratch.join("program"), scratch.join("program.o"));
         tools::translate(source, FLAGS, &program)?;
         tools::llvm_compile(&Flavour::ForOptimiser.module(&program), &object).succeed()?;
-        let mut reference = Reference { program, peer: build_peer(source, scratch)?, expected: String::new() };
+        let peer = build_peer(CLANG.command().arg("-O2"), &source.with_extension("peer.c"), scratch)?;
+        let mut reference = Reference { program, peer, expected: String::new() };
         reference.expected = reference.link_and_run(&object)?.successful()?.stdout;
         Ok(reference)
     }
@@ -88,12 +89,12 @@ impl Reference {
     }
 }
 
-/// A shared library, which both an executable and the JIT can load.
-fn build_peer(source: &Path, scratch: &Path) -> Result<Option<PathBuf>> {
-    let (source, library) = (source.with_extension("peer.c"), scratch.join("peer.so"));
+/// Builds a peer, if it exists, as a shared library, which both an executable and the JIT can load.
+pub fn build_peer(compiler: &mut Command, source: &Path, scratch: &Path) -> Result<Option<PathBuf>> {
     if !source.exists() {
         return Ok(None);
     }
-    CLANG.command().args(["-O2", "-fPIC", "-shared"]).arg(source).arg("-o").arg(&library).succeed()?;
+    let library = scratch.join("peer.so");
+    compiler.args(["-fPIC", "-shared"]).arg(source).arg("-o").arg(&library).succeed()?;
     Ok(Some(library))
 }

@@ -34,7 +34,7 @@ pub fn cases(route: Route) -> Result<Vec<Case>> {
     let case = |file: &str| {
         let source = folder.join(file);
         let name = format!("torture/{}", file.trim_end_matches(".c"));
-        Case::new(name, move |rivus, scratch| check(rivus, &source, route, scratch)).may_be_refused()
+        Case::new(name, move |rivus, scratch| check(rivus, &source, route, scratch))
     };
     Ok(workspace::read(&list)?.lines().map(case).collect())
 }

@@ -31,7 +31,7 @@ pub fn run(selection: &Selection) -> Result<Tally> {
 fn parse_summary(line: &str) -> Option<Tally> {
     match line.split_whitespace().collect::<Vec<_>>()[..] {
         ["test", "result:", _, passed, "passed;", failed, "failed;", ..] => {
-            Some(Tally { passed: passed.parse().ok()?, failed: failed.parse().ok()?, refused: 0 })
+            Some(Tally { passed: passed.parse().ok()?, failed: failed.parse().ok()? })
         }
         _ => None,
     }
@@ -44,7 +44,7 @@ mod tests {
     #[test]
     fn only_summaries_are_counted() {
         let summary = "test result: FAILED. 12 passed; 3 failed; 0 ignored; 0 measured";
-        assert_eq!(parse_summary(summary), Some(Tally { passed: 12, failed: 3, refused: 0 }));
+        assert_eq!(parse_summary(summary), Some(Tally { passed: 12, failed: 3 }));
         assert_eq!(parse_summary("test result::is_kept ... ok"), None);
     }
 }

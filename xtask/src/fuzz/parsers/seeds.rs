@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -54,12 +54,9 @@ pub fn write(language: Language, folder: &Path) -> Result<()> {
 
 /// The files anywhere below `folders` that end in `.extension`.
 fn read_all(folders: &[&str], extension: &str) -> Result<Vec<String>> {
-    let mut pending: Vec<PathBuf> = folders.iter().map(|folder| workspace::root().join(folder)).collect();
     let mut texts = Vec::new();
-    while let Some(path) = pending.pop() {
-        if path.is_dir() {
-            pending.extend(workspace::entries(&path)?);
-        } else if workspace::has_extension(&path, extension) {
+    for folder in folders {
+        for path in workspace::files_below(&workspace::root().join(folder), &[extension])? {
             texts.push(workspace::read(&path)?);
         }
     }

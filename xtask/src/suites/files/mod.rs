@@ -26,18 +26,11 @@ pub enum Expectation {
 
 pub fn cases(expectation: Expectation) -> Result<Vec<Case>> {
     let top = workspace::root().join("tests");
-    let (mut cases, mut folders) = (Vec::new(), vec![top.clone()]);
-    while let Some(folder) = folders.pop() {
-        for path in workspace::entries(&folder)? {
-            if path.is_dir() {
-                folders.push(path);
-            } else if workspace::has_extension(&path, "riv") || workspace::has_extension(&path, "ll") {
-                let name = format!("files/{}", path.strip_prefix(&top)?.display());
-                cases.push(Case::new(name, move |rivus, scratch| check(rivus, &path, expectation, scratch)));
-            }
-        }
-    }
-    Ok(cases)
+    let case = |path: PathBuf| {
+        let name = format!("files/{}", path.strip_prefix(&top)?.display());
+        Ok(Case::new(name, move |rivus, scratch| check(rivus, &path, expectation, scratch)))
+    };
+    workspace::files_below(&top, &["riv", "ll"])?.into_iter().map(case).collect()
 }
 
 fn check(rivus: &Rivus, path: &Path, expectation: Expectation, scratch: &Path) -> Result<()> {

@@ -59,9 +59,10 @@ impl<'a> Spec<'a> {
     }
 }
 
-/// Any comment that starts with one lower-case word and a colon counts, so that a misspelt key is caught.
+/// Any comment that starts with one lower-case word and a colon counts, however it is spaced, so that a misspelt key is
+/// caught and no check is passed over.
 fn directive(line: &str) -> Option<(&str, &str)> {
-    let (key, value) = line.strip_prefix("; ")?.split_once(':')?;
+    let (key, value) = line.trim_start().strip_prefix(';')?.trim_start().split_once(':')?;
     key.bytes().all(|byte| byte.is_ascii_lowercase()).then_some((key, value.trim()))
 }
 
@@ -75,6 +76,11 @@ mod tests {
             Spec::parse("; A claim: prose.\n; passes: a,b\n; run: @f() == 1\n; ---- expect ----\n; run: x\n").unwrap();
         assert_eq!(spec.flags(), ["--passes", "a,b", "--verify-each"]);
         assert_eq!((spec.emit, spec.expected, &spec.calls[..]), (Some("cfg"), "; run: x\n", &["@f() == 1"][..]));
+    }
+
+    #[test]
+    fn spacing_hides_no_directive() {
+        assert_eq!(Spec::parse(";run: a\n  ;  run: b\n").unwrap().calls, ["a", "b"]);
     }
 
     #[test]
