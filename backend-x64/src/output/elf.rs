@@ -12,12 +12,17 @@ use object::{
 use rivus_ir_cfg::{Linkage, Symbols, Visibility};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+/// The code, data and padding of an object must take less than this, 1 GiB. An object is built in memory, and one line
+/// of input can ask for gigabytes of zeros or of alignment. Zeros in `.bss` and `.tbss` take no room.
+pub const MAX_OBJECT_SIZE: u64 = 1 << 30;
+
 /// Writes a position-independent object with these functions, in this order, and the data of `symbols`.
 pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result<Vec<u8>, Error> {
     if super::needs_assembler(symbols, functions) {
         return Err(Error::NeedsAssembler);
     }
     let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
+    check_file_size(&image)?;
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     // Both features have their meaning only in this ABI.
     if symbols.iter().any(|(_, symbol)| image::is_indirect(symbol) || symbol.retain) {
@@ -46,6 +51,18 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     // Without this the linker makes the stack executable.
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
     writer.object.write().map_err(object_error)
+}
+
+/// In the file, each section starts at a multiple of its alignment, even one that has no contents there.
+pub(super) fn check_file_size(image: &Image<'_>) -> Result<(), Error> {
+    let mut end = size_of::<elf::FileHeader64<Endianness>>() as u64;
+    for section in image.sections() {
+        end = end.next_multiple_of(section.align) + if section.kind.is_zeroed() { 0 } else { section.size };
+        if end >= MAX_OBJECT_SIZE {
+            return Err(Error::ObjectTooLarge(section.name.to_string()));
+        }
+    }
+    Ok(())
 }
 
 fn add_section(object: &mut Object<'_>, section: &Section<'_>, symbols: &Symbols) -> Result<SectionId, Error> {
@@ -111,7 +128,7 @@ impl Writer<'_, '_> {
             Target::Symbol(id) => self.image.symbols[id].is_local() && !image::is_weak(&self.image.symbols[id]),
             Target::Routine(_) => true,
         };
-        let distance = place.offset as i64 + reference.addend - reference.offset as i64;
+        let distance = place.offset.wrapping_add_signed(reference.addend).wrapping_sub(reference.offset) as i64;
         distance.try_into().ok().filter(|_| is_final && place.section == section)
     }
 

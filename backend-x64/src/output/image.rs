@@ -76,7 +76,7 @@ impl<'m> Image<'m> {
         };
         image.place_functions(functions)?;
         image.place_data(commons)?;
-        image.place_aliases();
+        image.place_aliases()?;
         image.place_initializers()?;
         Ok(image)
     }
@@ -94,7 +94,7 @@ impl<'m> Image<'m> {
         }
     }
 
-    /// A routine is the module's own symbol of that name, if it has one that the linker would see.
+    /// A routine is the module's own symbol of that name, if it has one.
     pub fn canonical(&self, target: Target) -> Target {
         let Target::Routine(routine) = target else { return target };
         let symbol = self.symbols.find(routine.name());
@@ -165,8 +165,8 @@ impl<'m> Image<'m> {
             }
         }
         let routine = Routine::CmpxchgI128;
-        let mut relocations = functions.iter().flat_map(|function| &function.relocations);
-        if symbols.find(routine.name()).is_none() && relocations.any(|to| to.target == Target::Routine(routine)) {
+        let (target, mut relocations) = (Target::Routine(routine), functions.iter().flat_map(|it| &it.relocations));
+        if self.canonical(target) == target && relocations.any(|relocation| relocation.target == target) {
             let (code, kind) = (&builtin::CMPXCHG_I128[..], SectionKind::Code);
             let definition =
                 self.append(kind.name().into(), kind, code.len() as u64, 16, Content::Builtin(routine, code))?;
@@ -196,16 +196,19 @@ impl<'m> Image<'m> {
         Ok(())
     }
 
-    fn place_aliases(&mut self) {
+    fn place_aliases(&mut self) -> Result<(), Error> {
         for (id, symbol) in self.symbols.iter().filter(|(_, symbol)| is_emitted(symbol)) {
-            if let Some((target, offset)) = equated_to(symbol) {
-                self.definitions[id] = self.definitions[target].map(|Definition { place, size, is_code }| Definition {
-                    place: Place { offset: place.offset.wrapping_add_signed(offset), ..place },
-                    size: if offset == 0 { size } else { 0 },
-                    is_code,
-                });
-            }
+            // A target that is left to another object takes its aliases along.
+            let Some((target, offset)) = equated_to(symbol).filter(|&(target, _)| is_emitted(&self.symbols[target]))
+            else {
+                continue;
+            };
+            let Definition { place, size, is_code } =
+                self.definitions[target].ok_or_else(|| Error::AliasOfCommon(symbol.name().into()))?;
+            let place = Place { offset: place.offset.wrapping_add_signed(offset), ..place };
+            self.definitions[id] = Some(Definition { place, size: if offset == 0 { size } else { 0 }, is_code });
         }
+        Ok(())
     }
 
     fn place_initializers(&mut self) -> Result<(), Error> {

@@ -23,7 +23,7 @@ pub use adopt::adopt_object;
 pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler, write_stubs_apart};
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
-pub use elf::write_object;
+pub use elf::{MAX_OBJECT_SIZE, write_object};
 pub use exceptions::{CallSite, ExceptionTable};
 pub use inline_copies::keep_inline_definitions;
 pub use jit::{HostSymbols, Jit, LiveFrame, Namespace, live_frames, write_perf_map};
@@ -52,6 +52,12 @@ pub enum Error {
     /// Code and data do not fit in the reach of a 32-bit distance.
     #[error("unsupported: the module's code and data take more than 2 GiB")]
     TooLarge,
+    /// The file would reach [`MAX_OBJECT_SIZE`] by the end of this section.
+    #[error("unsupported: an object of 1 GiB or more, given the size and alignment of the section `{0}`")]
+    ObjectTooLarge(String),
+    /// An alias must lie in a section, and only the linker gives a common symbol one.
+    #[error("unsupported: the alias `{0}` of a common symbol")]
+    AliasOfCommon(String),
     /// Neither the module nor the host defines these symbols.
     #[error("undefined symbol: {}", .0.join(", "))]
     Unresolved(Vec<String>),

@@ -1,7 +1,7 @@
 //! Objects and assembly text, linked with C by the system's tools.
 
 use crate::compile_text;
-use rivus_backend_x64::output::{Error, write_assembly, write_object};
+use rivus_backend_x64::output::{Error, write_assembly, write_for_assembler, write_object};
 use std::fs;
 use std::process::Command;
 
@@ -111,4 +111,29 @@ fn code_and_variables_cannot_share_a_section() {
     let (symbols, functions) = compile_text(source, false);
     let error = write_object(&symbols, &functions).unwrap_err();
     assert_eq!(error.to_string(), "`v` is not the kind of thing that the section `both` holds");
+}
+
+#[test]
+fn an_object_of_a_gigabyte_is_refused_before_it_is_built() {
+    let too_large = [
+        ("data @a section \"own\" = {zero 2000000000}", "own"),
+        ("data @a read_only = {zero 600000000}\ndata @b = {\"b\", zero 600000000}", ".data"),
+        ("data @a align 1073741824 = {zero 1}", ".bss"),
+        ("func @f() align 1073741824 {\nb0:\nreturn\n}", ".text"),
+    ];
+    for (source, culprit) in too_large {
+        let (symbols, functions) = compile_text(source, false);
+        for error in [write_object(&symbols, &functions).err(), write_for_assembler(&symbols, &functions).err()] {
+            assert!(matches!(&error, Some(Error::ObjectTooLarge(section)) if section == culprit), "{error:?}");
+        }
+        assert!(write_assembly(&symbols, &functions).unwrap().len() < 1000);
+    }
+    let (symbols, functions) = compile_text("data @a = {zero 2000000000}", false);
+    assert!(write_object(&symbols, &functions).unwrap().len() < 1000);
+}
+
+#[test]
+fn an_alias_of_a_common_symbol_is_refused() {
+    let (symbols, functions) = compile_text("data @d common = {zero 4}\nalias @a = @d", false);
+    assert!(matches!(write_object(&symbols, &functions), Err(Error::AliasOfCommon(name)) if name == "a"));
 }

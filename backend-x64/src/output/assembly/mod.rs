@@ -22,7 +22,7 @@ pub use carried::{needs_assembler, write_carried_assembly, write_stubs_apart};
 use super::dwarf::Distances;
 use super::image::{self, Commons, Image};
 use super::section::{Content, Item, Section, SectionKind};
-use super::{CompiledFunction, Error, Target, protection};
+use super::{CompiledFunction, Error, Target, elf, protection};
 use function::Disassembler;
 pub use function::write_listing;
 use lines::LineDirectives;
@@ -35,7 +35,8 @@ pub fn write_assembly(symbols: &Symbols, functions: &[CompiledFunction]) -> Resu
     write(symbols, functions, Code::Disassembled)
 }
 
-/// The same with the code as bytes, which is several times as quick to write and to assemble.
+/// The same with the code as bytes, which is several times as quick to write and to assemble. It is a step towards an
+/// object, so [`MAX_OBJECT_SIZE`](super::MAX_OBJECT_SIZE) holds for it.
 pub fn write_for_assembler(symbols: &Symbols, functions: &[CompiledFunction]) -> Result<String, Error> {
     write(symbols, functions, Code::Verbatim)
 }
@@ -49,6 +50,9 @@ enum Code {
 
 fn write(symbols: &Symbols, functions: &[CompiledFunction], code: Code) -> Result<String, Error> {
     let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
+    if matches!(code, Code::Verbatim) {
+        elf::check_file_size(&image)?;
+    }
     let mut printer = Printer {
         image: &image,
         code,

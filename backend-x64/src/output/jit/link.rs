@@ -412,10 +412,12 @@ impl Linker<'_, '_> {
             return Ok(());
         }
         let distance =
-            i32::try_from(address - (self.memory.address() + field) as i64).map_err(|_| match reference.to {
-                Referent::Named(target) if self.needs.imports.contains_key(&target) => needs_linker(target),
-                _ => Error::TooLarge,
-            })?;
+            i32::try_from(address.wrapping_sub((self.memory.address() + field) as i64)).map_err(
+                |_| match reference.to {
+                    Referent::Named(target) if self.needs.imports.contains_key(&target) => needs_linker(target),
+                    _ => Error::TooLarge,
+                },
+            )?;
         self.memory.write(field, &distance.to_le_bytes());
         Ok(())
     }
