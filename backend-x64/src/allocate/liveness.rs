@@ -92,8 +92,8 @@ pub struct Liveness {
     pub lives: Vec<Life>,
     /// Those of one value are together.
     pub spans: Vec<Span>,
-    /// How many values are untraced.
-    pub untraced: usize,
+    /// The values that are [untraced](Life::is_untraced).
+    pub untraced: Vec<Reg>,
     uses: Vec<Uses>,
 }
 
@@ -115,7 +115,7 @@ impl Liveness {
         let mut liveness = Liveness {
             lives: vec![unborn; function.virtuals.len()],
             spans: Vec::with_capacity(size * 2),
-            untraced: 0,
+            untraced: Vec::new(),
             uses: Vec::with_capacity(size),
         };
         function.code.blocks.keys().for_each(|block| liveness.scan(function, block));
@@ -262,7 +262,7 @@ impl Liveness {
         if self.spans.len() > MAX_SPANS_PER_INST * code.insts.len() {
             let life = &mut self.lives[value.index()];
             (life.spans, life.is_untraced) = (Run::new(first, self.spans.len()), is_defined);
-            self.untraced += usize::from(is_defined);
+            self.untraced.extend(is_defined.then_some(value));
             return;
         }
         // The new spans are their own worklist. A constant is live from the header of its loop on.

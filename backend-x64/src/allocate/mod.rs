@@ -84,7 +84,7 @@ pub fn allocate(mut function: MachineFunction, settings: &Settings) -> Allocated
     function.spill_slots = spill_slots;
     let input = std::mem::replace(&mut function.code, code);
     permute_registers(&mut function, available);
-    AllocatedFunction { function, input, origins, untraced: liveness.untraced }
+    AllocatedFunction { function, input, origins, untraced: liveness.untraced.len() }
 }
 
 fn available_registers(function: &MachineFunction, settings: &Settings) -> RegSet {

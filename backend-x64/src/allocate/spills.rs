@@ -77,7 +77,7 @@ fn choose_policies(assigner: &Assigner) -> Vec<Costs> {
     let mut costs = Vec::new();
     let lives = &assigner.liveness.lives;
     let has_evictions = assigner.out.origins.iter().any(|origin| matches!(origin, Origin::Eviction(_)));
-    if !has_evictions && assigner.liveness.untraced == 0 {
+    if !has_evictions && assigner.liveness.untraced.is_empty() {
         return costs;
     }
     costs.resize(assigner.function.virtuals.len(), Costs::default());
@@ -212,7 +212,7 @@ impl Writer<'_> {
         let is_traced = |value: &Reg| !liveness.lives[value.index()].is_untraced;
         let live = spans.filter(|span| span.from < at && at < span.to).map(|span| span.value).filter(is_traced);
         // Nothing says where an untraced value is live, except that the call's own result is not yet.
-        let untraced = (0..liveness.lives.len()).map(Reg::new).filter(|value| !is_traced(value));
+        let untraced = liveness.untraced.iter().copied();
         let values = live.chain(untraced.filter(|value| liveness.lives[value.index()].start != at));
         let mut kept = Vec::new();
         for value in values.filter(|&value| !function.is_constant(value)) {

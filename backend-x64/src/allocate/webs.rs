@@ -55,7 +55,7 @@ impl Webs {
                 }
             }
         }
-        if liveness.untraced > 0 {
+        if !liveness.untraced.is_empty() {
             affinities
                 .retain(|affinity| affinity.values.iter().all(|value| !liveness.lives[value.index()].is_untraced));
         }

@@ -156,7 +156,7 @@ impl Selector<'_> {
         if let [only] = &mut results.regs[..] {
             *only = self.facts[call].reg;
         }
-        for wanted in self.wanted_results.extract_if(.., |wanted| self.dfg[*wanted].args[0] == call) {
+        for wanted in self.wanted_results.remove(&call).unwrap_or_default() {
             let (first, reg) = (&mut results.regs[self.dfg[wanted].result_index()], self.facts[wanted].reg);
             if first.is_none() {
                 *first = reg;

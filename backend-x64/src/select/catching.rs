@@ -182,7 +182,7 @@ impl Selector<'_> {
         let results = before.insts.iter().rev().copied().take_while(|&value| value != call);
         let is_wanted = |&result: &Value| arm_of(dfg, result) == Some(edge.index) && self.facts[result].reg.is_some();
         let wanted: Values = results.filter(is_wanted).collect();
-        self.wanted_results.extend(wanted);
+        self.wanted_results.insert(call, wanted);
 
         let mut convention = Convention::of(dfg.signature(&dfg[call]));
         if edge.index == UNWINDS {

@@ -34,7 +34,7 @@ use crate::{Cpu, Measures, Settings};
 use abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Attributes, Block, Dfg, Function, Op, Protection, SourceLoc, Symbols, Type, Value};
+use rivus_ir_cfg::{Attributes, Block, Dfg, Function, Op, Protection, SourceLoc, Symbols, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
 /// Selects the instructions of a [legal](crate::legalize) function, whose blocks it first rearranges.
@@ -71,7 +71,7 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
         block: mir::Block::ENTRY,
         epoch: 0,
         absorbed_load: None,
-        wanted_results: Vec::new(),
+        wanted_results: FxHashMap::default(),
         old_stacks: FxHashMap::default(),
         shared_divisions: Vec::new(),
         vector_constants: FxHashMap::default(),
@@ -112,8 +112,8 @@ struct Selector<'a> {
     epoch: u32,
     /// With line information: the memory that it reads in place of a load, and where that load came from.
     absorbed_load: Option<(mir::Operand, SourceLoc)>,
-    /// The `result` instructions that are needed, of calls that are still to come.
-    wanted_results: Vec<Value>,
+    /// For each call that is still to come, the `result` instructions that are needed.
+    wanted_results: FxHashMap<Value, Values>,
     /// Where the stack pointer waits during each call that aligns it further.
     old_stacks: FxHashMap<Value, Reg>,
     /// Divisions that are still to come, each with a later one that takes its other result.
@@ -201,7 +201,7 @@ impl Selector<'_> {
             TypeId => self.select_type_id(value),
             Result => {
                 self.own_reg(inst.args[0]);
-                self.wanted_results.push(value);
+                self.wanted_results.entry(inst.args[0]).or_default().push(value);
             }
             Store | SegmentStore => self.select_store(inst),
             Fence | Prefetch | StackRestore | Trap => self.select_effect(inst),
