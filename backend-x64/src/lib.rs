@@ -13,9 +13,7 @@
 
 mod allocate;
 mod emit;
-mod frame;
 mod harden;
-mod inherit;
 mod layout;
 pub mod legalize;
 mod mir;
@@ -24,16 +22,17 @@ mod phases;
 mod select;
 mod settings;
 mod statistics;
+mod unsupported;
 
 pub use allocate::{AllocatedFunction, Fault, allocate, check};
 pub use emit::emit;
 pub use harden::{Hardening, Measures};
 pub use layout::{ArrangedFunction, arrange};
-pub use legalize::Unsupported;
 pub use mir::MachineFunction;
 pub use phases::register;
 pub use select::select;
 pub use settings::{Cpu, Settings};
+pub use unsupported::Unsupported;
 
 use output::CompiledFunction;
 use rivus_ir_cfg::{Function, Symbols};

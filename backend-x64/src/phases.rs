@@ -32,7 +32,7 @@ pub fn register(registry: &mut Registry<Symbols>) {
     registry
         .form::<ArrangedFunction>("arranged")
         .print(|arranged, symbols, _| {
-            let order: Vec<_> = arranged.order.iter().map(|(block, _)| block).collect();
+            let order: Vec<_> = arranged.order.iter().map(|placed| placed.block).collect();
             format!("{}; order {order:?}\n", print(&arranged.function, symbols))
         })
         .size(|arranged| arranged.function.size());

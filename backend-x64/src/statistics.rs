@@ -8,7 +8,7 @@ use iced_x86::{Decoder, DecoderOptions};
 /// Each counter with its amount for one function.
 pub fn of(arranged: &ArrangedFunction, code: &CompiledFunction) -> [(&'static str, usize); 7] {
     let ArrangedFunction { function, frame, order, .. } = arranged;
-    let insts = order.iter().flat_map(|&(block, _)| function.code.insts(block));
+    let insts = order.iter().flat_map(|placed| function.code.insts(placed.block));
     let on_spill_slots = insts.filter(|inst| inst.rm.place == Place::Spill);
     let spills =
         on_spill_slots.clone().filter(|inst| matches!(inst.op, Op::Store | Op::StoreImm | Op::FloatStore)).count();

@@ -46,10 +46,10 @@ impl Emitter<'_> {
             Op::Imul => self.write(sized(0x0faf), dst, rm),
             Op::ImulImm if fits_byte(imm) => self.write_fields(sized(0x6b), dst.number(), rm, Immediate::byte(imm)),
             Op::ImulImm => self.write_fields(sized(0x69), dst.number(), rm, Immediate::full(imm, size)),
-            Op::MulWide(signed) => self.write_group(sized(0xf7), 4 + u8::from(signed), rm, none),
-            Op::Div(signed) => {
-                self.extend_dividend(signed, size);
-                self.write_group(sized(0xf7), 6 + u8::from(signed), rm, none);
+            Op::MulWide(sign) => self.write_group(sized(0xf7), 4 + sign as u8, rm, none),
+            Op::Div(sign) => {
+                self.extend_dividend(sign, size);
+                self.write_group(sized(0xf7), 6 + sign as u8, rm, none);
             }
             Op::Not => self.write_group(sized(0xf7), 2, &dst.into(), none),
             Op::Neg => self.write_group(sized(0xf7), 3, &dst.into(), none),

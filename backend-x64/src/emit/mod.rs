@@ -1,8 +1,9 @@
 //! Turns an arranged function into bytes.
 //!
 //! The bodies of the blocks are encoded first, without the jumps between them. [`relax`] then finds the size of each
-//! jump and puts the pieces together.
+//! jump, and [`assemble`] puts the pieces together.
 
+mod assemble;
 mod encode;
 mod operand;
 mod protection;
@@ -16,8 +17,8 @@ mod vector;
 pub(crate) use protection::ENDBR64;
 
 use crate::Measures;
-use crate::frame::{Frame, Stage};
-use crate::layout::ArrangedFunction;
+use crate::layout::frame::{Frame, Stage};
+use crate::layout::{ArrangedFunction, Placed};
 use crate::mir::{Alu, Block, Cond, Inst, MachineFunction, Op, Place};
 use crate::output::{CompiledFunction, LiveSite, Relocation, UnwindStep};
 use cranelift_entity::EntityRef;
@@ -25,6 +26,22 @@ use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, VecAssembler};
 use relax::{Jump, Piece};
 use rivus_ir_cfg::SourceLoc;
+
+/// What fills the room between functions and before tables.
+pub(crate) const INT3: u8 = 0xcc;
+
+/// The recommended no-operation of each length.
+const NOPS: [&[u8]; 9] = [
+    &[0x90],
+    &[0x66, 0x90],
+    &[0x0f, 0x1f, 0x00],
+    &[0x0f, 0x1f, 0x40, 0x00],
+    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
+    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+];
 
 /// Encodes a function.
 pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
@@ -45,7 +62,7 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
     };
     emitter.asm.reserve_ops(function.size() * 5);
     let is_marked = protection::landing_pads(function);
-    for (place, &(block, is_aligned)) in order.iter().enumerate() {
+    for (place, &Placed { block, is_aligned }) in order.iter().enumerate() {
         let start = emitter.offset();
         if is_marked.get(block.index()) == Some(&true) {
             emitter.describe_frame(frame.stages[block.index()] == Stage::Within);
@@ -53,12 +70,12 @@ pub fn emit(arranged: &ArrangedFunction) -> CompiledFunction {
         }
         emitter.emit_body(block);
         let next = order.get(place + 1).filter(|_| kept_jumps.get(block.index()) != Some(&true));
-        let jumps = emitter.jumps(block, next.map(|next| next.0));
-        emitter.pieces.push(Piece::new(block, start..emitter.offset(), emitter.locations.len(), is_aligned, jumps));
+        let jumps = emitter.jumps(block, next.map(|next| next.block));
+        emitter.end_piece(Placed { block, is_aligned }, start, jumps);
     }
     emitter.canary_failure();
     let bodies = emitter.asm.finalize().expect("the fixed sequences are short enough for their own jumps");
-    relax::assemble(function, &bodies, emitter.pieces, emitter.notes, &emitter.locations)
+    assemble::assemble(function, &bodies, emitter.pieces, emitter.notes, &emitter.locations)
 }
 
 /// Something about an offset in the bodies, which must be adjusted once the jumps are in.
@@ -86,7 +103,9 @@ enum NoteKind {
 
 /// What the unwind steps so far say.
 struct Described {
+    /// Whether the frame exists.
     frame: bool,
+    /// Whether the saved registers are in it.
     saves: bool,
 }
 
@@ -146,7 +165,7 @@ impl Emitter<'_> {
         if let Some(rng) = &mut self.nops
             && rng.u8(..100) < self.function.hardening.nop_percent
         {
-            self.asm.extend(relax::NOPS[rng.usize(..LONGEST)]);
+            self.asm.extend(NOPS[rng.usize(..LONGEST)]);
         }
     }
 
@@ -174,6 +193,13 @@ impl Emitter<'_> {
             }
             _ => [None; 3],
         }
+    }
+
+    /// Makes a piece of all that was written from `start` on.
+    #[inline]
+    fn end_piece(&mut self, Placed { block, is_aligned }: Placed, start: u32, jumps: [Option<Jump>; 3]) {
+        let (body, locations) = (start..self.offset(), self.locations.len() as u32);
+        self.pieces.push(Piece { block, body, locations, is_aligned, jumps });
     }
 
     #[inline]

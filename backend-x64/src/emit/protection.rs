@@ -1,7 +1,8 @@
 //! The stack protector's canary, and the landing pads of indirect branches.
 
-use super::relax::Piece;
+use super::sequences::Transfer;
 use super::{Emitter, NoteKind};
+use crate::layout::Placed;
 use crate::mir::{Block, Inst, MachineFunction, Op, Operand, Place, Reg, Size};
 use cranelift_entity::EntityRef;
 use dynasmrt::{DynasmApi, dynasm};
@@ -57,15 +58,9 @@ impl Emitter<'_> {
         let start = self.offset();
         self.locate(SourceLoc::NONE);
         self.describe_frame(true);
-        self.transfer(0xe8, 2, &Operand::at(Place::Routine, Routine::StackCheckFail as u32, 0));
+        self.transfer(Transfer::CALL, &Operand::at(Place::Routine, Routine::StackCheckFail as u32, 0));
         self.sequence(&Inst::bare(Op::Unreachable));
-        self.pieces.push(Piece::new(
-            self.failure_block(),
-            start..self.offset(),
-            self.locations.len(),
-            false,
-            [None; 3],
-        ));
+        self.end_piece(Placed { block: self.failure_block(), is_aligned: false }, start, [None; 3]);
     }
 
     /// That code goes by the number after the last block's.

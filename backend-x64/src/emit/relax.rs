@@ -1,13 +1,9 @@
-//! Gives each jump its shortest form, and joins blocks, padding, jump tables and constants.
+//! Gives each jump its shortest form, and each block its place.
 //!
 //! Every jump starts short, and those that do not reach grow until all do.
 
-use super::{Note, NoteKind};
-use crate::harden::shuffle;
-use crate::mir::{Block, Cond, MachineFunction, Place};
-use crate::output::{CallSite, CompiledFunction, JumpTable, LiveSite, Relocation};
+use crate::mir::{Block, Cond, MachineFunction};
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::SourceLoc;
 use std::ops::Range;
 
 const ALIGN: u32 = 16;
@@ -18,25 +14,11 @@ const LONGEST_FITTED: u32 = 2 * LINE;
 const MOST_FITTED_BLOCKS: usize = 16;
 /// Each round can make another jump grow. After this many, all do.
 const MAX_ROUNDS: usize = 12;
-const INT3: u8 = 0xcc;
-
-/// The recommended no-operation of each length.
-pub const NOPS: [&[u8]; 9] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0f, 0x1f, 0x00],
-    &[0x0f, 0x1f, 0x40, 0x00],
-    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-];
 
 #[derive(Clone, Copy)]
 pub struct Jump {
     cond: Option<Cond>,
-    target: Block,
+    pub target: Block,
     length: u8,
 }
 
@@ -51,7 +33,7 @@ impl Jump {
         self.length = 5 + u8::from(self.cond.is_some());
     }
 
-    fn write(self, bytes: &mut Vec<u8>, target: u32) {
+    pub fn write(self, bytes: &mut Vec<u8>, target: u32) {
         let distance = target.wrapping_sub(bytes.len() as u32 + u32::from(self.length));
         match (self.length, self.cond) {
             (Jump::SHORT, None) => return bytes.extend([0xeb, distance as u8]),
@@ -65,109 +47,42 @@ impl Jump {
 
 /// One block: its encoded body, and the jumps after it.
 pub struct Piece {
-    block: Block,
-    body: Range<u32>,
+    pub block: Block,
+    /// In the bodies.
+    pub body: Range<u32>,
     /// How many changes of location there are up to its end.
-    locations: u32,
-    is_aligned: bool,
-    jumps: [Option<Jump>; 3],
+    pub locations: u32,
+    pub is_aligned: bool,
+    pub jumps: [Option<Jump>; 3],
 }
 
 impl Piece {
-    pub fn new(block: Block, body: Range<u32>, locations: usize, is_aligned: bool, jumps: [Option<Jump>; 3]) -> Piece {
-        Piece { block, body, locations: locations as u32, is_aligned, jumps }
-    }
-
     fn length(&self) -> u32 {
         self.body.len() as u32 + self.jumps.iter().flatten().map(|jump| u32::from(jump.length)).sum::<u32>()
     }
 }
 
-pub fn assemble(
-    function: &MachineFunction,
-    bodies: &[u8],
-    mut pieces: Vec<Piece>,
-    notes: Vec<Note>,
-    locations: &[(u32, SourceLoc)],
-) -> CompiledFunction {
-    // One more place is for the code that reports a changed canary.
+/// Where the pieces go.
+pub struct Placement {
+    /// By block. One more is for the code that reports a changed canary.
+    starts: Vec<u32>,
+    /// The size of all the code, and the alignment that its padding assumes.
+    pub size: u32,
+    pub alignment: u32,
+}
+
+impl Placement {
+    #[inline]
+    pub fn start_of(&self, block: Block) -> u32 {
+        self.starts[block.index()]
+    }
+}
+
+/// Sizes the jumps of the pieces, which are in the order of the code.
+pub fn relax(function: &MachineFunction, pieces: &mut [Piece]) -> Placement {
     let mut starts = vec![0; function.code.blocks.len() + 1];
     // Without a profile most loops seem hot, so only the shortest get padding, and half as much.
     let line = if function.hot_frequency.is_some() { LINE } else { LINE / 2 };
-    let (size, alignment) = relax(&mut pieces, &mut starts, line);
-    let mut out = CompiledFunction { align: alignment, code_size: size, ..CompiledFunction::new(function.symbol) };
-    out.location_table = function.locations.clone();
-    out.bytes.reserve(size as usize);
-    out.locations.reserve(locations.len());
-    let mut located = 0;
-    for piece in &pieces {
-        while let padding @ 1.. = starts[piece.block.index()] as usize - out.bytes.len() {
-            out.bytes.extend_from_slice(NOPS[padding.min(NOPS.len()) - 1]);
-        }
-        for &(offset, loc) in &locations[std::mem::replace(&mut located, piece.locations) as usize..located as usize] {
-            let offset = offset - piece.body.start + out.bytes.len() as u32;
-            // An instruction can take no bytes.
-            out.locations.pop_if(|last| last.0 == offset);
-            out.locations.push((offset, loc));
-        }
-        out.bytes.extend_from_slice(&bodies[piece.body.start as usize..piece.body.end as usize]);
-        piece.jumps.iter().flatten().for_each(|jump| jump.write(&mut out.bytes, starts[jump.target.index()]));
-    }
-
-    let target_of = |edge: u32| starts[function.code.edges[edge as usize].to.index()];
-    for entries in &function.tables {
-        let offset = align(&mut out.bytes, 4);
-        out.bytes.extend(entries.iter().flat_map(|&edge| target_of(edge).wrapping_sub(offset).to_le_bytes()));
-        out.jump_tables.push(JumpTable { offset, entries: entries.len() as u32 });
-    }
-    let mut constants = vec![0; function.pool.len()];
-    for index in shuffle::order_of_constants(function) {
-        let (bits, size) = function.pool[index];
-        constants[index] = align(&mut out.bytes, size);
-        out.bytes.extend_from_slice(&bits.to_le_bytes()[..size as usize]);
-    }
-    out.labels = function.labels.iter().map(|&(label, edge)| (label, target_of(edge))).collect();
-    out.labels.sort_unstable();
-
-    let mut sites = Vec::new();
-    for Note { piece, offset, kind } in notes {
-        let piece = &pieces[piece as usize];
-        let offset = offset - piece.body.start + starts[piece.block.index()];
-        match kind {
-            NoteKind::Relocation(relocation) => out.relocations.push(Relocation { offset, ..relocation }),
-            NoteKind::Unwind(step) => out.unwind.push((offset, step)),
-            NoteKind::Return(site) => out.live_sites.push(LiveSite { offset, ..site }),
-            NoteKind::CallSite => sites.push(CallSite { end: offset, landing_pad: 0, action: 0 }),
-            NoteKind::Landing(pad, action) => {
-                let site = sites.last_mut().expect("a call comes first");
-                (site.landing_pad, site.action) = (starts[pad.index()], action);
-            }
-            NoteKind::Jump(block) => {
-                let distance = starts[block.index()].wrapping_sub(offset + 4);
-                out.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
-            }
-            NoteKind::Reference(place, entity, addend) => {
-                let target = match place {
-                    Place::Pool => constants[entity as usize],
-                    Place::Table => out.jump_tables[entity as usize].offset,
-                    _ => out
-                        .labels
-                        .binary_search_by_key(&entity, |(label, _)| label.as_u32())
-                        .map_or(0, |at| out.labels[at].1),
-                };
-                let distance = target.wrapping_add_signed(addend).wrapping_sub(offset);
-                out.bytes[offset as usize..][..4].copy_from_slice(&distance.to_le_bytes());
-            }
-        }
-    }
-    if !sites.is_empty() {
-        function.exceptions.clone().append_to(sites, &mut out);
-    }
-    out
-}
-
-/// Sizes the jumps, fills in where each block starts, and gives the size of the code and its alignment.
-fn relax(pieces: &mut [Piece], starts: &mut [u32], line: u32) -> (u32, u32) {
     let mut rounds = 0;
     loop {
         let (mut size, mut alignment) = (0u32, ALIGN);
@@ -195,7 +110,7 @@ fn relax(pieces: &mut [Piece], starts: &mut [u32], line: u32) -> (u32, u32) {
             }
         }
         if !has_grown {
-            return (size, alignment);
+            return Placement { starts, size, alignment };
         }
         rounds += 1;
     }
@@ -209,10 +124,4 @@ fn loop_length(pieces: &[Piece]) -> Option<u32> {
         piece.jumps.iter().flatten().any(|jump| jump.target == pieces[0].block)
     };
     (pieces.iter().take(MOST_FITTED_BLOCKS).any(closes) && length <= LONGEST_FITTED).then_some(length)
-}
-
-/// Pads to a multiple of `to`, and gives the new length.
-fn align(bytes: &mut Vec<u8>, to: u32) -> u32 {
-    bytes.resize(bytes.len().next_multiple_of(to as usize), INT3);
-    bytes.len() as u32
 }

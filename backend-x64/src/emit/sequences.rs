@@ -2,8 +2,8 @@
 
 use super::operand::{Immediate, Opcode};
 use super::{Emitter, NoteKind};
-use crate::frame::PAGE;
-use crate::mir::{Alu, Class, Constraint, Inst, Op, Operand, Place, Reg, Size, X87};
+use crate::layout::frame::PAGE;
+use crate::mir::{Alu, Class, Constraint, Inst, Op, Operand, Place, Reg, Sign, Size, X87};
 use crate::output::{LiveSite, RelocationKind, UnwindStep};
 use dynasmrt::{DynasmApi, DynasmLabelApi, dynasm};
 use rivus_ir_cfg::Routine;
@@ -11,6 +11,19 @@ use rivus_ir_cfg::Routine;
 const PUSH: u8 = 0x50;
 const POP: u8 = 0x58;
 const NOTRACK: u8 = 0x3e;
+
+/// A call or a jump to another function.
+pub(super) struct Transfer {
+    /// The opcode of the form with a distance.
+    direct: u8,
+    /// The opcode extension of the form with a register.
+    indirect: u8,
+}
+
+impl Transfer {
+    pub const CALL: Transfer = Transfer { direct: 0xe8, indirect: 2 };
+    const JUMP: Transfer = Transfer { direct: 0xe9, indirect: 4 };
+}
 
 macro_rules! x64 {
     ($emitter:ident $($code:tt)*) => {
@@ -24,7 +37,7 @@ impl Emitter<'_> {
             Op::Call => self.call(inst),
             Op::TailCall => {
                 self.epilogue();
-                self.transfer(0xe9, 4, &inst.rm);
+                self.transfer(Transfer::JUMP, &inst.rm);
             }
             Op::Return => {
                 self.epilogue();
@@ -71,17 +84,17 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn extend_dividend(&mut self, signed: bool, size: Size) {
-        match (signed, size) {
-            (false, _) => x64!(self; xor edx, edx),
-            (true, Size::S64) => x64!(self; cqo),
-            (true, _) => x64!(self; cdq),
+    pub(super) fn extend_dividend(&mut self, sign: Sign, size: Size) {
+        match (sign, size) {
+            (Sign::Unsigned, _) => x64!(self; xor edx, edx),
+            (Sign::Signed, Size::S64) => x64!(self; cqo),
+            (Sign::Signed, _) => x64!(self; cdq),
         }
     }
 
     fn call(&mut self, inst: &Inst) {
         let function = self.function;
-        self.transfer(0xe8, 2, &inst.rm);
+        self.transfer(Transfer::CALL, &inst.rm);
         if function.exceptions.personality.is_some() {
             self.note(NoteKind::CallSite);
         }
@@ -95,8 +108,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// A call or a jump, given its direct opcode and the extension of its indirect one.
-    pub(super) fn transfer(&mut self, direct: u8, indirect: u8, callee: &Operand) {
+    pub(super) fn transfer(&mut self, Transfer { direct, indirect }: Transfer, callee: &Operand) {
         if callee.place == Place::Callee {
             self.asm.extend((callee.disp != 0).then_some(NOTRACK));
             self.write_group(Opcode::new(0, 0xff), indirect, &Reg::new(callee.entity as usize).into(), Immediate::NONE);

@@ -1,8 +1,8 @@
 //! Checks the encoder against an independent decoder.
 
 use super::emit;
-use crate::frame::{Frame, Stage};
-use crate::layout::ArrangedFunction;
+use crate::layout::frame::{Frame, Stage};
+use crate::layout::{ArrangedFunction, Placed};
 use crate::mir::Size::*;
 use crate::mir::*;
 use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Register};
@@ -25,7 +25,7 @@ fn decode_blocks_for(has_avx: bool, blocks: &[(Vec<Inst>, &[u32])]) -> Vec<Instr
     }
     let mut frame = Frame::default();
     frame.stages = vec![Stage::Before; blocks.len()];
-    let order = code.blocks.keys().map(|block| (block, false)).collect();
+    let order = code.blocks.keys().map(|block| Placed { block, is_aligned: false }).collect();
     let bytes = emit(&ArrangedFunction { function, frame, order, kept_jumps: Vec::new() }).bytes;
     Decoder::new(64, &bytes, DecoderOptions::NONE).into_iter().collect()
 }

@@ -1,6 +1,7 @@
 //! Random registers, and a random order of blocks and of constants.
 
 use super::Measures;
+use crate::layout::Placed;
 use crate::mir::{Block, MachineFunction, Reg, RegSet};
 use cranelift_entity::EntityRef;
 
@@ -28,7 +29,7 @@ pub fn permute_registers(function: &mut MachineFunction, available: RegSet) {
 
 /// Puts blocks in the reverse postorder of a walk that takes successors at random. The entry stays first, and most
 /// blocks still follow one that leads to them.
-pub fn shuffle_blocks(function: &MachineFunction, order: &mut [(Block, bool)]) {
+pub fn shuffle_blocks(function: &MachineFunction, order: &mut [Placed]) {
     let Some(mut rng) = function.hardening.rng(Measures::BLOCKS) else { return };
     let code = &function.code;
     // Counts from one, and leaves zero for the blocks that nothing leads to any more.
@@ -46,7 +47,7 @@ pub fn shuffle_blocks(function: &MachineFunction, order: &mut [(Block, bool)]) {
             rng.shuffle(&mut work[first..]);
         }
     }
-    order.sort_by_key(|&(block, _)| std::cmp::Reverse(finished[block.index()]));
+    order.sort_by_key(|placed| std::cmp::Reverse(finished[placed.block.index()]));
 }
 
 /// The indices of the pool's constants, in the order in which they follow the code.

@@ -1,7 +1,7 @@
 //! Splits every `i128` into two `i64`s, and every `v256` into two `v128`s.
 
-use super::Unsupported;
 use super::pair::{Pair, PairBuilder};
+use crate::Unsupported;
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{

@@ -1,6 +1,6 @@
 //! A function of machine instructions.
 
-use super::{Class, Inst, Reg, RegSet};
+use super::{Class, Inst, Operand, Place, Reg, RegSet};
 use crate::Hardening;
 use crate::output::{ExceptionTable, LiveValue};
 use cranelift_entity::packed_option::PackedOption;
@@ -63,8 +63,9 @@ impl Run {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockData {
-    /// The last one is its terminator.
+    /// In [`Code::insts`]. The last one is its terminator.
     pub insts: Run,
+    /// In [`Code::edges`].
     pub edges: Run,
     /// In [`MachineFunction::lists`].
     pub params: Run,
@@ -258,6 +259,12 @@ impl MachineFunction {
     pub(crate) fn new_virtual(&mut self, class: Class) -> Reg {
         self.virtuals.push(Virtual { class, recipe: None, scope: None.into() });
         Reg::new(self.virtuals.len() - 1)
+    }
+
+    /// Adds a slot to the frame, and gives its start.
+    pub(crate) fn new_slot(&mut self, slot: SlotData) -> Operand {
+        self.slots.push(slot);
+        Operand::at(Place::Slot, self.slots.len() as u32 - 1, 0)
     }
 
     #[inline]

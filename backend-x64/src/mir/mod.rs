@@ -2,12 +2,16 @@
 
 mod function;
 mod inst;
+mod op;
+mod operand;
 mod packed;
 mod print;
 mod reg;
 
 pub use function::*;
 pub use inst::*;
+pub use op::*;
+pub use operand::*;
 pub use packed::Packed;
 pub(crate) use packed::packed_instructions;
 pub use reg::*;

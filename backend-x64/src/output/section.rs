@@ -1,6 +1,7 @@
 //! Sections, and which one each symbol belongs in.
 
 use super::CompiledFunction;
+use crate::emit::INT3;
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Attributes, Data, Initializer, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
 use std::borrow::Cow;
@@ -178,7 +179,6 @@ impl Section<'_> {
 
     /// Copies the contents into zeroed memory of the section's size.
     pub fn write(&self, memory: &mut [u8]) {
-        const INT3: u8 = 0xcc;
         let mut end = 0;
         for item in &self.items {
             let bytes = match item.content {

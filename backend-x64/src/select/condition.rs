@@ -3,7 +3,7 @@
 //! Flags never outlive the instruction being selected: each user of a comparison makes it again.
 
 use super::{Selector, class_of, size_of, word_size};
-use crate::mir::{Alu, Class, Cond, FloatAlu, Inst, Op as M, Reg, Size, X87};
+use crate::mir::{Alu, Class, Cond, FloatAlu, Inst, Op as M, Reg, Sign, Size, X87};
 use rivus_ir_cfg::{self as ir, FloatCond, IntCond, Op, Type, Value};
 
 /// No instruction has this epoch, so no load is absorbed under it.
@@ -43,7 +43,7 @@ impl Selector<'_> {
             Op::Fcmp => Some(self.compare_floats(inst.float_cond(), inst.args[0], inst.args[1])),
             Op::Trunc => Some(self.test_mask(inst.args[0], 1)),
             Op::UMulOverflows => {
-                self.multiply_wide(inst, false, Reg::NONE);
+                self.multiply_wide(inst, Sign::Unsigned, Reg::NONE);
                 Some(Cond::O)
             }
             Op::SMulOverflows => {
@@ -85,7 +85,7 @@ impl Selector<'_> {
             && u128::try_from(imm).is_ok_and(|imm| imm <= narrow.mask())
         {
             (value, imm) = (extension.args[0], narrow.signed(imm as u128) as i32);
-            cond = if cond.is_signed() { IntCond::ALL[cond as usize + 4] } else { cond };
+            cond = unsigned(cond);
         }
         let size = size_of(self.dfg.ty(value));
         // Comparisons with zero are shorter, and can often use the flags of the arithmetic before them.
@@ -236,6 +236,17 @@ impl Selector<'_> {
     fn float_extreme(&self, select: &ir::Inst) -> Option<(FloatAlu, Value, Value)> {
         let (cond, [first, second]) = self.dfg.float_extreme(select.args)?;
         Some((if cond == FloatCond::Olt { FloatAlu::Min } else { FloatAlu::Max }, first, second))
+    }
+}
+
+/// The same order among numbers that are read as unsigned.
+fn unsigned(cond: IntCond) -> IntCond {
+    match cond {
+        IntCond::Slt => IntCond::Ult,
+        IntCond::Sge => IntCond::Uge,
+        IntCond::Sgt => IntCond::Ugt,
+        IntCond::Sle => IntCond::Ule,
+        _ => cond,
     }
 }
 

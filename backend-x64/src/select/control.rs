@@ -1,8 +1,8 @@
 //! Terminators and their edges.
 
 use super::Selector;
-use super::catching::tested_call;
-use crate::legalize::Unsupported;
+use super::call::catching::tested_call;
+use crate::Unsupported;
 use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, Run, Size};
 use rivus_ir_cfg::{BlockData, Case, Op, Terminator, Value};
 

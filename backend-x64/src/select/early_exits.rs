@@ -1,6 +1,6 @@
 //! Finds the ways out of a function that meet no call and no loop, so that they can do without a frame.
 //!
-//! The allocator keeps these blocks away from callee-saved registers, and [`frame`](crate::frame) then moves the
+//! The allocator keeps these blocks away from callee-saved registers, and [`frame`](crate::layout::frame) then moves the
 //! prologue past them if that worked.
 
 use super::prepare::returned_along;

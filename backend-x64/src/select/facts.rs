@@ -1,7 +1,6 @@
 //! What selection needs to know about each value before it starts.
 
-use super::abi::stack_align;
-use super::prepare::STACK_ALIGN;
+use super::call::abi::{STACK_ALIGN, stack_align};
 use crate::mir::{self, Reg};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::FlowGraph;

@@ -1,7 +1,7 @@
 //! Floating-point operations.
 
 use super::{Selector, class_of, size_of, word_size};
-use crate::mir::{Class, FloatAlu, Inst, Op as M, Operand, Place, Reg, Size, VectorLogic, X87, X87Format};
+use crate::mir::{Class, FloatAlu, Inst, Op as M, Operand, Reg, Rounding, Size, VectorLogic, X87, X87Format};
 use rivus_ir_cfg::{self as ir, Op, SlotData, Type, Value};
 
 impl Selector<'_> {
@@ -28,10 +28,9 @@ impl Selector<'_> {
                 logic(VectorLogic::Or, magnitude, sign)
             }
             Op::FSqrt => Inst::new(M::Sqrt, size).rm(self.operand(a, size)),
-            // Bit 3 keeps the rounding from signalling that it was inexact.
-            Op::FFloor => Inst::new(M::Round, size).rm(self.operand(a, size)).imm(0b1001),
-            Op::FCeil => Inst::new(M::Round, size).rm(self.operand(a, size)).imm(0b1010),
-            Op::FTrunc => Inst::new(M::Round, size).rm(self.operand(a, size)).imm(0b1011),
+            Op::FFloor => Inst::new(M::Round, size).rm(self.operand(a, size)).imm(Rounding::Floor.immediate()),
+            Op::FCeil => Inst::new(M::Round, size).rm(self.operand(a, size)).imm(Rounding::Ceil.immediate()),
+            Op::FTrunc => Inst::new(M::Round, size).rm(self.operand(a, size)).imm(Rounding::Trunc.immediate()),
             Op::FConvert => Inst::new(M::FloatConvert, size).rm(self.operand(a, size)),
             Op::SToF => Inst::new(M::IntToFloat(size), size_of(inst.ty)).rm(self.operand(a, size)),
             Op::FToS => Inst::new(M::FloatToInt(size_of(inst.ty)), size).rm(self.operand(a, size)),
@@ -93,13 +92,8 @@ impl Selector<'_> {
         }
     }
 
-    /// The memory through which values reach the x87 stack.
     fn x87_slot(&mut self) -> Operand {
-        let slot = *self.x87_slot.get_or_insert_with(|| {
-            self.out.slots.push(SlotData { size: 16, align: 16 });
-            self.out.slots.len() as u32 - 1
-        });
-        Operand::at(Place::Slot, slot, 0)
+        *self.x87_slot.get_or_insert_with(|| self.out.new_slot(SlotData { size: 16, align: 16 }))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::address::Sum;
 use super::{Selector, class_of, size_of, word_size};
 use crate::Cpu;
-use crate::mir::{Alu, Class, Cond, Count, Inst, Op as M, Operand, Reg, RegSet, Shift, Size};
+use crate::mir::{Alu, Class, Cond, Count, Inst, Op as M, Operand, Reg, RegSet, Shift, Sign, Size};
 use rivus_ir_cfg::{self as ir, Flags, Op, Type, Value};
 
 /// How far back a division looks for one with the same operands.
@@ -55,7 +55,7 @@ impl Selector<'_> {
             Op::Xor if inst.ty.bits() >= 32 && self.immediate(b) == Some(-1) => self.select_unary(M::Not, a, dst),
             Op::Xor => self.select_alu(Alu::Xor, inst, dst),
             Op::Mul => self.select_multiplication(inst, dst),
-            Op::SMulHi | Op::UMulHi => self.multiply_wide(inst, inst.op == Op::SMulHi, dst),
+            Op::SMulHi | Op::UMulHi => self.multiply_wide(inst, Sign::signed_if(inst.op == Op::SMulHi), dst),
             Op::Shl => self.select_shift(Shift::Shl, inst, dst),
             Op::LShr => self.select_shift(Shift::Shr, inst, dst),
             Op::AShr => self.select_shift(Shift::Sar, inst, dst),
@@ -63,7 +63,7 @@ impl Selector<'_> {
             Op::Rotr => self.select_shift(Shift::Ror, inst, dst),
             Op::Clz | Op::Ctz | Op::Popcnt => self.select_count(inst, dst),
             Op::Bswap => self.select_unary(M::Bswap, a, dst),
-            Op::ZExt | Op::SExt => self.extend(dst, inst.ty, a, inst.op == Op::SExt),
+            Op::ZExt | Op::SExt => self.extend(dst, inst.ty, a, Sign::signed_if(inst.op == Op::SExt)),
             Op::Trunc => {
                 let whole = self.reg(a);
                 self.emit(Inst::new(M::AluImm(Alu::And), Size::S32).dst(dst).src(whole).imm(1));
@@ -180,19 +180,25 @@ impl Selector<'_> {
     }
 
     /// Multiplies into `rdx:rax`, and leaves the upper half in `high` unless that is absent.
-    pub(super) fn multiply_wide(&mut self, inst: &ir::Inst, signed: bool, high: Reg) {
+    pub(super) fn multiply_wide(&mut self, inst: &ir::Inst, sign: Sign, high: Reg) {
         let [a, b, _] = inst.args;
         // The constant goes to `rax`, which is overwritten.
         let (a, b) = if self.dfg[b].op == Op::Const { (b, a) } else { (a, b) };
         let (left, right) = (self.reg(a), self.reg(b));
-        let multiply = Inst::new(M::MulWide(signed), size_of(self.dfg.ty(a))).rm(right);
+        let multiply = Inst::new(M::MulWide(sign), size_of(self.dfg.ty(a))).rm(right);
         self.emit_constrained(multiply, &[(left, Reg::RAX)], &[(high, Reg::RDX)], RegSet::only(Reg::RAX));
     }
 
+    /// One instruction gives both quotient and remainder, so a division leaves its work to an `earlier` one that gives the
+    /// other of them for the same operands.
     pub(super) fn select_division(&mut self, value: Value, earlier: &[Value]) {
         let inst = &self.dfg[value];
-        let (signed, is_quotient) = (matches!(inst.op, Op::SDiv | Op::SRem), matches!(inst.op, Op::SDiv | Op::UDiv));
-        let other_op = [[Op::UDiv, Op::URem], [Op::SDiv, Op::SRem]][usize::from(signed)][usize::from(is_quotient)];
+        let (sign, is_quotient, other_op) = match inst.op {
+            Op::UDiv => (Sign::Unsigned, true, Op::URem),
+            Op::URem => (Sign::Unsigned, false, Op::UDiv),
+            Op::SDiv => (Sign::Signed, true, Op::SRem),
+            _ => (Sign::Signed, false, Op::SDiv),
+        };
         let own = self.own_reg(value);
         let mut other = Reg::NONE;
         if let Some(at) = self.shared_divisions.iter().position(|&(first, _)| first == value) {
@@ -211,7 +217,7 @@ impl Selector<'_> {
         let size = size_of(inst.ty);
         let (dividend, divisor) = (self.reg(inst.args[0]), self.operand(inst.args[1], size));
         let results = [(quotient, Reg::RAX), (remainder, Reg::RDX)];
-        let divide = Inst::new(M::Div(signed), size).rm(divisor);
+        let divide = Inst::new(M::Div(sign), size).rm(divisor);
         self.emit_constrained(divide, &[(dividend, Reg::RAX)], &results, RegSet::EMPTY);
     }
 
@@ -220,8 +226,11 @@ impl Selector<'_> {
         let bits = inst.ty.bits();
         let is_rotation = matches!(shift, Shift::Rol | Shift::Ror);
         let size = if is_rotation { size_of(inst.ty) } else { word_size(inst.ty) };
-        let src =
-            if matches!(shift, Shift::Shr | Shift::Sar) { self.extended(a, shift == Shift::Sar) } else { self.reg(a) };
+        let src = if matches!(shift, Shift::Shr | Shift::Sar) {
+            self.extended(a, Sign::signed_if(shift == Shift::Sar))
+        } else {
+            self.reg(a)
+        };
         if let Some(count) = self.dfg.const_i64(b) {
             return self.shift_by_constant(shift, size, dst, src, count as u32 & (bits - 1));
         }
@@ -267,6 +276,12 @@ impl Selector<'_> {
             count = inst.args[0];
         }
         self.reg(count)
+    }
+
+    pub(super) fn select_crc32(&mut self, inst: &ir::Inst, dst: Reg) {
+        let [data, state, _] = inst.args;
+        let crc = Inst::new(M::Crc32(size_of(self.dfg.ty(data))), Size::S32).src(self.reg(state)).rm(self.reg(data));
+        self.emit(crc.dst(dst));
     }
 
     fn select_count(&mut self, inst: &ir::Inst, dst: Reg) {

@@ -1,7 +1,7 @@
 //! Loads, stores, atomics, and addresses that take work to find.
 
+use super::call::abi::STACK_ALIGN;
 use super::integer::alu_of;
-use super::prepare::STACK_ALIGN;
 use super::{Selector, class_of, size_of};
 use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, RegSet, Size};
 use rivus_ir_cfg::{self as ir, AtomicOrdering, Op, RmwOp, Type, Value};

@@ -4,14 +4,18 @@
 //! for an operand's register or absorbs the operand's instruction; an instruction whose register nobody asked for is
 //! skipped. Casts that change no bits share their operand's register.
 //!
+//! ```text
+//! v2 = ptradd v0, 8
+//! v3 = load v2           becomes     v4 = add v1, [v0+8]
+//! v4 = add v1, v3
+//! ```
+//!
 //! An integer narrower than its register may have junk above it. Whoever needs zeros or the sign there extends it,
-//! unless [`facts`] knows that it is clean.
+//! unless [`facts`] knows that it is *clean*, with only zeros there.
 
-mod abi;
 mod address;
 mod call;
 mod canary;
-mod catching;
 mod condition;
 mod control;
 mod early_exits;
@@ -19,7 +23,6 @@ mod facts;
 mod float;
 mod frequency;
 mod integer;
-mod live;
 mod memory;
 mod operands;
 mod prepare;
@@ -27,11 +30,11 @@ mod schedule;
 mod shuffle;
 mod vector;
 
+use crate::Unsupported;
 use crate::harden::blind::blind_constants;
-use crate::legalize::Unsupported;
 use crate::mir::{self, Class, Constraint, Fixed, Inst, MachineFunction, Op as M, Reg, RegSet, Run, Size};
 use crate::{Cpu, Measures, Settings};
-use abi::Convention;
+use call::abi::Convention;
 use facts::Facts;
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{Attributes, Block, Dfg, Function, Op, Protection, SourceLoc, Symbols, Type, Value, Values};
@@ -39,25 +42,17 @@ use rustc_hash::FxHashMap;
 
 /// Selects the instructions of a [legal](crate::legalize) function, whose blocks it first rearranges.
 pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -> Result<MachineFunction, Unsupported> {
-    let attributes = symbols[function.symbol].attributes();
-    let settings = &settings.for_function(attributes);
+    let settings = &settings.for_function(symbols[function.symbol].attributes());
     prepare::prepare(function, settings.optimize);
+    let hardening = settings.hardening.for_function(symbols[function.symbol].name());
+    let mut blinding = hardening.rng(Measures::BLIND);
+    let blinded = blinding.as_mut().map_or(0, |rng| blind_constants(function, rng));
+
+    let (graph, convention) = (FlowGraph::of(function), Convention::of(&function.signature));
     let mut out = MachineFunction::new(function.symbol, function.dfg.len());
-    out.hardening = settings.hardening.for_function(symbols[function.symbol].name());
-    let mut blinding = out.hardening.rng(Measures::BLIND);
-    out.blinded = blinding.as_mut().map_or(0, |rng| blind_constants(function, rng));
-    let graph = FlowGraph::of(function);
-    out.realigns_stack = attributes.contains(Attributes::REALIGN_STACK);
-    out.has_frame_pointer = settings.frame_pointer || out.realigns_stack;
-    let convention = Convention::of(&function.signature);
+    (out.hardening, out.blinded) = (hardening, blinded);
     out.also_preserved = convention.also_preserved(&function.signature);
-    out.has_avx = settings.cpu >= Cpu::V3;
-    out.guarded_buffers = canary::buffers_to_guard(function, attributes);
-    out.marks_targets =
-        symbols.protection.contains(Protection::BRANCHES) || out.hardening.measures.contains(Measures::ENDBR);
-    out.marks_entry = out.marks_targets && !attributes.contains(Attributes::NO_LANDING_PAD);
-    out.locations = function.dfg.locations.clone();
-    out.slots.extend(function.dfg.slots.values());
+    take_over_demands(function, symbols, settings, &mut out);
     out.code.insts.reserve(function.size() + function.size() / 4 + graph.order().len());
     frequency::outline(function, symbols, &graph, &mut out);
     let mut selector = Selector {
@@ -86,16 +81,35 @@ pub fn select(function: &mut Function, symbols: &Symbols, settings: &Settings) -
     }
 
     let mut out = selector.out;
-    out.code.insts.reverse();
-    let total = out.code.insts.len() as u32;
-    for block in out.code.blocks.values_mut() {
-        block.insts = Run { start: total - block.insts.end, end: total - block.insts.start };
-    }
+    turn_forwards(&mut out.code);
     if settings.optimize {
         schedule::delay_updates(&mut out);
         early_exits::mark(&mut out.code);
     }
     Ok(out)
+}
+
+/// Notes what the function, its attributes and the settings demand of the later phases.
+fn take_over_demands(function: &Function, symbols: &Symbols, settings: &Settings, out: &mut MachineFunction) {
+    let attributes = symbols[function.symbol].attributes();
+    out.realigns_stack = attributes.contains(Attributes::REALIGN_STACK);
+    out.has_frame_pointer = settings.frame_pointer || out.realigns_stack;
+    out.has_avx = settings.cpu >= Cpu::V3;
+    out.guarded_buffers = canary::buffers_to_guard(function, attributes);
+    out.marks_targets =
+        symbols.protection.contains(Protection::BRANCHES) || settings.hardening.measures.contains(Measures::ENDBR);
+    out.marks_entry = out.marks_targets && !attributes.contains(Attributes::NO_LANDING_PAD);
+    out.locations = function.dfg.locations.clone();
+    out.slots.extend(function.dfg.slots.values());
+}
+
+/// Puts instructions that were written from the last to the first in their order.
+fn turn_forwards(code: &mut mir::Code) {
+    code.insts.reverse();
+    let total = code.insts.len() as u32;
+    for block in code.blocks.values_mut() {
+        block.insts = Run { start: total - block.insts.end, end: total - block.insts.start };
+    }
 }
 
 struct Selector<'a> {
@@ -104,11 +118,13 @@ struct Selector<'a> {
     symbols: &'a Symbols,
     settings: &'a Settings,
     facts: Facts,
+    /// That of the function itself.
     convention: Convention,
     /// Its instructions are in reverse order until the end.
     out: MachineFunction,
+    /// The block that is being selected.
     block: mir::Block,
-    /// The epoch of the instruction that is being selected.
+    /// The [epoch](facts::Fact::epoch) of the instruction that is being selected.
     epoch: u32,
     /// With line information: the memory that it reads in place of a load, and where that load came from.
     absorbed_load: Option<(mir::Operand, SourceLoc)>,
@@ -122,13 +138,14 @@ struct Selector<'a> {
     vector_constants: FxHashMap<(u128, mir::Block), Reg>,
     /// The source of keys, if constants are blinded.
     blinding: Option<fastrand::Rng>,
-    x87_slot: Option<u32>,
+    /// The memory through which values reach the x87 stack.
+    x87_slot: Option<mir::Operand>,
     /// Where `va_arg` finds the arguments that came in registers.
     register_save_area: Option<mir::Operand>,
     /// The registers that are needed as they were on entry, besides those of the parameters.
     variable_arguments: call::Pins,
     /// Where the upper halves of 256-bit arguments and results pass through.
-    upper_halves_slot: Option<u32>,
+    upper_halves_slot: Option<mir::Operand>,
 }
 
 impl Selector<'_> {

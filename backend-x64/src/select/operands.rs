@@ -1,7 +1,7 @@
 //! The forms that a value can take as an operand: a register, an immediate or memory.
 
 use super::{Selector, class_of, size_of, word_size};
-use crate::mir::{self, Class, Inst, Op as M, Operand, Place, Reg, Size, Virtual};
+use crate::mir::{self, Class, Inst, Op as M, Operand, Place, Reg, Sign, Size, Virtual};
 use rivus_ir_cfg::{self as ir, Op, Symbol, Type, Value};
 
 /// Constants may stay in registers throughout loops of at most this many blocks.
@@ -167,13 +167,13 @@ impl<'a> Selector<'a> {
     }
 
     /// The register of an integer, extended to at least 32 bits.
-    pub(super) fn extended(&mut self, value: Value, signed: bool) -> Reg {
+    pub(super) fn extended(&mut self, value: Value, sign: Sign) -> Reg {
         let ty = self.dfg.ty(value);
-        if ty.bits() >= 32 || (!signed && self.facts.is_clean(self.dfg, value)) {
+        if ty.bits() >= 32 || (sign == Sign::Unsigned && self.facts.is_clean(self.dfg, value)) {
             return self.reg(value);
         }
         let dst = self.out.new_virtual(Class::Int32);
-        self.extend(dst, Type::I32, value, signed);
+        self.extend(dst, Type::I32, value, sign);
         dst
     }
 
@@ -186,14 +186,14 @@ impl<'a> Selector<'a> {
         self.temporary(Class::Int32, Inst::new(M::Movzx(Size::S32), Size::S32).rm(reg))
     }
 
-    pub(super) fn extend(&mut self, dst: Reg, to: Type, value: Value, signed: bool) {
+    pub(super) fn extend(&mut self, dst: Reg, to: Type, value: Value, sign: Sign) {
         let ty = self.dfg.ty(value);
         let from = size_of(ty);
         // The low bytes of a load are as good as a truncation of it.
         let source = self.absorbable(value, Op::Trunc).filter(|_| ty != Type::Bool).map_or(value, |cast| cast.args[0]);
         let operand = self.operand(source, from);
         let zero_extend = Inst::new(M::Movzx(from), Size::S32).rm(operand);
-        if !signed {
+        if sign == Sign::Unsigned {
             self.emit(zero_extend.dst(dst));
         } else if ty == Type::Bool {
             let bit = self.temporary(Class::Int32, zero_extend);

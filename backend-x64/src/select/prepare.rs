@@ -1,19 +1,19 @@
 //! The changes to a function's blocks that selection needs, so that it can then turn each block into exactly one.
 
+use super::call::abi::STACK_ALIGN;
+use super::call::catching;
 use rivus_ir_cfg::analysis::EdgeRef;
 use rivus_ir_cfg::{
     Block, Builder, Case, Edge, Emit, Function, IntCond, Op, SlotData, Terminator, Type, Value, Values, Weight,
 };
 use rustc_hash::FxHashMap;
 
-/// The alignment of the stack at a call.
-pub const STACK_ALIGN: u32 = 16;
-
-/// Afterwards no slot is aligned more than the stack is, a switch tests an `i64` that indexes its table, and a call that catches ends its block.
+/// Afterwards no slot is aligned more than the stack is, a switch tests an `i64` that indexes its table, and a call
+/// that catches ends its block.
 pub fn prepare(function: &mut Function, optimize: bool) {
     align_slots(function);
     if function.dfg.personality().is_some() {
-        super::catching::prepare(function, optimize);
+        catching::prepare(function, optimize);
     }
     for block in function.blocks.keys() {
         if matches!(function.blocks[block].terminator, Terminator::Switch { .. }) {

@@ -1,9 +1,9 @@
 //! Vector operations. The helpers give an instruction whose destination is still open.
 
 use super::float::logic;
-use super::{Selector, size_of, word_size};
+use super::{Selector, word_size};
 use crate::mir::Packed::{self, *};
-use crate::mir::{Alu, Class, Inst, Op as M, Reg, RegSet, Size, VectorLogic};
+use crate::mir::{Alu, Class, Inst, Op as M, Reg, RegSet, Rounding, Size, VectorLogic};
 use rivus_ir_cfg::{self as ir, FloatCond, IntCond, Lanes, Op, Value};
 
 impl Selector<'_> {
@@ -35,21 +35,14 @@ impl Selector<'_> {
             }
             Op::ExtractLane => self.extract_lane(inst),
             Op::InsertLane => self.insert_lane(inst),
-            op if op.arity() == 1 => {
-                // Bit 3 keeps a rounding from signalling that it was inexact.
-                let mode =
-                    [Op::VNearest, Op::VFloor, Op::VCeil, Op::VTrunc].iter().position(|&rounding| rounding == op);
-                unary(instruction_for(inst), self.reg(a)).imm(mode.map_or(0, |mode| 8 | mode as i32))
-            }
+            Op::VNearest => self.round_lanes(inst, Rounding::Nearest),
+            Op::VFloor => self.round_lanes(inst, Rounding::Floor),
+            Op::VCeil => self.round_lanes(inst, Rounding::Ceil),
+            Op::VTrunc => self.round_lanes(inst, Rounding::Trunc),
+            op if op.arity() == 1 => unary(instruction_for(inst), self.reg(a)),
             _ => binary(instruction_for(inst), self.reg(a), self.reg(b)),
         };
         self.emit(machine.dst(dst));
-    }
-
-    pub(super) fn select_crc32(&mut self, inst: &ir::Inst, dst: Reg) {
-        let [data, state, _] = inst.args;
-        let crc = Inst::new(M::Crc32(size_of(self.dfg.ty(data))), Size::S32).src(self.reg(state)).rm(self.reg(data));
-        self.emit(crc.dst(dst));
     }
 
     /// Emits an instruction into a new vector register.
@@ -120,6 +113,10 @@ impl Selector<'_> {
         let count = self.reg(inst.args[1]);
         let count = self.temporary(Class::Int32, Inst::new(M::AluImm(Alu::And), Size::S32).src(count).imm(mask));
         binary(by_register, vector, self.vector(Inst::new(M::ToXmm, Size::S32).rm(count)))
+    }
+
+    fn round_lanes(&mut self, inst: &ir::Inst, rounding: Rounding) -> Inst {
+        unary(for_lanes(inst, &[Roundps, Roundpd]), self.reg(inst.args[0])).imm(rounding.immediate())
     }
 
     fn compare_float_lanes(&mut self, inst: &ir::Inst) -> Inst {
@@ -221,7 +218,6 @@ fn instruction_for(inst: &ir::Inst) -> Packed {
         Op::VDot => &[Pmaddwd],
         Op::VDistance => &[Psadbw],
         Op::VSqrt => &[Sqrtps, Sqrtpd],
-        Op::VFloor | Op::VCeil | Op::VTrunc | Op::VNearest => &[Roundps, Roundpd],
         Op::VSNarrow => &[Packsswb, Packssdw],
         Op::VUNarrow => &[Packuswb, Packusdw],
         Op::VSToF => &[Cvtdq2ps, Cvtdq2pd],

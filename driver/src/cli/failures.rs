@@ -1,6 +1,6 @@
 //! Tells the user of passes that have failed or crashed, and leaves a reproducer.
 
-use rivus_backend_x64::legalize::Unsupported;
+use rivus_backend_x64::Unsupported;
 use rivus_ir_cfg::SourceLoc;
 use rivus_pass_manager::{Activity, Failure};
 

@@ -2,7 +2,7 @@
 //! no code, and other threads may be running meanwhile.
 
 use super::memory::{Access, Memory, PAGE};
-use crate::emit::ENDBR64;
+use crate::emit::{ENDBR64, INT3};
 use crate::output::builtin::assemble;
 use dynasmrt::{DynasmApi, dynasm};
 use std::io;
@@ -50,7 +50,7 @@ impl Entries {
             dynasm!(code; .arch x64; jmp QWORD [rip + (PAGE - LENGTH) as i32]);
         });
         debug_assert_eq!(code.len(), LENGTH);
-        code.resize(ENTRY_SIZE, 0xcc);
+        code.resize(ENTRY_SIZE, INT3);
         let mut memory = Memory::new(2 * PAGE, PAGE)?;
         memory.write(0, &code.repeat(PAGE / ENTRY_SIZE));
         memory.protect(0..PAGE, Access::Execute)?;

@@ -1,19 +1,28 @@
 //! The stack frame, and the blocks that can run without it.
 //!
-//! From high addresses to low, a frame has the return address, the saved registers, the canary if there is one, the
-//! function's slots from the largest to the smallest, the spill slots, and the arguments of its calls. Below a canary,
-//! buffers come before other slots. A frame is addressed from `rsp`, unless the function moves that. If the
-//! prologue aligns it, the padding is below the saved registers, and only the arguments are reached from `rbp`. A small frame of a
-//! function without calls lies in the red zone.
+//! ```text
+//! the caller's stack arguments
+//! return address
+//! saved registers          `rbp` first, if it is the frame pointer
+//! padding                  if the prologue aligns the stack
+//! canary                   if there is one
+//! saved vector registers   in the conventions that keep any
+//! slots                    the largest first, but below a canary all buffers first
+//! spill slots
+//! arguments of calls       <- rsp
+//! ```
+//!
+//! A frame is addressed from `rbp` if it has a frame pointer, and else from `rsp`. If the prologue aligns the stack, only
+//! the caller's arguments are reached from `rbp`. A small frame of a function without calls lies in the red zone.
 
-use crate::Settings;
-use crate::legalize::Unsupported;
 use crate::mir::{Block, BlockData, Edge, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Run};
+use crate::{Settings, Unsupported};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::SourceLoc;
 
 /// No more than this lies between two places that the stack is known to have.
 pub const PAGE: u32 = 4096;
+/// The bytes below the stack pointer that no signal handler touches.
 const RED_ZONE: u64 = 128;
 /// How many copies of the prologue early exits are worth.
 const MAX_PROLOGUES: usize = 3;
@@ -174,6 +183,7 @@ impl Frame {
         let mut unvisited_edges = vec![0u32; code.blocks.len()];
         code.edges.iter().for_each(|edge| unvisited_edges[edge.to.index()] += 1);
         let edges_into = unvisited_edges.clone();
+        // The blocks to which every way from the entry does without a frame.
         let mut candidates = vec![Block::ENTRY];
         let mut next = 0;
         while let Some(&block) = candidates.get(next) {
@@ -185,6 +195,7 @@ impl Frame {
                 }
             }
         }
+        // Of those, only the ones on a way out gain by it.
         let mut stages = vec![Stage::Within; code.blocks.len()];
         for &block in candidates.iter().rev() {
             let leaves = matches!(code.terminator(block).op, Op::Return | Op::TailCall);
@@ -193,6 +204,7 @@ impl Frame {
             }
         }
 
+        // A block where such ways end gets the prologue, or a new block before it does if other edges lead there too.
         let is_before = |block: Block| stages[block.index()] == Stage::Before;
         let outgoing =
             candidates.iter().filter(|&&block| is_before(block)).flat_map(|&block| code.blocks[block].edges.range());

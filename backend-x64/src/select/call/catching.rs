@@ -5,8 +5,8 @@
 //! returns. Each arm then receives its own values, so no code runs between the call and the branch.
 
 use super::abi::Convention;
-use super::{Selector, class_of};
 use crate::mir::{Inst, Op as M, RegSet};
+use crate::select::{Selector, class_of};
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::{Dominators, EdgeRef, FlowGraph};
 use rivus_ir_cfg::{
@@ -17,6 +17,7 @@ use std::mem::take;
 /// The edge on which the call has unwound. It returns on the other.
 const UNWINDS: u32 = 0;
 
+/// Gives each call that catches the shape that is described above.
 pub fn prepare(function: &mut Function, optimize: bool) {
     let mut replaced = Substitution::default();
     let mut work: Vec<Block> = function.blocks.keys().collect();
@@ -161,13 +162,13 @@ fn calls_with_stray_uses(function: &Function, graph: &FlowGraph) -> Vec<(Block, 
 
 impl Selector<'_> {
     /// The terminator that stands for the test after a call.
-    pub(super) fn select_unwinding(&mut self, call: Value) {
+    pub(in crate::select) fn select_unwinding(&mut self, call: Value) {
         let handler = self.dfg.handler(call).expect("the call catches");
         let action = self.out.exceptions.action_for(handler);
         self.emit(Inst::bare(M::Landing).imm(action as i32));
     }
 
-    pub(super) fn select_type_id(&mut self, value: Value) {
+    pub(in crate::select) fn select_type_id(&mut self, value: Value) {
         let inst = &self.dfg[value];
         let ty = self.dfg[inst.args[0]].symbol_of(Op::SymbolAddr);
         let (selector, dst) = (self.out.exceptions.selector_for(ty), self.own_reg(value));
@@ -176,7 +177,7 @@ impl Selector<'_> {
     }
 
     /// Starts the block that an edge leads to, if it is an arm of a call.
-    pub(super) fn start_arm(&mut self, edge: EdgeRef) {
+    pub(in crate::select) fn start_arm(&mut self, edge: EdgeRef) {
         let (dfg, before) = (self.dfg, &self.function.blocks[edge.from]);
         let Some(call) = tested_call(dfg, &before.terminator) else { return };
         let results = before.insts.iter().rev().copied().take_while(|&value| value != call);

@@ -1,21 +1,24 @@
-//! Calls, returns, and the arrival of arguments.
+//! Calls: how their arguments get to where the [convention](abi) wants them, and how their results come back.
 
-use super::abi::{Convention, INT_ARGUMENTS, Location, WINDOWS_ARGUMENTS, XMM_ARGUMENTS, stack_align};
-use super::prepare::STACK_ALIGN;
+pub(super) mod abi;
+mod callee;
+pub(super) mod catching;
+mod live;
+mod tail;
+
 use super::{Selector, class_of};
-use crate::frame::PAGE;
-use crate::legalize::Unsupported;
-use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, RegSet, Size};
-use rivus_ir_cfg::{
-    self as ir, AbiParam, Attributes, CallingConvention, Flags, Op, Passing, SlotData, SourceLoc, Type, Value,
-};
+use crate::Unsupported;
+use crate::layout::frame::PAGE;
+use crate::mir::{Alu, Class, Inst, Op as M, Operand, Place, Reg, RegSet, Sign, Size};
+use abi::{Convention, Location, STACK_ALIGN, WINDOWS_ARGUMENTS, XMM_ARGUMENTS, stack_align};
+use rivus_ir_cfg::{self as ir, AbiParam, CallingConvention, Flags, Op, Passing, SlotData, Type, Value};
 use smallvec::SmallVec;
 
 /// Pairs of a virtual register and the real one that it must be in.
 pub(super) type Pins = SmallVec<[(Reg, Reg); 8]>;
 
 /// The registers of a call's results, where they are needed.
-pub(super) struct Results {
+struct Results {
     regs: SmallVec<[Reg; 2]>,
     /// Several `result` instructions may pick the same one.
     copies: SmallVec<[Inst; 1]>,
@@ -23,109 +26,14 @@ pub(super) struct Results {
 
 /// Larger structs are copied by `rep movsb`.
 const MAX_UNROLLED_COPY: u32 = 256;
-/// Where the vector registers start in the area that `va_arg` reads.
-const XMM_SAVE_OFFSET: u32 = 8 * INT_ARGUMENTS.len() as u32;
 
 impl Selector<'_> {
-    pub(super) fn receive_arguments(&mut self) {
-        let mut defs = Pins::new();
-        for (&param, &location) in self.function.params().iter().zip(&self.convention.params) {
-            if let Location::Reg(reg) = location {
-                defs.push((self.facts[param].reg, reg));
-            }
-        }
-        let saves = self.save_variable_arguments();
-        defs.extend_from_slice(&self.variable_arguments);
-        self.save_upper_halves(&self.convention.params.clone());
-        self.emit_constrained(Inst::bare(M::Arguments), &[], &defs, RegSet::EMPTY);
-        self.out.code.insts.extend(saves);
-
-        for (index, (&param, abi)) in self.function.params().iter().zip(&self.function.signature.params).enumerate() {
-            let dst = self.facts[param].reg;
-            match (self.convention.params[index], abi.passing) {
-                _ if dst.is_none() => {}
-                (Location::Stack(offset), Passing::ByValue { .. }) => {
-                    self.emit(Inst::bare(M::Lea).dst(dst).rm(on_stack(Place::Incoming, offset)));
-                }
-                (Location::Stack(offset), _) => self.load(abi.ty, dst, on_stack(Place::Incoming, offset)),
-                (Location::Upper(number), _) => self.load_upper_half(dst, number),
-                _ => {}
-            }
-        }
-    }
-
-    /// The stores that put variable arguments where `va_arg` reads them, if it is used.
-    fn save_variable_arguments(&mut self) -> SmallVec<[Inst; 16]> {
-        let Some(area) = self.register_save_area else { return SmallVec::new() };
-        let is_windows = self.function.signature.convention == CallingConvention::Windows;
-        let mut saves = SmallVec::new();
-        for reg in self.convention.spare_registers(&self.function.signature) {
-            let ints = if is_windows { &WINDOWS_ARGUMENTS[..] } else { &INT_ARGUMENTS };
-            let (class, offset) = match ints.iter().position(|&int| int == reg) {
-                Some(index) => (Class::Int64, 8 * index as u32),
-                // Windows has a copy of each float in a general register.
-                None if is_windows => continue,
-                None => (Class::Vector, XMM_SAVE_OFFSET + 16 * u32::from(reg.number())),
-            };
-            saves.push(Inst::spill(class, area.plus(offset as i32), self.variable_argument(reg)));
-        }
-        saves
-    }
-
-    /// What a register held when the function was entered.
-    fn variable_argument(&mut self, reg: Reg) -> Reg {
-        if let Some(&(value, _)) = self.variable_arguments.iter().find(|(_, known)| *known == reg) {
-            return value;
-        }
-        let value = self.out.new_virtual(if reg.is_xmm() { Class::Vector } else { Class::Int64 });
-        self.variable_arguments.push((value, reg));
-        value
-    }
-
-    pub(super) fn select_va_start(&mut self, inst: &ir::Inst) {
-        let list = self.address(inst.args[0], 0);
-        if self.function.signature.convention == CallingConvention::Windows {
-            let area = *self.register_save_area.insert(on_stack(Place::Incoming, 0));
-            let first = area.plus(8 * self.convention.params.len() as i32);
-            let address = self.temporary(Class::Int64, Inst::bare(M::Lea).rm(first));
-            return self.emit(Inst::bare(M::Store).rm(list).src(address));
-        }
-        let saved = *self.register_save_area.get_or_insert_with(|| {
-            self.out.slots.push(SlotData { size: XMM_SAVE_OFFSET + 16 * XMM_ARGUMENTS, align: 16 });
-            Operand::at(Place::Slot, self.out.slots.len() as u32 - 1, 0)
-        });
-        let Convention { int_registers, xmm_registers, param_bytes, .. } = self.convention;
-        for (field, offset) in [(0, 8 * int_registers), (4, XMM_SAVE_OFFSET + 16 * xmm_registers)] {
-            self.emit(Inst::new(M::StoreImm, Size::S32).rm(list.plus(field)).imm(offset as i32));
-        }
-        for (field, area) in [(8, on_stack(Place::Incoming, param_bytes)), (16, saved)] {
-            let address = self.temporary(Class::Int64, Inst::bare(M::Lea).rm(area));
-            self.emit(Inst::bare(M::Store).rm(list.plus(field)).src(address));
-        }
-    }
-
-    pub(super) fn select_return(&mut self, results: &[Value]) {
-        let signature = &self.function.signature;
-        let mut uses = Pins::new();
-        // Backwards, so that the first `f80` ends up on top.
-        for (index, (&result, abi)) in results.iter().zip(&signature.results).enumerate().rev() {
-            let location = self.convention.results[index];
-            self.pass(result, abi, location, Place::Incoming, &mut uses);
-        }
-        if let Some(index) = signature.params.iter().position(|param| param.passing == Passing::StructReturn)
-            && uses.iter().all(|&(_, reg)| reg != Reg::RAX)
-        {
-            uses.push((self.reg(self.function.params()[index]), Reg::RAX));
-        }
-        self.emit_constrained(Inst::bare(M::Return), &uses, &[], RegSet::EMPTY);
-    }
-
     pub(super) fn select_call(&mut self, call: Value) -> Result<(), Unsupported> {
         let inst = &self.dfg[call];
         let signature = self.dfg.signature(inst);
         let convention = Convention::of(signature);
         if signature.variadic && convention.callee_bytes > convention.param_bytes {
-            return Err(unsupported(inst.loc, "a variadic call with this many results"));
+            return Err(Unsupported::new("a variadic call with this many results", inst.loc));
         }
         self.out.outgoing_bytes = self.out.outgoing_bytes.max(convention.stack_bytes);
 
@@ -150,7 +58,7 @@ impl Selector<'_> {
     }
 
     /// Takes the results of a call from among those that are wanted.
-    pub(super) fn claim_results(&mut self, call: Value) -> Results {
+    fn claim_results(&mut self, call: Value) -> Results {
         let count = self.dfg.signature(&self.dfg[call]).results.len();
         let mut results = Results { regs: smallvec::smallvec![Reg::NONE; count], copies: SmallVec::new() };
         if let [only] = &mut results.regs[..] {
@@ -168,7 +76,7 @@ impl Selector<'_> {
     }
 
     /// Emits the instruction at which the results of a call arrive, and what must follow it.
-    pub(super) fn receive_results(
+    fn receive_results(
         &mut self,
         call: Value,
         convention: &Convention,
@@ -200,6 +108,7 @@ impl Selector<'_> {
         self.out.code.insts.extend(results.copies);
     }
 
+    /// The register in which the stack pointer waits during a call that aligns it further.
     fn old_stack(&mut self, call: Value) -> Reg {
         *self.old_stacks.entry(call).or_insert_with(|| self.out.new_virtual(Class::Int64))
     }
@@ -212,7 +121,7 @@ impl Selector<'_> {
             return Ok(());
         } else if align >= PAGE {
             // Such a step could pass a guard page.
-            return Err(unsupported(call.loc, "a by-value argument that is aligned to a page or more"));
+            return Err(Unsupported::new("a by-value argument that is aligned to a page or more", call.loc));
         }
         // The frame may end almost a page below the last place that was touched.
         self.emit(Inst::new(M::CmpImm, Size::S8).rm(on_stack(Place::Outgoing, 0)));
@@ -222,52 +131,6 @@ impl Selector<'_> {
         let aligned = self.temporary(Class::Int64, Inst::bare(M::Alu(Alu::And)).src(old).rm(mask));
         self.emit(Inst::bare(M::RestoreStack).src(aligned));
         Ok(())
-    }
-
-    /// The position of the call that ends a block, if it can be a jump in place of returning `results`.
-    pub(super) fn tail_call(&self, insts: &[Value], results: &[Value]) -> Result<Option<usize>, Unsupported> {
-        let Some(position) = insts.iter().rposition(|&inst| self.dfg[inst].op != Op::Result) else { return Ok(None) };
-        let (call, inst) = (insts[position], &self.dfg[insts[position]]);
-        let is_required = inst.flags.contains(Flags::MUST_TAIL);
-        let keeps_frame = self.symbols[self.function.symbol].attributes().contains(Attributes::NO_TAIL_CALLS);
-        if inst.op != Op::Call || !(is_required || (self.settings.optimize && !keeps_frame)) {
-            return Ok(None);
-        }
-        let (own, signature) = (&self.function.signature, self.dfg.signature(inst));
-        let convention = Convention::of(signature);
-        let in_memory = |param: &AbiParam| matches!(param.passing, Passing::ByValue { .. });
-        if is_required {
-            let results_move = convention.results != self.convention.results;
-            if convention.param_bytes > self.convention.param_bytes || results_move {
-                return Err(unsupported(inst.loc, "a guaranteed tail call that needs more stack than its caller"));
-            } else if own.convention != signature.convention || self.out.also_preserved.contains(Reg::R10) {
-                // The epilogue would restore the registers that hold the arguments.
-                return Err(unsupported(inst.loc, "a guaranteed tail call in this calling convention"));
-            }
-            return Ok(Some(position));
-        }
-
-        let is_result = |(index, &value): (usize, &Value)| {
-            let picked = &self.dfg[value];
-            value == call || (picked.op == Op::Result && picked.args[0] == call && picked.result_index() == index)
-        };
-        let returns_the_same = if results.is_empty() {
-            !convention.results.contains(&Location::X87)
-        } else {
-            own.results.iter().map(|it| it.bare()).eq(signature.results.iter().map(|it| it.bare()))
-                && results.iter().enumerate().all(is_result)
-        };
-        let needs_frame = self.facts.frame_escapes
-            || convention.stack_bytes > 0
-            || own.convention != CallingConvention::SystemV
-            || own.params.iter().any(|param| in_memory(param) || param.passing == Passing::StructReturn);
-        Ok((returns_the_same && !needs_frame).then_some(position))
-    }
-
-    pub(super) fn select_tail_call(&mut self, call: Value) {
-        let inst = &self.dfg[call];
-        let (callee, uses) = self.pass_arguments(inst, &Convention::of(self.dfg.signature(inst)), Place::Incoming);
-        self.emit_constrained(Inst::bare(M::TailCall).rm(callee), &uses, &[], RegSet::EMPTY);
     }
 
     /// Stores the arguments that go on the stack. Gives the callee, and what must be in registers.
@@ -311,26 +174,11 @@ impl Selector<'_> {
         (operand, uses)
     }
 
-    /// Copies a struct that a tail call passes into the frame, unless it is in its place already. Gives that place, the
-    /// copy and the size.
-    fn stage_struct(&mut self, value: Value, abi: &AbiParam, location: Location) -> Option<(Operand, Operand, u32)> {
-        let (Passing::ByValue { size, .. }, Location::Stack(offset)) = (abi.passing, location) else { return None };
-        let own = self.function.params().iter().position(|&param| param == value);
-        let is_in_place = |index: usize| {
-            self.convention.params[index] == location && self.function.signature.params[index].passing == abi.passing
-        };
-        if own.is_some_and(is_in_place) {
-            return None;
-        }
-        self.out.slots.push(SlotData { size, align: 8 });
-        let (copy, from) = (Operand::at(Place::Slot, self.out.slots.len() as u32 - 1, 0), self.address(value, 0));
-        self.copy_struct(copy, from, size);
-        Some((on_stack(Place::Incoming, offset), copy, size))
-    }
-
+    /// Stores a value in the stack `area` or adds it to `uses`, as its location demands.
     fn pass(&mut self, value: Value, abi: &AbiParam, location: Location, area: Place, uses: &mut Pins) {
         let extended = match abi.passing {
-            Passing::ZeroExtend | Passing::SignExtend => Some(self.extended(value, abi.passing == Passing::SignExtend)),
+            Passing::ZeroExtend => Some(self.extended(value, Sign::Unsigned)),
+            Passing::SignExtend => Some(self.extended(value, Sign::Signed)),
             Passing::ZeroExtend64 => Some(self.clean(value)),
             _ => None,
         };
@@ -369,11 +217,8 @@ impl Selector<'_> {
 
     /// The memory through which the upper half of a `ymm` register is filled and saved.
     fn upper_half(&mut self, number: u8) -> Operand {
-        let slot = *self.upper_halves_slot.get_or_insert_with(|| {
-            self.out.slots.push(SlotData { size: 16 * XMM_ARGUMENTS, align: 16 });
-            self.out.slots.len() as u32 - 1
-        });
-        Operand::at(Place::Slot, slot, 16 * i32::from(number))
+        const ALL_HALVES: SlotData = SlotData { size: 16 * XMM_ARGUMENTS, align: 16 };
+        self.upper_halves_slot.get_or_insert_with(|| self.out.new_slot(ALL_HALVES)).plus(16 * i32::from(number))
     }
 
     fn copy_struct(&mut self, to: Operand, from: Operand, size: u32) {
@@ -396,10 +241,6 @@ impl Selector<'_> {
     }
 }
 
-fn unsupported(loc: SourceLoc, what: &'static str) -> Unsupported {
-    Unsupported::new(what, loc)
-}
-
-pub(super) fn on_stack(area: Place, offset: u32) -> Operand {
+fn on_stack(area: Place, offset: u32) -> Operand {
     Operand::at(area, 0, offset as i32)
 }

@@ -1,12 +1,15 @@
 //! Where the calling conventions put arguments and results.
 //!
-//! In that of System V, C never returns more than two integers and two floats. Further results go in the other caller-saved registers, and
-//! then on the stack, above the arguments. Live values lie above both.
+//! In that of System V, C never returns more than two integers and two floats. Further results go in the other
+//! caller-saved registers, and then on the stack, above the arguments. Live values lie above both.
 
-use super::prepare::STACK_ALIGN;
+use crate::Settings;
 use crate::mir::{Reg, RegSet};
 use rivus_ir_cfg::{AbiParam, CallingConvention, Passing, Signature, Type};
 use smallvec::SmallVec;
+
+/// The alignment of the stack at a call.
+pub const STACK_ALIGN: u32 = 16;
 
 pub const INT_ARGUMENTS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
 pub const XMM_ARGUMENTS: u32 = 8;
@@ -172,7 +175,7 @@ impl Convention {
 
     /// Saturates, so that an absurd total is refused with the rest of the frame.
     fn push(&mut self, size: u32, align: u32) -> Location {
-        const LIMIT: u64 = 1 << 30;
+        const LIMIT: u64 = Settings::MAX_FRAME as u64;
         let offset = u64::from(self.stack_bytes).next_multiple_of(align.into()).min(LIMIT);
         self.stack_bytes = (offset + u64::from(size)).next_multiple_of(8).min(LIMIT) as u32;
         Location::Stack(offset as u32)

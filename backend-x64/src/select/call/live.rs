@@ -1,11 +1,11 @@
 //! The live values of a call, which lie on the stack above all that the callee knows of.
 
 use super::abi::{Convention, Location};
-use super::call::on_stack;
-use super::{Selector, class_of};
+use super::on_stack;
 use crate::mir::{Inst, Place, Reg};
 use crate::output::{LivePlace, LiveValue};
-use rivus_ir_cfg::{self as ir};
+use crate::select::{Selector, class_of};
+use rivus_ir_cfg as ir;
 
 impl Selector<'_> {
     /// Stores the live values of the call that is emitted next, and notes where they are. `results` are the registers
