@@ -135,16 +135,11 @@ fn version() -> String {
 
 fn frame_rules(function: &CompiledFunction) -> Vec<FrameRule> {
     let mut rule = FrameRule { start: 0, register: FrameRule::RSP, distance: 8 };
-    let (mut rules, mut remembered) = (vec![rule], Vec::new());
+    let mut rules = vec![rule];
     for &(start, step) in &function.unwind {
         rule = match step {
             UnwindStep::FrameAddress { register, offset } => FrameRule { start, register, distance: offset },
             UnwindStep::FrameOffset(distance) => FrameRule { start, distance, ..rule },
-            UnwindStep::RestoreState => FrameRule { start, ..remembered.pop().unwrap_or(rule) },
-            UnwindStep::RememberState => {
-                remembered.push(rule);
-                continue;
-            }
             UnwindStep::Saved { .. } | UnwindStep::Restored(_) => continue,
         };
         rules.push(rule);

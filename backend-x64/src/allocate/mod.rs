@@ -6,20 +6,20 @@
 //!    finds the cheapest places to leave and re-enter it, by block frequency.
 //! 4. [`assign`] walks the blocks in order, tracking what each register holds. It follows the plan where it can,
 //!    finds registers for the short-lived values, meets the demands of instructions, and reloads on demand.
-//! 5. [`edges`] reconciles the two ends of each edge with parallel [`moves`].
-//! 6. [`spills`] decides whether each spilled value is stored once, or wherever it loses its register.
+//!    Parallel [`moves`] then reconcile the two ends of each edge.
+//! 5. [`spills`] decides whether each spilled value is stored once, or wherever it loses its register.
+//! 6. [`slots`] lets the webs that are never in memory at the same time share a spill slot.
 //!
 //! The plan is only advice: the walk is correct with any plan, or none. Its one invariant is that a live value that
 //! is in no register is a constant, or is in the spill slot of its web. [`check`] verifies the result independently.
 
 mod assign;
 mod check;
-mod edges;
 mod liveness;
 mod moves;
 mod plan;
 mod region;
-mod registers;
+mod slots;
 mod spills;
 #[cfg(test)]
 mod tests;
@@ -78,8 +78,7 @@ pub fn allocate(mut function: MachineFunction, settings: &Settings) -> Allocated
         false => plan::Plan::default(),
     };
     let mut assigner = assign::Assigner::new(&function, &predecessors, &liveness, &webs, &plan, available);
-    function.code.blocks.keys().for_each(|block| assigner.assign_block(block));
-    assigner.resolve_edges();
+    assigner.run();
     let (code, origins, spill_slots) = spills::finish(assigner);
     function.spill_slots = spill_slots;
     let input = std::mem::replace(&mut function.code, code);

@@ -33,6 +33,7 @@ const MAX_TURNS: u32 = 3;
 /// Caller-saved registers come first, and of those the ones that local values and instructions want least.
 const PREFERENCE: [u8; 15] = [6, 7, 2, 8, 9, 1, 10, 11, 0, 3, 5, 14, 15, 12, 13];
 
+/// The registers between one instruction and the next.
 #[derive(Clone, Copy, Default)]
 struct Gap {
     taken: RegSet,
@@ -42,6 +43,7 @@ struct Gap {
     room: [i8; 2],
 }
 
+/// The gaps of one block, taken together.
 #[derive(Clone, Copy, Default)]
 struct Summary {
     /// The registers that are taken or clobbered anywhere in the block.
@@ -172,6 +174,7 @@ pub fn plan(
 }
 
 impl Planner<'_> {
+    /// Starts each gap with what its instruction overwrites, and with the room that the local values leave.
     fn reserve_for_locals(&mut self) {
         let function = self.function;
         let mut changes = vec![[0i32; 2]; function.code.insts.len() + 1];

@@ -21,6 +21,7 @@ pub struct Conflict {
     pub last: u32,
 }
 
+/// A member of a union-find forest, whose groups are each on one side of the cut.
 #[derive(Clone, Copy)]
 struct Node {
     parent: u32,
@@ -30,6 +31,7 @@ struct Node {
     is_idle: bool,
 }
 
+/// One span of the web.
 #[derive(Clone, Copy)]
 struct Piece {
     /// The node of its start. With a conflict, the next node is that of its end.
@@ -38,6 +40,8 @@ struct Piece {
     is_param: bool,
 }
 
+/// Serves one web after the other: [`start`](Region::start), [`add`](Region::add) each span, [`solve`](Region::solve),
+/// and ask for the [`claims`](Region::claims).
 pub struct Region<'a> {
     function: &'a MachineFunction,
     predecessors: &'a Predecessors,
@@ -197,9 +201,10 @@ impl<'a> Region<'a> {
             return (is_in.then_some(span.from..span.to), is_in.then_some(span.to..span.to));
         };
         let (first, last) = uses.map_or((u32::MAX, 0), |uses| (uses.first, uses.last));
-        let head = span.from..if first <= conflict.first { last.min(conflict.first) } else { 0 }.max(span.from + 1);
-        let tail =
-            if last > conflict.last { (first - 1).max(conflict.last + 1) } else { u32::MAX }.min(span.to - 1)..span.to;
+        // Each part reaches as far as the uses on its side of the conflict, and has at least one gap.
+        let head_end = if first <= conflict.first { last.min(conflict.first) } else { span.from };
+        let tail_start = if last > conflict.last { (first - 1).max(conflict.last + 1) } else { span.to };
+        let (head, tail) = (span.from..head_end.max(span.from + 1), tail_start.min(span.to - 1)..span.to);
         (
             (conflict.first > span.from && self.is_in_register(node)).then_some(head),
             (conflict.last + 1 < span.to && self.is_in_register(node + 1)).then_some(tail),

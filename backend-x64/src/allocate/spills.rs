@@ -1,4 +1,4 @@
-//! Decides where spilled values are stored, gives their webs slots, and puts the code together.
+//! Decides where spilled values are stored, and puts the code together.
 //!
 //! The walk wrote a store wherever a value lost its register. It can be cheaper to store the value once, when it is
 //! defined. And it can be cheaper still to keep a whole web's slot up to date, since then its parameters need no
@@ -8,13 +8,11 @@
 //! so the call keeps copies in slots of its own, and each return puts them back.
 
 use super::Origin;
-use super::assign::Assigner;
-use super::moves::{SPARE_SLOT, between_slots};
-use super::registers::Snapshot;
+use super::assign::{Assigner, Snapshot};
+use super::moves::between_slots;
+use super::slots::number_slots;
 use crate::mir::{Block, BlockData, Class, Code, Constraint, Edge, Inst, Op, Operand, Place, Reg, Run};
 use cranelift_entity::EntityRef;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 /// One store is less code than several, so it wins even if it runs this much more often.
 const SINGLE_STORE_BONUS: f32 = 1.5;
@@ -30,6 +28,7 @@ struct Costs {
     policy: Policy,
 }
 
+/// Where a value is stored.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Policy {
     #[default]
@@ -40,10 +39,8 @@ enum Policy {
 }
 
 /// Gives the code, the origin of each instruction, and the size of each spill slot.
-pub fn finish(mut assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
+pub fn finish(assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
     let input = &assigner.function.code;
-    // The code is about to be there three times, which is the peak of the backend's memory.
-    (assigner.vars, assigner.live_in, assigner.arrived) = Default::default();
     // There is room for the stores of definitions, the blocks of edges and the copies that layout makes.
     let size = assigner.out.insts.len() * 5 / 4 + 8;
     let mut code = Code { insts: Vec::with_capacity(size), ..Code::default() };
@@ -68,7 +65,7 @@ pub fn finish(mut assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
             writer.split_edge(index, edge);
         }
     }
-    let slots = writer.number_slots();
+    let slots = number_slots(&assigner, &mut writer.code, &writer.touched, writer.slot_names);
     (writer.code, writer.origins, slots)
 }
 
@@ -174,6 +171,7 @@ impl Writer<'_> {
         self.costs.get(value.index()).map_or(Policy::AtEvictions, |costs| costs.policy)
     }
 
+    /// Takes over some output of the walk, with the stores that the policies ask for.
     fn copy(&mut self, run: Run, block: Block) {
         let (function, out) = (self.assigner.function, &self.assigner.out);
         for (&inst, &origin) in out.insts[run.range()].iter().zip(&out.origins[run.range()]) {
@@ -245,67 +243,5 @@ impl Writer<'_> {
         }
         self.code.insts.push(inst);
         self.origins.push(origin);
-    }
-
-    /// Lets webs share a slot if one is wholly before the other.
-    fn number_slots(&mut self) -> Vec<u32> {
-        let (function, webs, liveness) = (self.assigner.function, self.assigner.webs, self.assigner.liveness);
-        if self.touched.is_empty() {
-            return Vec::new();
-        }
-        // For each web that has a slot: its first and last block, its size, and then its number.
-        let mut extents = vec![(u32::MAX, 0, 0); self.slot_names];
-        let mut include = |web: usize, block: Block, bytes: u32| {
-            let (first, last, size) = &mut extents[web];
-            (*first, *last, *size) = (block.as_u32().min(*first), block.as_u32().max(*last), bytes.max(*size));
-        };
-        let mut spilled = Vec::new();
-        let mut is_spilled = vec![false; self.slot_names];
-        for &(at, block) in &self.touched {
-            let inst = &self.code.insts[at as usize];
-            let web = inst.rm.entity as usize;
-            include(web, block, inst.size.bytes().max(8));
-            if !std::mem::replace(&mut is_spilled[web], true) {
-                spilled.push(web);
-            }
-        }
-        for value in
-            (Reg::REAL..function.virtuals.len()).filter(|&value| is_spilled[webs.leader(Reg::new(value)).index()])
-        {
-            let web = webs.leader(Reg::new(value)).index();
-            liveness.spans[liveness.lives[value].spans.range()].iter().for_each(|span| include(web, span.block, 8));
-            if liveness.lives[value].is_untraced {
-                [Block::ENTRY, self.code.blocks.next_key()].into_iter().for_each(|block| include(web, block, 8));
-            }
-        }
-        extents[function.virtuals.len()..].iter_mut().for_each(|copy| (copy.0, copy.1) = (0, u32::MAX));
-        if is_spilled[SPARE_SLOT as usize] {
-            extents[SPARE_SLOT as usize] = (0, u32::MAX, 16);
-        }
-
-        spilled.sort_unstable_by_key(|&web| (extents[web].0, web));
-        let mut sizes = Vec::new();
-        let mut busy_until: [BinaryHeap<Reverse<(u32, u32)>>; 2] = Default::default();
-        for web in spilled {
-            let (first, last, size) = extents[web];
-            let busy = &mut busy_until[usize::from(size > 8)];
-            let number = match busy.peek() {
-                Some(&Reverse((until, number))) if until < first => {
-                    busy.pop();
-                    number
-                }
-                _ => {
-                    sizes.push(size);
-                    sizes.len() as u32 - 1
-                }
-            };
-            busy.push(Reverse((last, number)));
-            extents[web].2 = number;
-        }
-        for &(at, _) in &self.touched {
-            let entity = &mut self.code.insts[at as usize].rm.entity;
-            *entity = extents[*entity as usize].2;
-        }
-        sizes
     }
 }

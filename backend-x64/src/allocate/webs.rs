@@ -5,7 +5,7 @@
 //! stretch of blocks at a time, and the wishes between stretches last. That keeps the members of a web close together,
 //! and so in the cache, here and in the plan.
 
-use super::liveness::Liveness;
+use super::liveness::{Life, Liveness};
 use crate::mir::{Block, Inst, MachineFunction, Reg};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::HUGE_FUNCTION;
@@ -26,6 +26,7 @@ pub struct Webs {
     leaders: Vec<Reg>,
 }
 
+/// Two values that would like to share a register.
 struct Affinity {
     values: [Reg; 2],
     /// Lower ones are granted first.
@@ -46,21 +47,7 @@ impl Webs {
         if !coalesce {
             return webs;
         }
-        let mut affinities = tie_affinities(function, liveness);
-        for edge in function.code.edges.iter().filter(|edge| !edge.args.is_empty()) {
-            let params = function.list(function.code.blocks[edge.to].params);
-            for (&arg, &param) in function.list(edge.args).iter().zip(params) {
-                if arg.is_some() && !function.is_constant(arg) && !liveness.lives[param.index()].spans.is_empty() {
-                    affinities.push(Affinity::new([arg, param], [edge.from, edge.to], edge.frequency));
-                }
-            }
-        }
-        if !liveness.untraced.is_empty() {
-            affinities
-                .retain(|affinity| affinity.values.iter().all(|value| !liveness.lives[value.index()].is_untraced));
-        }
-        affinities.sort_by_key(|affinity| affinity.rank);
-
+        let affinities = affinities(function, liveness);
         // A web's intervals are gathered when it is first asked about.
         let mut intervals: Vec<Intervals> = Vec::with_capacity(function.virtuals.len().min(2 * affinities.len()));
         let mut overlapping = FxHashSet::default();
@@ -84,8 +71,8 @@ impl Webs {
                 ((second, leaders[1]), (first, leaders[0]))
             };
             // Webs only grow, so two that have been compared and are still apart overlap.
-            let mut is_news = || small.len() < MANY_INTERVALS || overlapping.insert((a.min(b), a.max(b)));
-            if large.len() < MOST_INTERVALS && is_news() && !overlap(small, large) {
+            let mut is_untried = || small.len() < MANY_INTERVALS || overlapping.insert((a.min(b), a.max(b)));
+            if large.len() < MOST_INTERVALS && is_untried() && !overlap(small, large) {
                 merge(large, &std::mem::take(small));
                 webs.leaders[absorbed.index()] = leader;
             }
@@ -120,6 +107,24 @@ pub fn tied_operands(inst: &Inst) -> [Reg; 2] {
     }
 }
 
+/// All the wishes, in the order in which they are to be granted.
+fn affinities(function: &MachineFunction, liveness: &mut Liveness) -> Vec<Affinity> {
+    let mut affinities = tie_affinities(function, liveness);
+    for edge in function.code.edges.iter().filter(|edge| !edge.args.is_empty()) {
+        let params = function.list(function.code.blocks[edge.to].params);
+        for (&arg, &param) in function.list(edge.args).iter().zip(params) {
+            if arg.is_some() && !function.is_constant(arg) && !liveness.lives[param.index()].spans.is_empty() {
+                affinities.push(Affinity::new([arg, param], [edge.from, edge.to], edge.frequency));
+            }
+        }
+    }
+    if !liveness.untraced.is_empty() {
+        affinities.retain(|affinity| affinity.values.iter().all(|value| !liveness.lives[value.index()].is_untraced));
+    }
+    affinities.sort_by_key(|affinity| affinity.rank);
+    affinities
+}
+
 /// Follows two-address instructions in both directions from each span, and gives spans to the local values on the way.
 fn tie_affinities(function: &MachineFunction, liveness: &mut Liveness) -> Vec<Affinity> {
     let mut affinities = Vec::new();
@@ -130,7 +135,7 @@ fn tie_affinities(function: &MachineFunction, liveness: &mut Liveness) -> Vec<Af
             continue;
         }
         for operand in tied_operands(&function.code.insts[span.from as usize]) {
-            let is_dying_local = |life: &super::liveness::Life| life.spans.is_empty() && life.end == span.from;
+            let is_dying_local = |life: &Life| life.spans.is_empty() && life.end == span.from;
             if operand.is_some() && is_dying_local(&liveness.lives[operand.index()]) && !function.is_constant(operand) {
                 liveness.promote(operand);
             }

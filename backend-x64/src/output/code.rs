@@ -8,7 +8,8 @@ use rivus_ir_cfg::{Label, Locations, Routine, SourceLoc, Symbol};
 pub struct CompiledFunction {
     /// The symbol that it defines, whose address is the first byte.
     pub symbol: Symbol,
-    /// Instructions, then jump tables, constants and the table of exceptions. References from one part to another are already resolved.
+    /// Instructions, then jump tables, constants and the table of exceptions. References from one part to another are
+    /// already resolved.
     pub bytes: Vec<u8>,
     /// Where the instructions end. Every byte before this belongs to one.
     pub code_size: u32,
@@ -88,8 +89,8 @@ pub struct Relocation {
     pub kind: RelocationKind,
     /// What it refers to.
     pub target: Target,
-    /// As in ELF: the offset into the target, less, for every kind but [`RelocationKind::TlsLocalExec`], the distance
-    /// from the start of the field to the end of the instruction. So it is -4 for a call.
+    /// As in ELF: the offset into the target, less the distance from the start of the field to the end of the
+    /// instruction. So it is -4 for a call.
     pub addend: i64,
 }
 
@@ -114,9 +115,8 @@ pub enum RelocationKind {
     Got,
     /// Not in an instruction: the distance from the field to the target's entry in that table.
     GotDistance,
-    /// The target's offset from the thread pointer. Only for executables.
-    TlsLocalExec,
-    /// `mov r64, [rip + field]` or `add r64, [rip + field]`, which loads that offset. Not for the JIT.
+    /// `mov r64, [rip + field]` or `add r64, [rip + field]`, which loads the target's offset from the thread pointer.
+    /// Not for the JIT.
     TlsInitialExec,
     /// The first field of `66 48 8d 3d <field> 66 66 48 e8 <call>`, which leaves the target's address in `rax`.
     /// The second is a [`RelocationKind::Call`] of [`Routine::TlsGetAddr`]. It suits every output, the JIT included.
@@ -145,8 +145,4 @@ pub enum UnwindStep {
     },
     /// This register has the caller's value again.
     Restored(u8),
-    /// Pushes all the rules onto a stack, as before an epilogue that more code follows.
-    RememberState,
-    /// Pops them.
-    RestoreState,
 }

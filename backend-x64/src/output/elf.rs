@@ -1,8 +1,8 @@
 //! Relocatable ELF objects.
 
 use super::dwarf::{Distances, Dwarf, Field, FieldValue};
-use super::image::{self, Commons, Image, Place, Reference, Referent};
-use super::section::{Section, SectionKind};
+use super::image::section::{Section, SectionKind};
+use super::image::{self, Consumer, Image, Place, Reference, Referent};
 use super::{CompiledFunction, Error, RelocationKind, Target, protection, unwind};
 use indexmap::IndexMap;
 use object::write::{self, Object, SectionId, SymbolId, SymbolSection};
@@ -21,7 +21,7 @@ pub fn write_object(symbols: &Symbols, functions: &[CompiledFunction]) -> Result
     if super::needs_assembler(symbols, functions) {
         return Err(Error::NeedsAssembler);
     }
-    let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
+    let image = Image::new(symbols, functions, Consumer::Linker)?;
     check_file_size(&image)?;
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     // Both features have their meaning only in this ABI.
@@ -201,7 +201,6 @@ impl Writer<'_, '_> {
             Some(RelocationKind::Call) => elf::R_X86_64_PLT32,
             Some(RelocationKind::Got) => elf::R_X86_64_REX_GOTPCRELX,
             Some(RelocationKind::GotDistance) => elf::R_X86_64_GOTPCREL,
-            Some(RelocationKind::TlsLocalExec) => elf::R_X86_64_TPOFF32,
             Some(RelocationKind::TlsInitialExec) => elf::R_X86_64_GOTTPOFF,
             Some(RelocationKind::TlsGeneralDynamic) => elf::R_X86_64_TLSGD,
         };

@@ -9,27 +9,24 @@ mod code;
 mod dwarf;
 mod elf;
 mod exceptions;
-mod groups;
 mod image;
 mod inline_copies;
 mod jit;
 mod live_values;
 mod protection;
-mod section;
-mod stubs;
+mod relocating;
 mod unwind;
 
-pub use adopt::adopt_object;
+pub use adopt::{adopt_object, adopt_stubs};
 pub use assembly::{needs_assembler, write_carried_assembly, write_for_assembler, write_stubs_apart};
 pub use assembly::{write_assembly, write_listing};
 pub use code::*;
 pub use elf::{MAX_OBJECT_SIZE, write_object};
 pub use exceptions::{CallSite, ExceptionTable};
+pub use image::section::OwnSections;
 pub use inline_copies::keep_inline_definitions;
 pub use jit::{HostSymbols, Jit, LiveFrame, Namespace, live_frames, write_perf_map};
 pub use live_values::{LivePlace, LiveSite, LiveValue, tabulate_live_values};
-pub use section::OwnSections;
-pub use stubs::adopt_stubs;
 
 /// Why compiled code could not be written or loaded.
 #[derive(Debug, thiserror::Error)]

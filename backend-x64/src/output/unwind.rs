@@ -1,13 +1,14 @@
 //! The `.eh_frame` section, from which exceptions, debuggers and profilers walk the stack.
 
+use super::image::section::Content;
 use super::image::{Image, Place, Reference, Referent};
-use super::section::Content;
+use super::relocating::RelocatingWriter;
 use super::{RelocationKind, UnwindStep};
 use gimli::write::{
-    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
-    RelocateWriter, Relocation, RelocationTarget,
+    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable, Relocation,
+    RelocationTarget,
 };
-use gimli::{DwEhPe, Encoding, Format, LittleEndian, Register, X86_64};
+use gimli::{DwEhPe, Encoding, Format, Register, X86_64};
 
 pub(super) const ALIGN: u64 = 8;
 /// A 32-bit distance.
@@ -43,13 +44,20 @@ pub(super) fn unwind_table(image: &Image<'_>) -> (Vec<u8>, Vec<Reference>) {
             table.add_fde(personality.map_or(plain, |index| with_personality[index]), entry);
         }
     }
-    let mut writer = EhFrame(TableWriter { bytes: EndianVec::new(LittleEndian), references: Vec::new() });
+    let mut writer = EhFrame(RelocatingWriter::new());
     table.write_eh_frame(&mut writer).expect("registers are saved at multiples of 8");
-    (writer.0.bytes.into_vec(), writer.0.references)
+    (writer.0.bytes.into_vec(), writer.0.relocations.into_iter().map(reference).collect())
 }
 
 fn address(place: Place) -> Address {
     Address::Symbol { symbol: place.section, addend: place.offset as i64 }
+}
+
+/// The inverse of [`address`], for the field that is to hold it.
+fn reference(Relocation { offset, target, addend, .. }: Relocation) -> Reference {
+    let RelocationTarget::Symbol(section) = target else { unreachable!("the table names only places") };
+    let to = Referent::Place(Place { section, offset: addend as u64 });
+    Reference { offset: offset as u64, kind: Some(RelocationKind::Relative), to, addend: 0 }
 }
 
 /// DWARF's number for a general register.
@@ -69,34 +77,5 @@ fn instruction(step: UnwindStep) -> CallFrameInstruction {
             CallFrameInstruction::Offset(dwarf_register(register), -(depth as i32))
         }
         UnwindStep::Restored(register) => CallFrameInstruction::Restore(dwarf_register(register)),
-        UnwindStep::RememberState => CallFrameInstruction::RememberState,
-        UnwindStep::RestoreState => CallFrameInstruction::RestoreState,
-    }
-}
-
-struct TableWriter {
-    bytes: EndianVec<LittleEndian>,
-    references: Vec<Reference>,
-}
-
-impl RelocateWriter for TableWriter {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: Relocation) {
-        let RelocationTarget::Symbol(section) = relocation.target else { unreachable!("the table names only places") };
-        self.references.push(Reference {
-            offset: relocation.offset as u64,
-            kind: Some(RelocationKind::Relative),
-            to: Referent::Place(Place { section, offset: relocation.addend as u64 }),
-            addend: 0,
-        });
     }
 }

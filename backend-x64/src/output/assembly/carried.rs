@@ -2,7 +2,7 @@
 
 use super::names::quoted;
 use crate::output::image::is_emitted;
-use crate::output::section::section_for_code;
+use crate::output::image::section::section_for_code;
 use crate::output::{CompiledFunction, Error, Target};
 use rivus_ir_cfg::{Symbol, SymbolData, Symbols};
 

@@ -83,8 +83,6 @@ impl Printer<'_, '_> {
                 put!(self, "\t.cfi_offset {}, -{depth}", dwarf_register(register).0)
             }
             UnwindStep::Restored(register) => put!(self, "\t.cfi_restore {}", dwarf_register(register).0),
-            UnwindStep::RememberState => put!(self, "\t.cfi_remember_state"),
-            UnwindStep::RestoreState => put!(self, "\t.cfi_restore_state"),
         }
     }
 
@@ -133,15 +131,14 @@ pub fn write_listing(function: &CompiledFunction, symbols: &Symbols) -> String {
 /// What follows the name of a relocation's target.
 fn suffix_and_offset(relocation: &Relocation, instruction: &Instruction) -> String {
     let to_end = i64::from(instruction.next_ip32() - relocation.offset);
-    let (suffix, bias) = match relocation.kind {
-        RelocationKind::Relative => ("", to_end),
-        RelocationKind::Call => ("@PLT", to_end),
-        RelocationKind::Got | RelocationKind::GotDistance => ("@GOTPCREL", to_end),
-        RelocationKind::TlsLocalExec => ("@TPOFF", 0),
-        RelocationKind::TlsInitialExec => ("@GOTTPOFF", to_end),
-        RelocationKind::TlsGeneralDynamic => ("@TLSGD", to_end),
+    let suffix = match relocation.kind {
+        RelocationKind::Relative => "",
+        RelocationKind::Call => "@PLT",
+        RelocationKind::Got | RelocationKind::GotDistance => "@GOTPCREL",
+        RelocationKind::TlsInitialExec => "@GOTTPOFF",
+        RelocationKind::TlsGeneralDynamic => "@TLSGD",
     };
-    format!("{suffix}{}", plus(relocation.addend + bias))
+    format!("{suffix}{}", plus(relocation.addend + to_end))
 }
 
 /// Every offset in the function that its code or the module's data may refer to.

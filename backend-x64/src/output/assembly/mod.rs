@@ -1,4 +1,5 @@
-//! Text for the GNU assembler, in AT&T syntax. It is made from the finished machine code, so it shows what an object has.
+//! Text for the GNU assembler, in AT&T syntax. It is made from the finished machine code, so it shows what an object
+//! has.
 
 /// Appends a line to a printer's text.
 macro_rules! put {
@@ -20,8 +21,8 @@ pub(super) use carried::used_stubs;
 pub use carried::{needs_assembler, write_carried_assembly, write_stubs_apart};
 
 use super::dwarf::Distances;
-use super::image::{self, Commons, Image};
-use super::section::{Content, Item, Section, SectionKind};
+use super::image::section::{Content, Item, Section, SectionKind};
+use super::image::{self, Consumer, Image};
 use super::{CompiledFunction, Error, Target, elf, protection};
 use function::Disassembler;
 pub use function::write_listing;
@@ -49,7 +50,7 @@ enum Code {
 }
 
 fn write(symbols: &Symbols, functions: &[CompiledFunction], code: Code) -> Result<String, Error> {
-    let image = Image::new(symbols, functions, Commons::LeftToLinker)?;
+    let image = Image::new(symbols, functions, Consumer::Linker)?;
     if matches!(code, Code::Verbatim) {
         elf::check_file_size(&image)?;
     }

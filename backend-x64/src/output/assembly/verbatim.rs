@@ -49,7 +49,6 @@ fn elf_name(kind: RelocationKind) -> &'static str {
         RelocationKind::Call => "PLT32",
         RelocationKind::Got => "REX_GOTPCRELX",
         RelocationKind::GotDistance => "GOTPCREL",
-        RelocationKind::TlsLocalExec => "TPOFF32",
         RelocationKind::TlsInitialExec => "GOTTPOFF",
         RelocationKind::TlsGeneralDynamic => "TLSGD",
     }

@@ -9,10 +9,11 @@ mod unit;
 pub(super) use rows::{Row, rows};
 
 use super::CompiledFunction;
+use super::image::section::Content;
 use super::image::{Image, Place};
-use super::section::Content;
-use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget, Sections};
-use gimli::{LittleEndian, SectionId};
+use super::relocating::RelocatingWriter;
+use gimli::SectionId;
+use gimli::write::{Relocation, RelocationTarget, Sections};
 use rivus_ir_cfg::{File, Symbol};
 use rustc_hash::FxHashMap;
 
@@ -75,7 +76,7 @@ impl Dwarf {
             return Dwarf::default();
         }
         let (mut unit, files) = unit::describe(image.symbols, functions.iter().map(|it| it.0), distances);
-        let mut written = Sections::new(SectionWriter { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
+        let mut written = Sections::new(RelocatingWriter::new());
         unit.write(&mut written).expect("ranges are not empty, and each reference is to an entry of the unit");
 
         let field = |Relocation { offset, target, addend, .. }| {
@@ -131,26 +132,4 @@ fn described_functions<'m>(image: &Image<'m>) -> Vec<(&'m CompiledFunction, Plac
         _ => None,
     });
     functions.filter(|(function, _)| function.has_lines()).collect()
-}
-
-#[derive(Clone)]
-struct SectionWriter {
-    bytes: EndianVec<LittleEndian>,
-    relocations: Vec<Relocation>,
-}
-
-impl RelocateWriter for SectionWriter {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: Relocation) {
-        self.relocations.push(relocation);
-    }
 }

@@ -1,6 +1,6 @@
 //! Makes what an assembler has produced part of a module, so that the JIT can load the two as one.
 
-use super::{CompiledFunction, Error, Relocation, RelocationKind, Target};
+use crate::output::{CompiledFunction, Error, Relocation, RelocationKind, Target};
 use object::read::elf::{ElfFile64, ElfSection64};
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex, SectionKind,
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// Replaces the assembly that a module carries with `object`, which is what an assembler made of
-/// [`write_carried_assembly`](super::write_carried_assembly).
+/// [`write_carried_assembly`](crate::output::write_carried_assembly).
 ///
 /// Each section becomes a function or a data object, and each symbol in one an alias. The result suits only the JIT.
 pub fn adopt_object(object: &[u8], symbols: &mut Symbols, functions: &mut Vec<CompiledFunction>) -> Result<(), Error> {

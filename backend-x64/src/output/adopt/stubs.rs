@@ -1,8 +1,8 @@
 //! Makes assembled stubs into compiled functions, so that the rest of their module need not go through the assembler.
 
-use super::assembly::used_stubs;
-use super::unwind::dwarf_register;
-use super::{CompiledFunction, UnwindStep};
+use crate::output::assembly::used_stubs;
+use crate::output::unwind::dwarf_register;
+use crate::output::{CompiledFunction, UnwindStep};
 use gimli::read::{BaseAddresses, CallFrameInstruction, CieOrFde, EhFrame, EndianSlice, UnwindSection};
 use gimli::{LittleEndian, X86_64};
 use object::read::elf::ElfFile64;
@@ -10,7 +10,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 use rivus_ir_cfg::{Linkage, Symbol, Symbols};
 
 /// Defines the stubs by their code in `object`, which is what an assembler made of
-/// [`write_stubs_apart`](super::write_stubs_apart).
+/// [`write_stubs_apart`](crate::output::write_stubs_apart).
 ///
 /// Returns `false`, and changes nothing, unless all are plain: code that names no symbol, defines none, puts nothing
 /// in other sections and describes its frame as compiled code does.

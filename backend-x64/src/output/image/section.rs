@@ -1,14 +1,14 @@
 //! Sections, and which one each symbol belongs in.
 
-use super::CompiledFunction;
 use crate::emit::INT3;
+use crate::output::CompiledFunction;
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Attributes, Data, Initializer, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
 use std::borrow::Cow;
 
 /// What a section holds, which decides its permissions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum SectionKind {
+pub(in crate::output) enum SectionKind {
     Code,
     Constants,
     /// Constants with addresses in them, which the dynamic linker writes once.
@@ -68,14 +68,14 @@ impl SectionKind {
 }
 
 /// The name and kind of the section for a function.
-pub(super) fn section_for_code(symbol: &SymbolData) -> (&str, SectionKind) {
+pub(in crate::output) fn section_for_code(symbol: &SymbolData) -> (&str, SectionKind) {
     let is_cold = symbol.calls.map_or(symbol.attributes().contains(Attributes::COLD), |calls| calls == 0);
     let usual = if is_cold { ".text.unlikely" } else { ".text" };
     (symbol.section.as_deref().unwrap_or(usual), SectionKind::Code)
 }
 
 /// The name and kind of the section for a data object.
-pub(super) fn section_for_data<'s>(symbol: &'s SymbolData, data: &Data) -> (&'s str, SectionKind) {
+pub(in crate::output) fn section_for_data<'s>(symbol: &'s SymbolData, data: &Data) -> (&'s str, SectionKind) {
     use SectionKind::*;
     let asks_for = |kind: SectionKind| symbol.section.as_ref().is_some_and(|name| kind.is_named_by(name));
     let is_zeros = |kind| {
@@ -125,16 +125,16 @@ impl OwnSections {
 }
 
 /// The priority of constructors and destructors that name none.
-pub(super) const DEFAULT_PRIORITY: u16 = u16::MAX;
+const DEFAULT_PRIORITY: u16 = u16::MAX;
 
 /// The section for a constructor or destructor. The linker sorts these by name.
-pub(super) fn initializer_section(kind: SectionKind, priority: u16) -> Cow<'static, str> {
+pub(in crate::output) fn initializer_section(kind: SectionKind, priority: u16) -> Cow<'static, str> {
     if priority == DEFAULT_PRIORITY { kind.name().into() } else { format!("{}.{priority:05}", kind.name()).into() }
 }
 
 /// A named run of code or data.
 #[derive(Debug)]
-pub(super) struct Section<'m> {
+pub(in crate::output) struct Section<'m> {
     pub name: Cow<'m, str>,
     /// Its COMDAT group. Sections of one name in different groups are distinct.
     pub group: Option<&'m str>,
@@ -145,7 +145,7 @@ pub(super) struct Section<'m> {
 }
 
 #[derive(Debug)]
-pub(super) struct Item<'m> {
+pub(in crate::output) struct Item<'m> {
     pub offset: u64,
     pub size: u64,
     pub align: u64,
@@ -153,7 +153,7 @@ pub(super) struct Item<'m> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Content<'m> {
+pub(in crate::output) enum Content<'m> {
     Function(&'m CompiledFunction),
     Data(Symbol, &'m Data),
     Builtin(Routine, &'m [u8]),

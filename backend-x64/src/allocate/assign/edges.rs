@@ -3,11 +3,11 @@
 //! A block with one way in starts as its predecessor ended. Any other is a *join*, and starts as planned, corrected
 //! by what its forward edges are known to bring.
 
-use super::Origin;
-use super::assign::Assigner;
-use super::liveness::Span;
-use super::moves::Move;
 use super::registers::Registers;
+use super::{Assigner, mark};
+use crate::allocate::Origin;
+use crate::allocate::liveness::Span;
+use crate::allocate::moves::Move;
 use crate::mir::{Block, Edge, Reg, RegSet, Run};
 use cranelift_entity::EntityRef;
 
@@ -19,9 +19,10 @@ struct Arrivals<'a> {
 }
 
 impl<'a> Assigner<'a> {
-    pub fn enter(&mut self, block: Block) {
+    /// Sets up the values and the registers for the start of a block.
+    pub(super) fn enter(&mut self, block: Block) {
         let (function, liveness) = (self.function, self.liveness);
-        let (data, mark) = (&function.code.blocks[block], block.as_u32() + 1);
+        let (data, mark) = (&function.code.blocks[block], mark(block));
         for span in self.spans.get(block.index()).iter().map(|&span| &liveness.spans[span as usize]) {
             let var = &mut self.vars[span.value.index()];
             (var.end, var.home) = (span.to, span.home);
@@ -49,28 +50,12 @@ impl<'a> Assigner<'a> {
     }
 
     fn enter_join(&mut self, block: Block) {
-        let (function, mark) = (self.function, block.as_u32() + 1);
+        let (function, mark) = (self.function, mark(block));
         let (data, all) = (&function.code.blocks[block], self.predecessors.edges(block));
         let walked = all.partition_point(|&edge| function.code.edges[edge as usize].from < block);
         let arrivals = Arrivals { edges: &all[..walked], is_complete: walked == all.len() };
 
-        // The values that every edge has in the same register, and those that some edge has not stored.
-        let exit_of = |edge: u32| self.exits[function.code.edges[edge as usize].from.index()];
-        let mut common = self.snapshots.restore(exit_of(all[0]));
-        for exit in arrivals.edges.iter().map(|&edge| exit_of(edge)) {
-            let mut differing = common.occupied;
-            for (reg, value) in self.snapshots.contents(exit) {
-                if common.holder(reg) == value {
-                    differing.remove(reg);
-                }
-                let arrived = &mut self.arrived[value.index()];
-                arrived.in_register = mark;
-                if !exit.saved.contains(reg) {
-                    arrived.unsaved = mark;
-                }
-            }
-            differing.iter().for_each(|reg| common.clear(reg));
-        }
+        let common = self.survey_arrivals(&arrivals, mark);
         let keep_common = |this: &mut Self| {
             for reg in (common.occupied - this.registers.occupied).iter().filter(|_| arrivals.is_complete) {
                 let value = common.holder(reg);
@@ -91,7 +76,7 @@ impl<'a> Assigner<'a> {
             // What no edge has in a register is reloaded when it is needed.
             let is_at_hand = arrived.in_register == mark || !arrivals.is_complete;
             if span.home.at_start && span.from == data.insts.start && !is_param && var.reg.is_none() && is_at_hand {
-                let reg = self.free_for(span.value, span.home.reg(), data.early);
+                let reg = self.free_for(span.value, span.home.reg());
                 if reg.is_some() {
                     self.occupy(reg, span.value, arrived.unsaved != mark);
                 }
@@ -100,14 +85,36 @@ impl<'a> Assigner<'a> {
         for planned in [true, false] {
             for (index, &param) in params.iter().enumerate() {
                 if self.live_in[param.index()] == mark && self.vars[param.index()].home.at_start == planned {
-                    self.enter_param(param, index, &arrivals, data.early);
+                    self.enter_param(param, index, &arrivals);
                 }
             }
             keep_common(self);
         }
     }
 
-    fn enter_param(&mut self, param: Reg, index: usize, arrivals: &Arrivals, is_early: bool) {
+    /// Notes how each value [arrives](super::Arrived), and gives those that every edge has in the same register.
+    fn survey_arrivals(&mut self, arrivals: &Arrivals, mark: u32) -> Registers {
+        let exit_of = |edge: u32| self.exits[self.function.code.edges[edge as usize].from.index()];
+        let mut common = self.snapshots.restore(exit_of(arrivals.edges[0]));
+        for exit in arrivals.edges.iter().map(|&edge| exit_of(edge)) {
+            let mut differing = common.occupied;
+            for (reg, value) in self.snapshots.contents(exit) {
+                if common.holder(reg) == value {
+                    differing.remove(reg);
+                }
+                let arrived = &mut self.arrived[value.index()];
+                arrived.in_register = mark;
+                if !exit.saved.contains(reg) {
+                    arrived.unsaved = mark;
+                }
+            }
+            differing.iter().for_each(|reg| common.clear(reg));
+        }
+        common
+    }
+
+    /// Gives the parameter with this index a register, unless it is better left in its slot.
+    fn enter_param(&mut self, param: Reg, index: usize, arrivals: &Arrivals) {
         let (function, var) = (self.function, self.vars[param.index()]);
         // Whether each argument is already in the parameter's slot, and whether any or all are in registers.
         let (mut is_saved, mut any_in_register, mut none_in_slot) = (arrivals.is_complete, false, true);
@@ -130,24 +137,23 @@ impl<'a> Assigner<'a> {
             false if arrivals.is_complete && none_in_slot && !is_saved => suggestion,
             false => return,
         };
-        let reg = self.free_for(param, wanted, is_early);
+        let reg = self.free_for(param, wanted);
         if reg.is_some() {
             self.occupy(reg, param, is_saved);
         }
     }
 
     /// A free register for a value, preferably `wanted`.
-    fn free_for(&self, value: Reg, wanted: Reg, is_early: bool) -> Reg {
-        let cheap = if is_early { RegSet::CALLER_SAVED } else { self.opened };
-        let free = (self.available & cheap & self.function.class(value).bank()) - self.registers.occupied;
+    fn free_for(&self, value: Reg, wanted: Reg) -> Reg {
         let hint = RegSet::only(self.vars[value.index()].hint);
-        free.preferring(RegSet::only(wanted)).preferring(hint).first().unwrap_or(Reg::NONE)
+        self.cheap_and_free(value).preferring(RegSet::only(wanted)).preferring(hint).first().unwrap_or(Reg::NONE)
     }
 
-    pub fn resolve_edges(&mut self) {
+    /// Writes the moves of each edge into a join.
+    pub(super) fn resolve_edges(&mut self) {
         for join in 0..self.joins.len() {
             let (block, entry) = (self.joins[join].0, self.snapshots.restore(self.joins[join].1));
-            let (start, mark) = (self.function.code.blocks[block].insts.start, block.as_u32() + 1);
+            let (start, mark) = (self.function.code.blocks[block].insts.start, mark(block));
             for span in self.spans.get(block.index()).iter().map(|&span| &self.liveness.spans[span as usize]) {
                 self.live_in[span.value.index()] = if span.from == start { mark } else { 0 };
             }
@@ -159,6 +165,7 @@ impl<'a> Assigner<'a> {
         }
     }
 
+    /// Gets from the registers at the end of an edge's source to `entry`. Values are stored before any is moved.
     fn resolve(&mut self, edge: &Edge, entry: &Registers, mark: u32) {
         let (function, exit) = (self.function, self.snapshots.restore(self.exits[edge.from.index()]));
         let start = function.code.blocks[edge.to].insts.start;

@@ -1,22 +1,23 @@
-//! Lays a module out in memory and fills in its references.
-//!
-//! The mapping holds code, stubs, the offset table and the unwind table; then constants and the first contents of
-//! thread-locals; then variables. Each of the three starts on a page of its own, so a small function takes one page.
+//! Links a module into memory: finds what it [`needs`], makes a [`layout`], and fills in its references.
+
+mod layout;
+mod needs;
 
 use super::host::{HostSymbol, HostSymbols, STUB_SIZE};
-use super::memory::{Access, Memory, PAGE};
-use super::thread_local::{self, ThreadStorage, Variable};
+use super::memory::{Access, Memory};
+use super::thread_local::{ThreadStorage, Variable};
 use crate::emit::ENDBR64;
 use crate::output::builtin::assemble;
 use crate::output::dwarf::{DebugSection, Distances, Dwarf};
-use crate::output::image::{self, Commons, Image, MAX_SIZE, Place, Reference, Referent};
-use crate::output::section::{Section, SectionKind};
+use crate::output::image::section::{Section, SectionKind};
+use crate::output::image::{Consumer, Image, MAX_SIZE, Place, Reference, Referent};
 use crate::output::{CompiledFunction, Error, LiveSite, RelocationKind, Target, needs_assembler, unwind};
 use dynasmrt::{DynasmApi, dynasm};
-use indexmap::{IndexMap, IndexSet};
-use rivus_ir_cfg::{Data, Linkage, Routine, Symbol, SymbolKind, Symbols, Visibility};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::ffi::CString;
+use indexmap::IndexMap;
+use layout::{Layout, thread_alignment};
+use needs::{Import, Needs, host_variable, is_thread_local};
+use rivus_ir_cfg::{Symbol, Symbols};
+use rustc_hash::FxBuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -74,6 +75,7 @@ pub(super) struct Surroundings<'a> {
     pub find: &'a mut dyn FnMut(&str) -> Option<Binding>,
 }
 
+/// Gives the memory, with its final permissions, and where the parts are in it.
 pub(super) fn link(
     symbols: &Symbols,
     functions: &[CompiledFunction],
@@ -82,7 +84,7 @@ pub(super) fn link(
     if needs_assembler(symbols, functions) {
         return Err(Error::NeedsAssembler);
     }
-    let image = Image::new(symbols, functions, Commons::Allocated)?;
+    let image = Image::new(symbols, functions, Consumer::Jit)?;
     let needs = Needs::of(&image, surroundings)?;
     let (unwind_table, unwind_references) = unwind::unwind_table(&image);
     let layout = Layout::new(&image, &needs, unwind_table.len())?;
@@ -97,17 +99,7 @@ pub(super) fn link(
 
     let resolvers = linker.write_stubs();
     let thread_variables = linker.write_offset_table()?;
-    for (index, section) in image.sections().enumerate().filter(|(_, section)| !section.kind.is_zeroed()) {
-        let start = linker.layout.sections[index];
-        section.write(linker.memory.bytes(start, section.size as usize));
-        let mut outcome = Ok(());
-        image.for_each_reference(section, |reference| {
-            if let Err(error) = linker.fill_in(start, reference) {
-                outcome = Err(error);
-            }
-        });
-        outcome?;
-    }
+    linker.write_sections()?;
     linker.memory.write(linker.layout.unwind_table, &unwind_table);
     unwind_references.into_iter().try_for_each(|reference| linker.fill_in(linker.layout.unwind_table, reference))?;
 
@@ -128,190 +120,6 @@ pub(super) fn link(
         layout.segments.into_iter().filter(|(pages, access)| !pages.is_empty() && *access != Access::Write);
     segments.try_for_each(|(pages, access)| memory.protect(pages, access))?;
     Ok((memory, linked))
-}
-
-/// A target whose address the module's sections do not give.
-#[derive(Clone, Copy)]
-enum Import {
-    Host(HostSymbol),
-    /// `__start_NAME` or `__stop_NAME`, which a linker defines for each section.
-    SectionBound(Place),
-    /// An indirect function, by the place of its resolver.
-    Indirect(Place),
-}
-
-/// What the references of a module need besides its own sections.
-#[derive(Default)]
-struct Needs {
-    /// Each has a stub. Indirect functions come first.
-    imports: IndexMap<Target, Import, FxBuildHasher>,
-    /// Each has an entry in the offset table.
-    indirect: IndexSet<Target, FxBuildHasher>,
-    /// The imports that are thread-locals of other modules.
-    thread_locals: FxHashMap<Target, Variable>,
-}
-
-impl Needs {
-    fn of(image: &Image<'_>, Surroundings { host, replaced, find }: Surroundings<'_>) -> Result<Needs, Error> {
-        let mut needs = Needs::default();
-        let mut outcome = Ok(());
-        let mut unresolved = IndexSet::<_, FxBuildHasher>::default();
-        for (id, _) in image.symbols.iter().filter(|(_, symbol)| image::is_indirect(symbol)) {
-            let target = Target::Symbol(id);
-            needs.imports.extend(image.definition(target).map(|resolver| (target, Import::Indirect(resolver.place))));
-        }
-        replaced.into_iter().try_for_each(|(id, binding)| needs.bind(image, Target::Symbol(id), binding))?;
-        needs.share_variables(image, host)?;
-        for section in image.sections() {
-            image.for_each_reference(section, |reference| {
-                let Referent::Named(target) = reference.to else { return };
-                if matches!(
-                    reference.kind,
-                    Some(RelocationKind::Got | RelocationKind::GotDistance | RelocationKind::TlsGeneralDynamic)
-                ) {
-                    needs.indirect.insert(target);
-                }
-                if image.definition(target).is_some() || needs.imports.contains_key(&target) {
-                    return;
-                }
-                if let Some(binding) = find(image.name(target)) {
-                    needs.bind(image, target, binding).unwrap_or_else(|error| outcome = Err(error));
-                } else if let Some(import) = find_import(image, host, target) {
-                    needs.imports.insert(target, import);
-                } else {
-                    unresolved.insert(image.name(target));
-                }
-            });
-        }
-        if unresolved.is_empty() {
-            outcome.map(|()| needs)
-        } else {
-            Err(Error::Unresolved(unresolved.into_iter().map(String::from).collect()))
-        }
-    }
-
-    /// A link-once variable must exist once, and a library that has a copy is using that already.
-    fn share_variables(&mut self, image: &Image<'_>, host: &HostSymbols) -> Result<(), Error> {
-        for (id, symbol) in image.symbols.iter() {
-            if matches!(symbol.linkage, Linkage::WeakOdr | Linkage::LinkOnceOdr)
-                && matches!(symbol.kind, SymbolKind::Data(Data { read_only: false, .. }))
-                && symbol.visibility == Visibility::Default
-                && !self.imports.contains_key(&Target::Symbol(id))
-                && let Some(HostSymbol::Address(address)) = host.find(symbol.name(), false)
-            {
-                let binding = match symbol.thread_local {
-                    true => Binding::ThreadLocal(host_variable(symbol.name())?),
-                    false => Binding::Address(address),
-                };
-                self.bind(image, Target::Symbol(id), binding)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Imports a symbol from another module.
-    fn bind(&mut self, image: &Image<'_>, target: Target, binding: Binding) -> Result<(), Error> {
-        let address = match (binding, is_thread_local(image, target)) {
-            (Binding::Address(address), false) => address,
-            (Binding::ThreadLocal(variable), true) => {
-                self.thread_locals.insert(target, variable);
-                0
-            }
-            _ => return Err(Error::Mismatch(image.name(target).into())),
-        };
-        self.imports.insert(target, Import::Host(HostSymbol::Address(address)));
-        Ok(())
-    }
-}
-
-fn host_variable(name: &str) -> Result<Variable, Error> {
-    CString::new(name).map(Variable::Host).map_err(|_| Error::BadName(name.into()))
-}
-
-fn is_thread_local(image: &Image<'_>, target: Target) -> bool {
-    matches!(target, Target::Symbol(id) if image.symbols[id].thread_local)
-}
-
-fn find_import(image: &Image<'_>, host: &HostSymbols, target: Target) -> Option<Import> {
-    let name = image.name(target);
-    if name == Routine::TlsGetAddr.name() {
-        return Some(Import::Host(HostSymbol::Address(thread_local::address_of as *const () as usize)));
-    }
-    let section_bound = || {
-        let (wanted, is_end) =
-            name.strip_prefix("__start_").zip(Some(false)).or(name.strip_prefix("__stop_").zip(Some(true)))?;
-        let (section, found) = image.sections().enumerate().find(|(_, section)| section.name == wanted)?;
-        Some(Import::SectionBound(Place { section, offset: if is_end { found.size } else { 0 } }))
-    };
-    let is_routine = Routine::ALL.iter().any(|routine| routine.name() == name);
-    let may_be_null = matches!(target, Target::Symbol(id) if image::is_weak(&image.symbols[id]));
-    section_bound()
-        .or_else(|| host.find(name, is_routine).or(may_be_null.then_some(HostSymbol::Address(0))).map(Import::Host))
-}
-
-/// Offsets into the mapping.
-#[derive(Default)]
-struct Layout {
-    size: usize,
-    align: usize,
-    segments: Vec<(Range<usize>, Access)>,
-    sections: Vec<usize>,
-    stubs: usize,
-    offset_table: usize,
-    unwind_table: usize,
-    thread_template: Range<usize>,
-    /// What resolvers choose, by import.
-    choices: usize,
-}
-
-impl Layout {
-    fn new(image: &Image<'_>, needs: &Needs, unwind_size: usize) -> Result<Layout, Error> {
-        use SectionKind::*;
-        let align = image.sections().map(|section| section.align as usize).fold(PAGE, usize::max);
-        let mut layout = Layout { align, sections: vec![0; image.sections().count()], ..Layout::default() };
-
-        layout.place(image, &[Code]);
-        layout.stubs = layout.reserve(needs.imports.len() * STUB_SIZE, STUB_SIZE);
-        layout.offset_table = layout.reserve(needs.indirect.len() * 8, 8);
-        // A zero length ends the table.
-        layout.unwind_table = layout.reserve(unwind_size + 4, unwind::ALIGN as usize);
-        layout.end_segment(Access::Execute);
-
-        layout.place(image, &[Constants, RelocatedConstants, Constructors, Destructors]);
-        let start = layout.reserve(0, thread_alignment(image));
-        layout.place(image, &[ThreadVariables, ThreadZeros]);
-        layout.thread_template = start..layout.size;
-        layout.end_segment(Access::Read);
-
-        layout.place(image, &[Variables, Zeros]);
-        let indirect_functions = needs.imports.values().take_while(|import| matches!(import, Import::Indirect(_)));
-        layout.choices = layout.reserve(indirect_functions.count() * 8, 8);
-        layout.end_segment(Access::Write);
-        if layout.size as u64 > MAX_SIZE { Err(Error::TooLarge) } else { Ok(layout) }
-    }
-
-    fn place(&mut self, image: &Image<'_>, kinds: &[SectionKind]) {
-        for (index, section) in image.sections().enumerate().filter(|(_, section)| kinds.contains(&section.kind)) {
-            self.sections[index] = self.reserve(section.size as usize, section.align as usize);
-        }
-    }
-
-    fn reserve(&mut self, size: usize, align: usize) -> usize {
-        let start = self.size.next_multiple_of(align);
-        self.size = start + size;
-        start
-    }
-
-    fn end_segment(&mut self, access: Access) {
-        let start = self.segments.last().map_or(0, |(pages, _)| pages.end);
-        let end = self.reserve(0, PAGE);
-        self.segments.push((start..end, access));
-    }
-}
-
-fn thread_alignment(image: &Image<'_>) -> usize {
-    let sections = image.sections().filter(|section| section.kind.is_thread_local());
-    sections.map(|section| section.align as usize).fold(1, usize::max)
 }
 
 struct Linker<'i, 'm> {
@@ -344,11 +152,23 @@ impl Linker<'_, '_> {
         resolvers
     }
 
+    fn write_sections(&mut self) -> Result<(), Error> {
+        let (image, mut outcome) = (self.image, Ok(()));
+        for (index, section) in image.sections().enumerate().filter(|(_, section)| !section.kind.is_zeroed()) {
+            let start = self.layout.sections[index];
+            section.write(self.memory.bytes(start, section.size as usize));
+            image.for_each_reference(section, |reference| {
+                self.fill_in(start, reference).unwrap_or_else(|error| outcome = Err(error));
+            });
+        }
+        outcome
+    }
+
     /// Gives each entry its target's address, or, for a thread-local, that of one of the returned descriptions.
     fn write_offset_table(&mut self) -> Result<Vec<Variable>, Error> {
         // With room for all, none of them moves.
-        let mut variables = Vec::with_capacity(self.needs.indirect.len());
-        for (index, &target) in self.needs.indirect.iter().enumerate() {
+        let mut variables = Vec::with_capacity(self.needs.offset_table.len());
+        for (index, &target) in self.needs.offset_table.iter().enumerate() {
             let mut entry = self.address_of(target);
             if is_thread_local(self.image, target) {
                 variables
@@ -401,10 +221,10 @@ impl Linker<'_, '_> {
                 _ => self.address_of(target),
             },
             (Some(Got | GotDistance | TlsGeneralDynamic), Referent::Named(target)) => {
-                let index = self.needs.indirect.get_index_of(&target).expect("it was counted");
+                let index = self.needs.offset_table.get_index_of(&target).expect("it was counted");
                 self.memory.address() + self.layout.offset_table + index * 8
             }
-            (Some(TlsLocalExec | TlsInitialExec), Referent::Named(target)) => return Err(needs_linker(target)),
+            (Some(TlsInitialExec), Referent::Named(target)) => return Err(needs_linker(target)),
         };
         let address = (address as i64).wrapping_add(reference.addend);
         if reference.kind.is_none() {

@@ -1,61 +1,77 @@
 //! The walk that gives each operand a real register.
+//!
+//! It visits each block once, in reverse postorder, and knows at each point what the [`registers`] hold. For one
+//! instruction it loads the operands that are missing, or reads them from memory; frees the registers of those that
+//! die; and [chooses](choose) one for the result.
 
-use super::liveness::{Home, Liveness};
-use super::moves::{Move, ParallelMoves};
+mod choose;
+mod constrained;
+mod edges;
+mod registers;
+
+pub use registers::Snapshot;
+
+use super::liveness::{Home, Life, Liveness};
+use super::moves::ParallelMoves;
 use super::plan::Plan;
-use super::registers::{Registers, Snapshot, Snapshots};
-use super::webs::{Webs, tied_operands};
+use super::webs::Webs;
 use super::{Origin, Output, Predecessors, group_indices};
-use crate::mir::{Alu, Block, Constraint, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Run};
+use crate::mir::{Alu, Block, Inst, MachineFunction, Op, Operand, Place, Reg, RegSet, Run};
 use cranelift_entity::EntityRef;
+use registers::{Registers, Snapshots};
 use rivus_ir_cfg::analysis::Groups;
-
-/// How many instructions ahead an eviction looks for the next uses.
-const EVICTION_LOOKAHEAD: usize = 64;
 
 /// The state of a value in the current block.
 #[derive(Clone, Copy)]
-pub struct Var {
+struct Var {
     /// Where it is, or [`Reg::NONE`].
-    pub reg: Reg,
+    reg: Reg,
     /// Where it dies, or the end of the block.
-    pub end: u32,
+    end: u32,
     /// The last instruction of the block that reads it.
-    pub last_use: u32,
-    pub hint: Reg,
-    pub home: Home,
+    last_use: u32,
+    /// The register that an instruction will want it in, or [`Reg::NONE`].
+    hint: Reg,
+    home: Home,
 }
 
-/// The last joins, counted from one, to which some edge brings a value in a register, and brings it not yet stored.
+/// The [`mark`]s of the last joins to which some edge brings a value in a register, and brings it not yet stored.
 #[derive(Clone, Copy, Default)]
-pub struct Arrived {
-    pub in_register: u32,
-    pub unsaved: u32,
+struct Arrived {
+    in_register: u32,
+    unsaved: u32,
 }
 
+/// Names a block in a table whose entries start as zero and are never cleared.
+#[inline]
+fn mark(block: Block) -> u32 {
+    block.as_u32() + 1
+}
+
+/// The state of the walk. What is public is its outcome, from which [`spills`](super::spills) makes the code.
 pub struct Assigner<'a> {
     pub function: &'a MachineFunction,
-    pub predecessors: &'a Predecessors,
+    predecessors: &'a Predecessors,
     pub liveness: &'a Liveness,
     pub webs: &'a Webs,
     plan: &'a Plan,
     /// The spans of each block.
     pub spans: Groups<u32>,
-    pub available: RegSet,
+    available: RegSet,
     /// The registers that cost nothing more to use.
-    pub opened: RegSet,
-    pub vars: Vec<Var>,
-    /// For each value, the last block, counted from one, on entry to which it was found live. This and the next are
+    opened: RegSet,
+    vars: Vec<Var>,
+    /// For each value, the [`mark`] of the last block on entry to which it was found live. This and the next are
     /// apart from `vars`, since they are also asked about the values of distant blocks.
-    pub live_in: Vec<u32>,
-    pub arrived: Vec<Arrived>,
-    pub registers: Registers,
+    live_in: Vec<u32>,
+    arrived: Vec<Arrived>,
+    registers: Registers,
     pub snapshots: Snapshots,
     /// The registers at the end of each block so far.
-    pub exits: Vec<Snapshot>,
+    exits: Vec<Snapshot>,
     /// The blocks whose edges need resolving, with the registers at their start.
     pub joins: Vec<(Block, Snapshot)>,
-    pub moves: ParallelMoves,
+    moves: ParallelMoves,
     pub out: Output,
     /// The output of each block so far.
     pub block_code: Vec<Run>,
@@ -76,13 +92,8 @@ impl<'a> Assigner<'a> {
         plan: &'a Plan,
         available: RegSet,
     ) -> Assigner<'a> {
-        let var = |life: &super::liveness::Life| Var {
-            reg: Reg::NONE,
-            end: life.end,
-            last_use: life.end,
-            hint: life.hint,
-            home: Home::NONE,
-        };
+        let var =
+            |life: &Life| Var { reg: Reg::NONE, end: life.end, last_use: life.end, hint: life.hint, home: Home::NONE };
         let mut vars: Vec<Var> = liveness.lives.iter().map(var).collect();
         // What a result wants, so does the operand whose register it will take.
         for inst in function.code.insts.iter().rev().filter(|inst| inst.op.is_two_address()) {
@@ -116,7 +127,15 @@ impl<'a> Assigner<'a> {
         }
     }
 
-    pub fn assign_block(&mut self, block: Block) {
+    /// Walks the blocks, and then writes the moves of the edges.
+    pub fn run(&mut self) {
+        self.function.code.blocks.keys().for_each(|block| self.assign_block(block));
+        self.resolve_edges();
+        // The code is about to be there three times, which is the peak of the backend's memory.
+        (self.vars, self.live_in, self.arrived) = Default::default();
+    }
+
+    fn assign_block(&mut self, block: Block) {
         let (data, insts) = (&self.function.code.blocks[block], self.function.code.insts(block));
         let start = self.out.insts.len();
         (self.block_end, self.is_early) = (data.insts.end, data.early);
@@ -139,6 +158,7 @@ impl<'a> Assigner<'a> {
         self.registers.occupied.iter().for_each(|reg| self.release(reg));
     }
 
+    /// Moves each value that outlives the block to the register that the plan has for it.
     fn go_home(&mut self, at: u32) {
         for reg in self.registers.occupied.iter() {
             let value = self.registers.holder(reg);
@@ -187,22 +207,8 @@ impl<'a> Assigner<'a> {
         (inst.rm.base, inst.rm.index) = (base, index);
         let result = inst.dst;
         if result.is_some() {
-            let (mut avoid, mut tied) = (reserved, RegSet::EMPTY);
-            if inst.op.is_two_address() {
-                tied = RegSet::only(src);
-                if inst.op.commuted().is_some() && inst.rm.is_reg() && !reload_into_result {
-                    tied.insert(base);
-                } else {
-                    // The copy in front of the instruction must not destroy another operand.
-                    avoid |= (RegSet::only(base) | RegSet::only(index)) - tied;
-                }
-                // A `lea` needs no copy.
-                if matches!(inst.op, Op::AluImm(Alu::Add)) || (inst.op == Op::Alu(Alu::Add) && inst.rm.is_reg()) {
-                    let hint = self.vars[result.index()].hint;
-                    tied = RegSet::only(hint).preferring(RegSet::ALL - self.registers.occupied) | tied;
-                }
-            }
-            inst.dst = self.choose(result, at, avoid, locked, tied);
+            let (barred, tied) = self.ties_of_result(&inst, src, reload_into_result);
+            inst.dst = self.choose(result, at, reserved | barred, locked, tied);
             if reload_into_result {
                 src = inst.dst;
                 self.write_reload(values[0], src);
@@ -216,6 +222,27 @@ impl<'a> Assigner<'a> {
         self.out.push(inst, Origin::Input(at));
     }
 
+    /// The registers that the result of an instruction must not take, and those that would save it a copy. `rm` has its
+    /// real registers by now, and so has the first operand in `src`, unless it is to be reloaded into the result.
+    #[inline]
+    fn ties_of_result(&self, inst: &Inst, src: Reg, reload_into_result: bool) -> (RegSet, RegSet) {
+        if !inst.op.is_two_address() {
+            return (RegSet::EMPTY, RegSet::EMPTY);
+        }
+        let (mut barred, mut tied) = (RegSet::EMPTY, RegSet::only(src));
+        if inst.op.commuted().is_some() && inst.rm.is_reg() && !reload_into_result {
+            tied.insert(inst.rm.base);
+        } else {
+            // The copy in front of the instruction must not destroy another operand.
+            barred = (RegSet::only(inst.rm.base) | RegSet::only(inst.rm.index)) - tied;
+        }
+        // A `lea` needs no copy.
+        if matches!(inst.op, Op::AluImm(Alu::Add)) || (inst.op == Op::Alu(Alu::Add) && inst.rm.is_reg()) {
+            tied |= RegSet::only(self.vars[inst.dst.index()].hint);
+        }
+        (barred, tied)
+    }
+
     /// Puts an operand that is in memory second, where it need not be loaded.
     #[inline]
     fn should_commute(&self, at: u32, inst: &Inst) -> bool {
@@ -225,7 +252,7 @@ impl<'a> Assigner<'a> {
             && (inst.dst.is_none() || second.end == at || self.is_worth_keeping(inst.src, at))
     }
 
-    /// Whether a value that is loaded for the instruction at `at` should stay in its register afterwards.
+    /// Whether a value should be in a register after the instruction at `at`.
     #[inline]
     fn is_worth_keeping(&self, value: Reg, at: u32) -> bool {
         let var = &self.vars[value.index()];
@@ -268,160 +295,18 @@ impl<'a> Assigner<'a> {
         }
     }
 
-    /// Frees a register, not among `avoid`, in which `value` can be from gap `at` on. The `operands` of the
-    /// instruction must keep their contents until it runs. `tied` would save a copy.
-    #[inline]
-    fn choose(&mut self, value: Reg, at: u32, avoid: RegSet, operands: RegSet, tied: RegSet) -> Reg {
-        let var = self.vars[value.index()];
-        let allowed = (self.available & self.function.class(value).bank()) - avoid;
-        let cheap = if self.is_early { RegSet::CALLER_SAVED } else { self.opened };
-        let home = var.home.reg();
-        if (allowed & cheap).contains(home) && self.vacate(home, at, avoid | operands) {
-            return home;
-        }
-        let free = (allowed - self.registers.occupied).preferring(cheap);
-        if free.is_empty() {
-            let victim = self.victim(allowed, at);
-            self.evict(victim);
-            return victim;
-        }
-        let (lasting, _) = self.plan.longest_free(free, at, self.needed_until(value, at));
-        let best = lasting.preferring(tied).preferring(RegSet::only(var.hint));
-        best.first().expect("narrowing leaves a register")
-    }
-
-    /// How long the register of a value will be in use, counting the results that will take it over.
-    #[inline]
-    fn needed_until(&self, value: Reg, at: u32) -> u32 {
-        const MAX_HEIRS: usize = 4;
-        let mut var = &self.vars[value.index()];
-        let mut owner = value;
-        for _ in 0..MAX_HEIRS {
-            let Some(killer) = self.function.code.insts.get(var.end as usize).filter(|_| var.end > at) else { break };
-            if !tied_operands(killer).contains(&owner) || self.vars[killer.dst.index()].home.reg().is_some() {
-                break;
-            }
-            (owner, var) = (killer.dst, &self.vars[killer.dst.index()]);
-        }
-        (if var.home.at_end { var.end } else { var.last_use }).max(at + 1)
-    }
-
-    /// Tries to empty the home of another value, without writing to `avoid`.
-    #[inline]
-    fn vacate(&mut self, reg: Reg, at: u32, avoid: RegSet) -> bool {
-        !self.registers.occupied.contains(reg) || self.displace(reg, at, avoid)
-    }
-
-    fn displace(&mut self, reg: Reg, at: u32, avoid: RegSet) -> bool {
-        let value = self.registers.holder(reg);
-        let var = self.vars[value.index()];
-        let is_wanted = var.last_use > at || (var.home.at_end && var.end > at);
-        if is_wanted && var.home.reg() == reg {
-            return false;
-        }
-        let cheap = if self.is_early { RegSet::CALLER_SAVED } else { self.opened };
-        let free = (self.available & cheap & self.function.class(value).bank()) - self.registers.occupied - avoid;
-        if free.contains(var.home.reg()) {
-            self.transfer(reg, var.home.reg());
-        } else if !is_wanted && !self.is_early {
-            self.evict(reg);
-        } else if let Some(refuge) = self.plan.longest_free(free, at, self.needed_until(value, at)).0.first() {
-            self.transfer(reg, refuge);
-        } else {
-            return false;
-        }
-        true
-    }
-
-    /// The candidate whose value is read furthest ahead, or else is cheapest to lose.
-    fn victim(&self, mut candidates: RegSet, at: u32) -> Reg {
-        let ahead = &self.function.code.insts[at as usize + 1..self.block_end as usize];
-        for inst in ahead.iter().take(EVICTION_LOOKAHEAD) {
-            let pinned =
-                self.function.constraint(inst).map_or(&[][..], |constraint| self.function.fixed(constraint.uses));
-            for value in inst.reads().into_iter().chain(pinned.iter().map(|fixed| fixed.value)) {
-                if value.is_some() {
-                    candidates = candidates.preferring(RegSet::ALL - RegSet::only(self.vars[value.index()].reg));
-                }
-            }
-            if candidates.len() == 1 {
-                break;
-            }
-        }
-        let cost = |&reg: &Reg| {
-            let value = self.registers.holder(reg);
-            let var = &self.vars[value.index()];
-            let must_return = var.last_use > at || var.home.at_end;
-            (must_return, !self.registers.saved.contains(reg), !self.function.is_constant(value))
-        };
-        candidates.iter().min_by_key(cost).expect("an instruction needs fewer registers than there are")
-    }
-
-    fn assign_constrained(&mut self, at: u32, inst: &Inst, constraint: &Constraint) {
-        let function = self.function;
-        let uses = function.fixed(constraint.uses);
-        let mut reserved = constraint.clobbers;
-        let mut sources = RegSet::EMPTY;
-        for fixed in uses {
-            reserved.insert(fixed.reg);
-            let from = self.vars[fixed.value.index()].reg;
-            sources.insert(from);
-            self.moves.add(Move { value: fixed.value, from: self.source(fixed.value, from), to: fixed.reg });
-        }
-        let is_operand = |value| inst.reads().contains(&value);
-        for reg in sources.iter() {
-            let value = self.registers.holder(reg);
-            if self.vars[value.index()].end <= at && !is_operand(value) {
-                self.release(reg);
-            }
-        }
-        for reg in (self.registers.occupied & reserved).iter() {
-            let value = self.registers.holder(reg);
-            let is_in_place = uses.iter().any(|fixed| (fixed.value, fixed.reg) == (value, reg));
-            if !is_in_place || constraint.clobbers.contains(reg) || is_operand(value) {
-                self.step_aside(reg, at, reserved, inst.op.is_call());
-            }
-        }
-        self.flush_moves(self.registers.occupied);
-
-        self.assign(at, *inst, reserved);
-        for fixed in function.fixed(constraint.defs) {
-            self.define(fixed.value, fixed.reg, at);
-        }
-    }
-
-    /// Takes the value in a register out of the way of an instruction, as part of the pending moves.
-    fn step_aside(&mut self, reg: Reg, at: u32, reserved: RegSet, is_call: bool) {
-        let value = self.registers.holder(reg);
-        let (var, is_saved) = (self.vars[value.index()], self.registers.saved.contains(reg));
-        let free =
-            (self.opened & self.available & self.function.class(value).bank()) - self.registers.occupied - reserved;
-        let refuge = if free.contains(var.home.reg()) {
-            Some(var.home.reg())
-        } else if (is_saved && is_call) || !(var.last_use >= at || var.home.at_end || self.is_early) {
-            None
-        } else {
-            let (lasting, lasts) = self.plan.longest_free(free, at, self.needed_until(value, at));
-            lasting.first().filter(|_| lasts || !is_call)
-        };
-        let Some(refuge) = refuge else { return self.evict(reg) };
-        self.moves.add(Move { value, from: reg, to: refuge });
-        self.release(reg);
-        self.occupy(refuge, value, is_saved);
-    }
-
     /// Writes the pending moves. Nothing but them may change the `live` registers.
-    pub fn flush_moves(&mut self, live: RegSet) {
+    fn flush_moves(&mut self, live: RegSet) {
         self.moves.write(self.function, (self.available & RegSet::CALLER_SAVED) - live, &mut self.out);
     }
 
     /// Where a move finds a value that is in `reg`, which may be absent.
     #[inline]
-    pub fn source(&self, value: Reg, reg: Reg) -> Reg {
+    fn source(&self, value: Reg, reg: Reg) -> Reg {
         if reg.is_some() { reg } else { self.webs.leader(value) }
     }
 
-    /// Until [`spills`](super::spills) numbers them, a slot goes by the leader of its web.
+    /// Until [`slots`](super::slots) numbers them, a slot goes by the leader of its web.
     #[inline]
     pub fn slot(&self, value: Reg) -> Operand {
         Operand::at(Place::Spill, self.webs.leader(value).index() as u32, 0)
@@ -436,7 +321,7 @@ impl<'a> Assigner<'a> {
     }
 
     #[inline]
-    pub fn occupy(&mut self, reg: Reg, value: Reg, is_saved: bool) {
+    fn occupy(&mut self, reg: Reg, value: Reg, is_saved: bool) {
         self.registers.fill(reg, value, is_saved);
         self.vars[value.index()].reg = reg;
     }
@@ -462,7 +347,7 @@ impl<'a> Assigner<'a> {
         self.release(reg);
     }
 
-    pub fn write_store(&mut self, origin: fn(Reg) -> Origin, value: Reg, reg: Reg) {
+    fn write_store(&mut self, origin: fn(Reg) -> Origin, value: Reg, reg: Reg) {
         self.out.push(Inst::spill(self.function.class(value), self.slot(value), reg), origin(value));
     }
 }

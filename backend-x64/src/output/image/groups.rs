@@ -4,12 +4,12 @@
 //! So a group is *dissolved* if something outside names an internal member or a label in it, as inlining can bring
 //! about, or if one of its members is left for another object to define. Its members are then ordinary weak symbols.
 
-use super::image::is_emitted;
-use super::{CompiledFunction, Target};
+use super::is_emitted;
+use crate::output::{CompiledFunction, Target};
 use rivus_ir_cfg::{Linkage, Symbol, SymbolKind, Symbols};
 use rustc_hash::FxHashSet;
 
-pub(super) struct Groups<'m> {
+pub struct Groups<'m> {
     symbols: &'m Symbols,
     dissolved: FxHashSet<&'m str>,
 }

@@ -1,12 +1,15 @@
 //! Gives every function and data object a place in a section, and lists the references among them.
 
-use super::groups::Groups;
-use super::section::{self, Content, Item, Section, SectionKind};
+mod groups;
+pub(super) mod section;
+
 use super::{CompiledFunction, Error, RelocationKind, Target, builtin};
 use cranelift_entity::SecondaryMap;
+use groups::Groups;
 use indexmap::IndexMap;
 use rivus_ir_cfg::{Initializer, Label, Linkage, Routine, Symbol, SymbolData, SymbolKind, Symbols};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use section::{Content, Item, Section, SectionKind};
 use std::borrow::Cow;
 
 /// The reach of a `rip`-relative operand.
@@ -27,11 +30,13 @@ pub(super) struct Definition {
     pub is_code: bool,
 }
 
-/// What becomes of common symbols. Groups too mean something only to a linker.
+/// Who takes the image.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Commons {
-    LeftToLinker,
-    Allocated,
+pub(super) enum Consumer {
+    /// It finds room for the common symbols, and picks one copy of each group.
+    Linker,
+    /// The common symbols need a place in the image, and groups mean nothing.
+    Jit,
 }
 
 /// A field in a section that depends on an address.
@@ -64,18 +69,22 @@ pub(super) struct Image<'m> {
 }
 
 impl<'m> Image<'m> {
-    pub fn new(symbols: &'m Symbols, functions: &'m [CompiledFunction], commons: Commons) -> Result<Image<'m>, Error> {
+    pub fn new(
+        symbols: &'m Symbols,
+        functions: &'m [CompiledFunction],
+        consumer: Consumer,
+    ) -> Result<Image<'m>, Error> {
         let mut image = Image {
             symbols,
             sections: IndexMap::default(),
-            groups: (commons == Commons::LeftToLinker).then(|| Groups::new(symbols, functions)),
+            groups: (consumer == Consumer::Linker).then(|| Groups::new(symbols, functions)),
             definitions: SecondaryMap::with_capacity(symbols.len()),
             builtins: FxHashMap::default(),
             labels: FxHashMap::default(),
             personalities: IndexMap::default(),
         };
         image.place_functions(functions)?;
-        image.place_data(commons)?;
+        image.place_data(consumer)?;
         image.place_aliases()?;
         image.place_initializers()?;
         Ok(image)
@@ -175,7 +184,7 @@ impl<'m> Image<'m> {
         Ok(())
     }
 
-    fn place_data(&mut self, commons: Commons) -> Result<(), Error> {
+    fn place_data(&mut self, consumer: Consumer) -> Result<(), Error> {
         let mut emitted: Vec<_> = self.symbols.iter().filter(|(_, symbol)| is_emitted(symbol)).collect();
         emitted.sort_by_key(|(_, symbol)| symbol.rank);
         for (id, symbol) in emitted {
@@ -183,7 +192,7 @@ impl<'m> Image<'m> {
                 SymbolKind::Function { .. } if self.definitions[id].is_none() => {
                     return Err(Error::MissingCode(symbol.name().into()));
                 }
-                SymbolKind::Data(data) if commons == Commons::Allocated || common_size(symbol).is_none() => {
+                SymbolKind::Data(data) if consumer == Consumer::Jit || common_size(symbol).is_none() => {
                     let (name, kind) = section::section_for_data(symbol, data);
                     // Empty objects still differ in address, except in a section that the program reads as an array.
                     let size = data.size.max(symbol.section.is_none().into());
