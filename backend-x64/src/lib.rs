@@ -6,10 +6,10 @@
 //! | phase | gives |
 //! |---|---|
 //! | [`legalize`](legalize::legalize) | a function with only the operations that the processor has |
-//! | [`select`] | a [`MachineFunction`] on virtual registers |
-//! | [`allocate`] | an [`AllocatedFunction`], which [`check`] can prove right |
+//! | [`select()`] | a [`MachineFunction`] on virtual registers |
+//! | [`allocate()`] | an [`AllocatedFunction`], which [`check`] can prove right |
 //! | [`arrange`] | an [`ArrangedFunction`], with a frame and an order of blocks |
-//! | [`emit`] | a [`CompiledFunction`] |
+//! | [`emit()`] | a [`CompiledFunction`] |
 
 mod allocate;
 mod emit;

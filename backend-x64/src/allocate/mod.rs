@@ -11,7 +11,7 @@
 //! 6. [`slots`] lets the webs that are never in memory at the same time share a spill slot.
 //!
 //! The plan is only advice: the walk is correct with any plan, or none. Its one invariant is that a live value that
-//! is in no register is a constant, or is in the spill slot of its web. [`check`] verifies the result independently.
+//! is in no register is a constant, or is in the spill slot of its web. [`check()`] verifies the result independently.
 
 mod assign;
 mod check;
@@ -33,7 +33,7 @@ use crate::mir::{Block, Code, Inst, MachineFunction, Reg, RegSet};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::Groups;
 
-/// A function on real registers, with what [`check`] needs to compare it with its input.
+/// A function on real registers, with what [`check()`] needs to compare it with its input.
 #[derive(Clone)]
 pub struct AllocatedFunction {
     pub(crate) function: MachineFunction,

@@ -154,7 +154,7 @@ pub enum Op {
 
     /// `dst = rm`
     Mov,
-    /// `dst =` [`Inst::wide_imm`]
+    /// `dst =` [`Inst::wide_imm`](super::Inst::wide_imm)
     MovImm,
     /// `dst = rm`, which has this size, extended with zeros.
     Movzx(Size),
