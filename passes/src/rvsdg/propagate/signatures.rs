@@ -4,7 +4,7 @@ use super::Module;
 use super::facts::Passed;
 use super::uses::{SymbolUses, Uses};
 use cranelift_entity::EntityRef;
-use rivus_ir_cfg::{Passing, Signature, Substitution, Symbol, SymbolKind, Values};
+use rivus_ir_cfg::{Flags, Passing, Signature, Substitution, Symbol, SymbolKind, Type, Values};
 use std::sync::Arc;
 
 /// Returns how many parameters and results went.
@@ -72,7 +72,7 @@ fn narrow_one(module: Module<'_, '_>, symbol: Symbol, used: &SymbolUses, passed:
     }
 
     let lambda = module.unit_mut(symbol.index()).expect("an open function has a lambda");
-    let mut substitution = Substitution::default();
+    let (mut substitution, mut broken_promise) = (Substitution::default(), Flags::empty());
     for ((&param, &passed), _) in lambda.params.iter().zip(passed).zip(stays).filter(|(_, stays)| !**stays) {
         let ty = lambda.dfg.ty(param);
         let replacement = match passed {
@@ -81,6 +81,10 @@ fn narrow_one(module: Module<'_, '_>, symbol: Symbol, used: &SymbolUses, passed:
             Passed::Nothing | Passed::Anything => lambda.dfg.undef(ty),
         };
         substitution.replace(param, replacement);
+        // What the function writes through this pointer is no longer among the arguments of its calls.
+        if ty == Type::Ptr && matches!(passed, Passed::Constant(_) | Passed::Address(..)) {
+            broken_promise = Flags::WRITES_ARGUMENTS;
+        }
     }
     lambda.map_uses(|value| substitution.resolve(value));
     lambda.params = staying(&lambda.params, stays).collect();
@@ -98,7 +102,7 @@ fn narrow_one(module: Module<'_, '_>, symbol: Symbol, used: &SymbolUses, passed:
             same if *same == signature.unwinding => signature.clone(),
             own => signature.with_unwinding(own.clone()),
         };
-        dfg[call] = dfg.call_inst(passed, &operands).with_flags(old.flags).at(old.loc);
+        dfg[call] = dfg.call_inst(passed, &operands).with_flags(old.flags - broken_promise).at(old.loc);
     }
     removed
 }
