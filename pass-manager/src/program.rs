@@ -25,10 +25,16 @@ pub(crate) struct Unit<M> {
     pub name: Box<str>,
     pub body: Box<Body>,
     pub cache: UnitCache<M>,
-    /// What the body refers to, if that has been asked since it could last change.
-    pub references: OnceLock<Vec<usize>>,
+    pub known: Known,
     pub optimize: bool,
     pub route: SmallVec<[&'static str; 4]>,
+}
+
+/// What the form's hooks have said of a body since it could last change. Each answer takes a walk over the body.
+#[derive(Default)]
+pub(crate) struct Known {
+    pub references: OnceLock<Vec<usize>>,
+    pub size: OnceLock<usize>,
 }
 
 impl<M> Unit<M> {
@@ -37,7 +43,7 @@ impl<M> Unit<M> {
             name: name.into(),
             body: Box::new(body),
             cache: Cache::default(),
-            references: OnceLock::new(),
+            known: Known::default(),
             optimize: true,
             route: SmallVec::new(),
         }
@@ -49,7 +55,7 @@ impl<M> Unit<M> {
 
     /// The body, if it is in the form `F`, for a module pass to change.
     pub fn edit<F: Form>(&mut self) -> Option<&mut F> {
-        self.references.take();
+        self.known = Known::default();
         self.body.downcast_mut()
     }
 }

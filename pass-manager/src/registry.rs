@@ -239,12 +239,11 @@ impl<M: 'static> Registry<M> {
         self.forms.iter().find(|form| form.id == id)
     }
 
-    /// Module analyses and the call graph often ask one after the other, and each walk is of the whole program.
     pub(crate) fn references_of<'u>(&self, unit: &'u Unit<M>) -> &'u [usize] {
         if let Some(absent) = unit.body.downcast_ref::<Absent>() {
             return &absent.references;
         }
-        unit.references.get_or_init(|| {
+        unit.known.references.get_or_init(|| {
             let (form, mut mentions) = (self.form_of(&*unit.body), Vec::new());
             let Some(references) = &form.references else {
                 panic!("the form `{}` has no `references` hook", form.name)
@@ -252,6 +251,18 @@ impl<M: 'static> Registry<M> {
             references(&*unit.body, &mut mentions);
             mentions
         })
+    }
+
+    /// Asks the form's hooks now, for those who need the answers later.
+    pub(crate) fn survey(&self, unit: &Unit<M>) {
+        if self.form_by_id((*unit.body).type_id()).is_some_and(|form| form.references.is_some()) {
+            self.references_of(unit);
+            self.size_of_unit(unit);
+        }
+    }
+
+    pub(crate) fn size_of_unit(&self, unit: &Unit<M>) -> usize {
+        *unit.known.size.get_or_init(|| self.size_of(&*unit.body))
     }
 
     pub(crate) fn size_of(&self, body: &Body) -> usize {

@@ -1,6 +1,7 @@
 //! Spreads the functions of one batch over threads.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 
@@ -101,7 +102,7 @@ fn call_graph<M: 'static>(registry: &Registry<M>, units: &[Option<Unit<M>>]) -> 
         defined.map(|&index| index as u32).collect()
     };
     let references = units.iter().map(|unit| unit.as_ref().map(references).unwrap_or_default()).collect();
-    CallGraph::new(references, |index| units[index as usize].as_ref().map_or(0, |unit| registry.size_of(&*unit.body)))
+    CallGraph::new(references, |index| units[index as usize].as_ref().map_or(0, |unit| registry.size_of_unit(unit)))
 }
 
 /// Scratch state: one `T` for each thread, and more only if a job uses rayon itself.
@@ -164,7 +165,7 @@ impl<'a, M: Sync + 'static> Crew<'a, M> {
         }
         // Largest first, so that no thread is left alone with a large function at the end.
         let registry = self.batch.environment.registry;
-        let size = |unit: &Unit<M>| registry.size_of(&*unit.body);
+        let size = |unit: &Unit<M>| registry.size_of_unit(unit);
         let mut units: Vec<_> = units.collect();
         self.threads.scope(|_| units.par_sort_by_cached_key(|(_, unit)| Reverse(unit.as_ref().map(size))));
         let queue = Mutex::new(units.into_iter());
@@ -176,8 +177,13 @@ impl<'a, M: Sync + 'static> Crew<'a, M> {
     }
 
     fn callees_first(&self, graph: &CallGraph, units: &mut [Option<Unit<M>>]) {
+        let registry = self.batch.environment.registry;
+        let size = |node: u32| units.get(node as usize)?.as_ref().map(|unit| registry.size_of_unit(unit));
+        let urgency = if self.is_alone() { Vec::new() } else { graph.longest_chains(|node| size(node).unwrap_or(0)) };
         let walk = Walk {
             crew: self,
+            urgency,
+            ready: Mutex::default(),
             graph,
             waiting: units.iter_mut().map(|unit| Mutex::new(unit.take())).collect(),
             finished: units.iter().map(|_| OnceLock::new()).collect(),
@@ -200,6 +206,10 @@ struct Walk<'w, 'a, M> {
     waiting: Vec<Mutex<Option<Unit<M>>>>,
     finished: Vec<OnceLock<Unit<M>>>,
     unfinished_needs: Vec<AtomicU32>,
+    /// By node. The longest chain of callers goes first, so that no thread is left alone with it at the end.
+    urgency: Vec<usize>,
+    /// The nodes that can start, each after its urgency. There is a job for each.
+    ready: Mutex<BinaryHeap<(usize, u32)>>,
 }
 
 impl<'a, M: Sync + 'static> Walk<'_, 'a, M> {
@@ -216,7 +226,9 @@ impl<'a, M: Sync + 'static> Walk<'_, 'a, M> {
     }
 
     fn start<'s>(&'s self, scope: &Scope<'s>, node: u32) {
+        self.ready.lock().expect(UNPOISONED).push((self.urgency[node as usize], node));
         scope.spawn(move |scope| {
+            let (_, node) = self.ready.lock().expect(UNPOISONED).pop().expect("each job has a node");
             self.crew.work(|worker| self.run(worker, node));
             for &next in &self.graph.needed_by[node as usize] {
                 if self.unfinished_needs[next as usize].fetch_sub(1, Ordering::AcqRel) == 1 {

@@ -55,6 +55,16 @@ impl CallGraph {
         }
         CallGraph { needs, needed_by, order, component, position }
     }
+
+    /// By node: the most that it and a chain of nodes which wait for it weigh together.
+    pub fn longest_chains(&self, weight: impl Fn(u32) -> usize) -> Vec<usize> {
+        let mut chains = vec![0; self.order.len()];
+        for &node in self.order.iter().rev() {
+            let waiting = self.needed_by[node as usize].iter().map(|&next| chains[next as usize]);
+            chains[node as usize] = weight(node) + waiting.max().unwrap_or(0);
+        }
+        chains
+    }
 }
 
 fn tidy(nodes: &mut Vec<u32>, keep: impl Fn(u32) -> bool) {

@@ -18,6 +18,8 @@ pub use selection::split_run;
 use std::any::TypeId;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::entry::{Entry, Kind};
 use crate::error::Fault;
 use crate::instance::ModuleInstance;
@@ -251,6 +253,10 @@ impl<M: Sync + 'static> Runner<'_, M> {
             let effects = &entry.declaration.effects;
             program.cache.invalidate(effects, changed, &run.spoils);
             program.units.iter_mut().flatten().for_each(|unit| unit.cache.invalidate(effects, changed, &run.spoils));
+        }
+        if changed != Changed::Nothing && self.threads.count() > 1 {
+            let units = &program.units;
+            self.threads.scope(|_| units.par_iter().flatten().for_each(|unit| registry.survey(unit)));
         }
         drop(span);
 

@@ -222,7 +222,7 @@ impl<'a, M: Sync + 'static> Stream<'a, M> {
         for (index, unit) in lot.iter().filter_map(|(index, slot)| Some((*index, slot.as_ref()?))) {
             let references = self.reach.map_or(Vec::new(), |_| self.registry.references_of(unit).to_vec());
             reached.extend(&references);
-            let stand_in = Absent { size: self.registry.size_of(&*unit.body), references };
+            let stand_in = Absent { size: self.registry.size_of_unit(unit), references };
             staying.push((index, Some(Unit::new(&unit.name, stand_in))));
         }
         if self.reach.is_some() {

@@ -13,7 +13,7 @@ use crate::entry::{Entry, Kind};
 use crate::error::Fault;
 use crate::form::Body;
 use crate::instance::UnitInstance;
-use crate::program::Unit;
+use crate::program::{Known, Unit};
 use crate::schedule::{Action, Group, Run, Step};
 use crate::{Changed, Context, Failure, PassOptions, Task, targets};
 
@@ -111,7 +111,7 @@ impl<'a, M: 'static> Worker<'a, M> {
         walk: Option<(&CallGraph, &[OnceLock<Unit<M>>])>,
     ) {
         let Some(unit) = slot else { return };
-        unit.references.take();
+        unit.known = Known::default();
         let passes = &mut self.passes;
         let callees = walk.map(|(graph, finished)| Callees { graph, finished, own: index, search: &self.search });
         let mut target = Target { index, unit, callees: callees.as_ref(), part: None, part_removed: false };
@@ -124,10 +124,7 @@ impl<'a, M: 'static> Worker<'a, M> {
                 passes.batch.of_callees.iter().for_each(|analysis| passes.compute(analysis, &mut target));
             }
             // The module's steps run on one thread, and would find the function gone from the processor's caches.
-            let registry = passes.batch.environment.registry;
-            if registry.form_by_id((*target.unit.body).type_id()).is_some_and(|form| form.references.is_some()) {
-                registry.references_of(target.unit);
-            }
+            passes.batch.environment.registry.survey(target.unit);
             Ok(())
         });
         if let Err(fault) = outcome {
