@@ -7,11 +7,11 @@ use rivus_ir_cfg::{Attributes, CallingConvention, Passing, Promises};
 pub enum Meaning<T> {
     Known(T),
     Unsupported,
-    /// In text, the word may start whatever comes next.
+    /// It is no attribute that Rivus has heard of. In text, it may be the first word of what follows the attributes.
     Unknown,
 }
 
-/// Any but `memory`, whose meaning is in its argument.
+/// The meaning of any attribute of a function but `memory`, which the readers decode from its argument.
 #[inline]
 pub fn function_attribute(name: &[u8]) -> Meaning<Traits> {
     Meaning::Known(match name {

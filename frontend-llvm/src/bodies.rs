@@ -33,9 +33,11 @@ pub struct Opened<'a> {
     globals: Globals,
     /// In the order of the input.
     places: Vec<Place>,
+    /// Which of the places each function has.
     indices: SecondaryMap<Symbol, u32>,
+    /// Makes a reader for one more thread.
     fork: &'a (dyn Fn() -> Translate<'a> + Sync),
-    /// Of what has been read already.
+    /// Those outside the bodies.
     faults: FirstFault,
     /// Where the first known fault, or the function that has it, starts.
     stop_at: AtomicU32,

@@ -26,7 +26,7 @@ pub struct BitcodeError {
 
 impl From<Fault> for BitcodeError {
     fn from(fault: Fault) -> BitcodeError {
-        BitcodeError { offset: fault.position(), cause: fault.0.1 }
+        BitcodeError { offset: fault.position(), cause: fault.0.cause }
     }
 }
 
@@ -34,7 +34,14 @@ pub(crate) type Result<T> = std::result::Result<T, Fault>;
 
 /// An error on its way out. It is one pointer wide, so that results stay in registers.
 #[derive(Clone, Debug)]
-pub(crate) struct Fault(Box<(Option<u32>, String)>);
+pub(crate) struct Fault(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    /// A byte of the input.
+    position: Option<u32>,
+    cause: String,
+}
 
 /// Returns a [`Fault`] with a formatted cause, which a caller places.
 macro_rules! refuse {
@@ -45,31 +52,31 @@ pub(crate) use refuse;
 impl Fault {
     #[cold]
     pub fn new(cause: impl Display) -> Fault {
-        Fault(Box::new((None, cause.to_string())))
+        Fault(Box::new(Details { position: None, cause: cause.to_string() }))
     }
 
     /// Places the fault at a byte of the input, unless it has a place already.
     #[cold]
     pub fn at(mut self, position: u32) -> Fault {
-        self.0.0.get_or_insert(position);
+        self.0.position.get_or_insert(position);
         self
     }
 
     #[cold]
     pub fn followed_by(mut self, more: impl Display) -> Fault {
-        self.0.1 += &more.to_string();
+        self.0.cause += &more.to_string();
         self
     }
 
     pub fn position(&self) -> u32 {
-        self.0.0.unwrap_or(0)
+        self.0.position.unwrap_or(0)
     }
 
     pub fn locate(self, text: &[u8]) -> Error {
         let before = &text[..text.len().min(self.position() as usize)];
         let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
         let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        Error { line: line as u32, column: (before.len() - line_start + 1) as u32, cause: self.0.1 }
+        Error { line: line as u32, column: (before.len() - line_start + 1) as u32, cause: self.0.cause }
     }
 }
 
@@ -102,9 +109,10 @@ impl FirstFault {
     }
 }
 
+pub(crate) const LONGEST_EXCERPT: usize = 100;
+
 /// A piece of the input, made short and printable for a message.
 pub(crate) fn excerpt(bytes: &[u8]) -> String {
-    const LONGEST: usize = 100;
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]).replace(char::is_control, " ");
-    if bytes.len() > LONGEST { text + "..." } else { text }
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_EXCERPT)]).replace(char::is_control, " ");
+    if bytes.len() > LONGEST_EXCERPT { text + "..." } else { text }
 }

@@ -125,7 +125,7 @@ pub struct Resolver {
     namespaces: FxHashMap<NodeId, Option<Scope>>,
     /// The function and the file of each subprogram and lexical block.
     places: FxHashMap<NodeId, (Scope, File)>,
-    /// Of the current function, as are the rows of its table.
+    /// The row in the current function's table for each node, and for each distinct location.
     locs: FxHashMap<NodeId, SourceLoc>,
     rows: FxHashMap<Location, SourceLoc>,
 }

@@ -9,10 +9,10 @@ use crate::error::Result;
 use crate::records::{Local, NONE, Operand, Span, TypeId, Val};
 
 /// No instruction is written in fewer bits.
-const SHORTEST_RECORD: usize = 2;
+const LEAST_BITS: usize = 2;
 
 /// Few functions have fewer bits for each instruction.
-const SHORT_RECORD: usize = 32;
+const FEW_BITS: usize = 32;
 
 /// How values map to locals, which are the parameters, then the blocks, then the results.
 #[derive(Default)]
@@ -35,11 +35,11 @@ impl Reader<'_> {
         self.function = Some(definition.symbol);
         self.constants.clear();
         self.body.clear();
-        self.body.reserve(definition.body.bits() / SHORT_RECORD);
+        self.body.reserve(definition.body.bits() / FEW_BITS);
         self.body.param_count = params.len();
         self.body.personality = definition.personality.map(|id| self.typed_constant(id, TypeId::PTR, 0)).transpose()?;
         self.body.locals.extend(params.iter().map(|&ty| Local { ty, block: 0, instruction: NONE }));
-        let (next, limit) = ((tables.constants.len() + params.len()) as u32, definition.body.bits() / SHORTEST_RECORD);
+        let (next, limit) = ((tables.constants.len() + params.len()) as u32, definition.body.bits() / LEAST_BITS);
         self.numbering = Numbering { blocks: 0, first_result: next, next, limit, has_bundle: false };
 
         let (mut records, mut fields) = (tables.stream.open(definition.body), Vec::new());

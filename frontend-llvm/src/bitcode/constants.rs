@@ -6,9 +6,9 @@ use super::instructions::{binary_opcode, cast_opcode, comparison_opcode};
 use super::stream::{Block, Fields, damaged, look_up, signed, unknown_record};
 use super::types::TypeTable;
 use crate::error::{Fault, Result, refuse};
-use crate::records::{Assembly, Global, Instruction, MAX_NESTING, NONE, Opcode, Operand, Shape, Span, TypeId, Val};
+use crate::records::{Assembly, Global, MAX_NESTING, Opcode, Operand, Shape, Span, TypeId, Val};
 use indexmap::IndexSet;
-use rivus_ir_cfg::{Flags, Label, Symbol};
+use rivus_ir_cfg::{Label, Symbol};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -135,8 +135,7 @@ impl Reader<'_> {
         }
         let mut string = || fields.next().and_then(|len| fields.slice(len)).map(|text| self.add_bytes(text, &[]));
         let (template, constraints) = (string()?, string()?);
-        self.body.assemblies.push(Assembly { template, constraints, has_effects, is_intel });
-        Ok(Some(Val::Assembly(self.body.assemblies.len() as u32 - 1)))
+        Ok(Some(self.body.add_assembly(Assembly { template, constraints, has_effects, is_intel })))
     }
 
     fn spell_out(&mut self, ty: TypeId, code: u64, mut fields: Fields, nesting: u32) -> Result<Val> {
@@ -151,25 +150,20 @@ impl Reader<'_> {
         match code {
             INTEGER | WIDE_INTEGER | FLOAT if let Shape::Vector { element, len } = shape => {
                 let lane = Operand { ty: element, value: self.spell_out(element, code, fields, nesting)? };
-                Ok(Val::Aggregate(self.add_members(std::iter::repeat_n(lane, len as usize))))
+                Ok(Val::Aggregate(self.body.add_members(std::iter::repeat_n(lane, len as usize))))
             }
             INTEGER if ty.is_int() => Ok(Val::Int(signed(fields.next()?))),
             WIDE_INTEGER if ty.is_int() => {
                 let [low, high] = fields.optional().map(|word| u128::from(signed(word) as u64));
-                Ok(self.body.wide(high << 64 | low))
+                Ok(self.body.add_wide(high << 64 | low))
             }
             WIDE_INTEGER if self.types.is_wide_int(ty) => {
                 let words = fields.0.iter().map(|&word| signed(word)).chain(std::iter::repeat(0));
-                let limbs = self
-                    .types
-                    .members(ty)
-                    .zip(words)
-                    .map(|(limb, bits)| Operand { ty: limb.ty, value: Val::Int(bits) });
-                Ok(Val::Aggregate(self.add_members(limbs.collect::<Vec<_>>())))
+                Ok(self.body.add_limbs(&self.types, ty, words))
             }
             FLOAT if ty.is_any_float() => {
                 let [first, second] = fields.optional().map(u128::from);
-                Ok(self.body.wide(if ty == TypeId::X86_FP80 {
+                Ok(self.body.add_wide(if ty == TypeId::X86_FP80 {
                     first << 16 | second & 0xffff
                 } else {
                     second << 64 | first
@@ -189,7 +183,7 @@ impl Reader<'_> {
                 };
                 let numbers = fields.0.iter().map(|&bits| Operand { ty: element, value: Val::Int(bits as i64) });
                 let fits = element.is_scalar() && element.bits() <= 64;
-                if fits { Ok(Val::Aggregate(self.add_members(numbers))) } else { Err(misfit(self)) }
+                if fits { Ok(Val::Aggregate(self.body.add_members(numbers))) } else { Err(misfit(self)) }
             }
             AGGREGATE => {
                 let member = |(index, &id)| {
@@ -197,7 +191,7 @@ impl Reader<'_> {
                     self.typed_constant(id, member.ty, nesting)
                 };
                 let members: SmallVec<[Operand; 8]> = (0..).zip(fields.0).map(member).collect::<Result<_>>()?;
-                Ok(Val::Aggregate(self.add_members(members)))
+                Ok(Val::Aggregate(self.body.add_members(members)))
             }
             SAME_ADDRESS | ADDRESS_WITHOUT_CHECKS | BLOCK_ADDRESS if ty == TypeId::PTR => {
                 match self.constant(fields.take::<2>()?[1], nesting)?.value {
@@ -231,7 +225,7 @@ impl Reader<'_> {
             }
             PLAIN_ADDRESS | INBOUNDS_ADDRESS | ADDRESS | ADDRESS_WITH_INDEX | ADDRESS_WITH_RANGE => {
                 let source = self.tables.types.plain(fields.next()?)?;
-                // Its promises are of no use to the optimiser.
+                // The later kinds of record have a field of promises.
                 fields.slice((!matches!(code, PLAIN_ADDRESS | INBOUNDS_ADDRESS)).into())?;
                 if code == ADDRESS_WITH_RANGE {
                     fields.next().and_then(|width| fields.skip_range(width))?;
@@ -253,10 +247,8 @@ impl Reader<'_> {
         if given != Some(ty) {
             return Err(damaged("a constant expression cannot take its operands"));
         }
-        let (operands, position) = (self.add_members(operands), self.position);
-        let expression = Instruction { opcode, flags: Flags::empty(), ty, result: NONE, operands, position, line: 0 };
-        self.body.expressions.push(expression);
-        Ok(Val::Expression(self.body.expressions.len() as u32 - 1))
+        let operands = self.body.add_members(operands);
+        Ok(self.body.add_expression(opcode, ty, operands, self.position))
     }
 
     #[inline]
@@ -268,12 +260,6 @@ impl Reader<'_> {
     pub(super) fn misused(&self, actual: TypeId, used_as: TypeId) -> Fault {
         let [actual, used_as] = [actual, used_as].map(|ty| self.types.name(ty));
         damaged(format_args!("a value has type `{actual}`, but is used as `{used_as}`"))
-    }
-
-    fn add_members(&mut self, members: impl IntoIterator<Item = Operand>) -> Span {
-        let start = self.body.members.len();
-        self.body.members.extend(members);
-        Span::since(start, &self.body.members)
     }
 
     fn add_bytes(&mut self, fields: &[u64], end: &[u8]) -> Span {

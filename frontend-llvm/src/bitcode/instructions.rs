@@ -29,6 +29,7 @@ impl Reader<'_> {
             }
             ADDRESS => {
                 let (promises, source) = (fields.next()?, self.tables.types.plain(fields.next()?)?);
+                // From the lowest bit: `inbounds`, `nusw` and `nuw`.
                 flags.set(Flags::NSW, promises & 0b011 != 0);
                 flags.set(Flags::NUW, promises & 0b100 != 0);
                 self.push_operand(fields)?;
@@ -174,7 +175,7 @@ impl Reader<'_> {
             }
             INVOKE => {
                 let [attributes, convention, normal, unwind] = fields.take()?;
-                let (call, ty) = self.call(attributes, (convention & 0x3ff) << 1, fields)?;
+                let (call, ty) = self.call(attributes, (convention & CONVENTION_MASK) << CONVENTION, fields)?;
                 self.push_blocks(&[normal, unwind]).map(|()| (call.invoked(), ty))?
             }
             LANDING_PAD => {
@@ -192,7 +193,7 @@ impl Reader<'_> {
     /// Reads from the function's type on.
     fn call(&mut self, attributes: u64, marks: u64, fields: &mut Fields) -> Result<(Opcode, TypeId)> {
         let (attributes, ty) = (self.tables.attributes.get(attributes)?, self.tables.types.function(fields.next()?)?);
-        let mut traits = attributes.traits | calling_convention(marks >> 1 & 0x3ff)?;
+        let mut traits = attributes.traits | calling_convention(marks >> record::CONVENTION & record::CONVENTION_MASK)?;
         traits.set(Traits::MUST_TAIL, marks >> record::MUST_TAIL & 1 != 0);
         traits.set(Traits::VARIADIC, ty.variadic);
 
@@ -235,6 +236,7 @@ impl Reader<'_> {
         check_address_space(space)?;
         let count = self.value(count as u32, count_type)?;
         self.body.operands.push(count);
+        // The alignment has five bits below the kind, and three above it.
         Ok(Opcode::Alloca { element, align: encoded_alignment(marks & 31 | (marks >> 8 & 7) << 5)? })
     }
 
@@ -382,7 +384,9 @@ pub mod record {
     pub const FIRST_DEBUG_RECORD: u64 = 61;
     pub const LAST_DEBUG_RECORD: u64 = 66;
 
-    /// Bits among the marks of a call.
+    /// Where things start among the bits of a call's marks.
+    pub const CONVENTION: u64 = 1;
     pub const MUST_TAIL: u64 = 14;
     pub const HAS_FLOAT_FLAGS: u64 = 17;
+    pub const CONVENTION_MASK: u64 = 0x3ff;
 }

@@ -66,7 +66,8 @@ pub fn open<T>(bytes: &[u8], go_on: impl FnOnce(Opened<'_>) -> Result<T>) -> Res
     blocks(block::METADATA).try_for_each(|block| metadata.read(block))?;
 
     let lines = lines::read_lines(&metadata)?;
-    // Strings of metadata are whole bytes, and few modules have these.
+    // A function's metadata matters only for lines, weights and constrained comparisons. The names of the last two
+    // stand in the file as plain bytes, so a search rules them out.
     let needs_metadata = lines.is_some()
         || [&b"branch_weights"[..], b"constrained.fcmp"].iter().any(|it| memchr::memmem::find(bytes, it).is_some());
     let tables = Tables { stream: &stream, types: type_table, attributes, constants, metadata, needs_metadata, lines };
@@ -106,7 +107,7 @@ struct Tables<'b> {
     /// The first values: the globals, then the constants outside functions.
     constants: Constants,
     metadata: Metadata<'b>,
-    /// Whether that of functions must be read.
+    /// Whether the metadata of functions must be read.
     needs_metadata: bool,
     lines: Option<Lines>,
 }

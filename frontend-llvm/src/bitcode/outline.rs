@@ -2,7 +2,7 @@
 
 use super::block;
 use super::stream::{BLOCK_INFO, Entry, Extent, Fields, Stream, damaged, text, unknown_record};
-use crate::error::{Result, refuse};
+use crate::error::{Fault, Result, refuse};
 use crate::target;
 
 #[derive(Default)]
@@ -123,10 +123,10 @@ impl<'b> Outline<'b> {
 
 /// Refuses a block that may have a meaning.
 pub fn check_harmless(extent: Extent) -> Result<()> {
-    let check = || {
-        if block::says_nothing(extent.kind) { Ok(()) } else { refuse!("unsupported block {} of bitcode", extent.kind) }
-    };
-    check().map_err(|fault| fault.at(extent.position()))
+    if block::says_nothing(extent.kind) {
+        return Ok(());
+    }
+    Err(Fault::new(format_args!("unsupported block {} of bitcode", extent.kind)).at(extent.position()))
 }
 
 mod record {

@@ -5,6 +5,16 @@ use crate::error::{Fault, Result, refuse};
 /// The block that defines abbreviations for all blocks of some kind.
 pub const BLOCK_INFO: u64 = 0;
 
+/// What each entry of a block starts with.
+mod id {
+    pub const END_OF_BLOCK: usize = 0;
+    pub const BLOCK: usize = 1;
+    pub const ABBREVIATION: usize = 2;
+    pub const PLAIN_RECORD: usize = 3;
+    /// A record in the first abbreviation. Those that a kind of block shares come before the block's own.
+    pub const FIRST_ABBREVIATED: usize = 4;
+}
+
 /// A file, and the abbreviations that its kinds of block start with.
 pub struct Stream<'b> {
     bytes: &'b [u8],
@@ -130,17 +140,18 @@ impl<'b> Block<'_, 'b> {
         loop {
             self.position = (bits.position / 8) as u32;
             match bits.fixed(self.id_width) as usize {
-                0 if bits.position.next_multiple_of(32) == bits.end => return Ok(None),
-                0 => return Err(damaged("a block does not end where it says")),
-                1 => return bits.block().map(|extent| Some(Entry::Block(extent))),
-                2 => self.own.push(bits.abbreviation()?),
-                3 => {
+                id::END_OF_BLOCK if bits.position.next_multiple_of(32) == bits.end => return Ok(None),
+                id::END_OF_BLOCK => return Err(damaged("a block does not end where it says")),
+                id::BLOCK => return bits.block().map(|extent| Some(Entry::Block(extent))),
+                id::ABBREVIATION => self.own.push(bits.abbreviation()?),
+                id::PLAIN_RECORD => {
                     let (code, count) = (bits.variable(6), bits.length()?);
                     fields.extend((0..count).map(|_| bits.variable(6)));
                     return Ok(Some(Entry::Record(code)));
                 }
                 id => {
-                    let known = self.shared.get(id - 4).or_else(|| self.own.get(id - 4 - self.shared.len()));
+                    let index = id - id::FIRST_ABBREVIATED;
+                    let known = self.shared.get(index).or_else(|| self.own.get(index - self.shared.len()));
                     let encodings = known.ok_or_else(|| damaged("an abbreviation is not defined"))?;
                     let code = bits.scalar(encodings[0]);
                     for &encoding in &encodings[1..] {
@@ -254,6 +265,12 @@ impl<'b> Bits<'b> {
     fn abbreviation(&mut self) -> Result<Abbreviation> {
         /// Literals take no bits, so this bounds the work for each record.
         const MOST_FIELDS: u64 = 256;
+        const FIXED: u64 = 1;
+        const VARIABLE: u64 = 2;
+        const ARRAY: u64 = 3;
+        const LETTER: u64 = 4;
+        const BLOB: u64 = 5;
+
         let (count, mut encodings) = (self.variable(5), Vec::new());
         let impossible = || Err(damaged("an abbreviation is impossible"));
         if !(1..=MOST_FIELDS).contains(&count) {
@@ -263,15 +280,15 @@ impl<'b> Bits<'b> {
             let may_be_list = !matches!(encodings.last(), None | Some(Encoding::Array));
             encodings.push(match if self.fixed(1) == 1 { None } else { Some(self.fixed(3)) } {
                 None => Encoding::Literal(self.variable(8)),
-                Some(kind @ (1 | 2)) => match (kind, self.variable(5)) {
+                Some(kind @ (FIXED | VARIABLE)) => match (kind, self.variable(5)) {
                     (_, 0) => Encoding::Literal(0),
-                    (1, width @ ..=32) => Encoding::Fixed(width as u32),
-                    (2, width @ 2..=32) => Encoding::Variable(width as u32),
+                    (FIXED, width @ ..=32) => Encoding::Fixed(width as u32),
+                    (VARIABLE, width @ 2..=32) => Encoding::Variable(width as u32),
                     _ => return impossible(),
                 },
-                Some(3) if may_be_list && after == 1 => Encoding::Array,
-                Some(4) => Encoding::Letter,
-                Some(5) if may_be_list && after == 0 => Encoding::Blob,
+                Some(ARRAY) if may_be_list && after == 1 => Encoding::Array,
+                Some(LETTER) => Encoding::Letter,
+                Some(BLOB) if may_be_list && after == 0 => Encoding::Blob,
                 _ => return impossible(),
             });
         }

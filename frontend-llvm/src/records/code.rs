@@ -1,9 +1,10 @@
 //! Instructions and constants.
 
-use super::{ParamTraits, Span, Traits, TypeId};
+use super::{ParamTraits, Span, Traits, TypeId, Types};
 use crate::error::{Result, refuse};
 use crate::lines::Mention;
-use rivus_ir_cfg::{AtomicOrdering, Flags, FloatCond, IntCond, Label, Locations, Op, RmwOp, SourceLoc, Symbol};
+use cranelift_entity::EntityRef;
+use rivus_ir_cfg::{AtomicOrdering, Block, Flags, FloatCond, IntCond, Label, Locations, Op, RmwOp, SourceLoc, Symbol};
 
 /// One function, or one initialiser, in flat arrays that are reused for the next.
 ///
@@ -19,15 +20,18 @@ pub struct Body {
     pub blocks: Vec<Span>,
     pub instructions: Vec<Instruction>,
     pub operands: Vec<Operand>,
-    /// How each argument of each call is passed.
+    /// How the result and each argument of each call are passed.
     pub passings: Vec<ParamTraits>,
+    /// Those of `!prof`, for the branches and switches that have them.
     pub weights: Vec<u32>,
     /// The local that names the block of each [`Label`].
     pub labels: Vec<u32>,
     /// The members of aggregate constants and the operands of constant expressions.
     pub members: Vec<Operand>,
     pub expressions: Vec<Instruction>,
+    /// Floats, and the integers that [`Val::Int`] cannot hold.
     pub wide_bits: Vec<u128>,
+    /// Strings, and the text of inline assembly.
     pub bytes: Vec<u8>,
     pub assemblies: Vec<Assembly>,
     /// The instructions that have a location in the debug metadata, by index.
@@ -71,9 +75,51 @@ impl Body {
     }
 
     /// Adds a constant number of up to 128 bits.
-    pub fn wide(&mut self, bits: u128) -> Val {
+    pub fn add_wide(&mut self, bits: u128) -> Val {
         self.wide_bits.push(bits);
         Val::Wide(self.wide_bits.len() as u32 - 1)
+    }
+
+    /// Adds the members of a constant, or the operands of an expression.
+    pub fn add_members(&mut self, members: impl IntoIterator<Item = Operand>) -> Span {
+        let start = self.members.len();
+        self.members.extend(members);
+        Span::since(start, &self.members)
+    }
+
+    /// Adds an integer of more than 128 bits, from its words, lowest first.
+    pub fn add_limbs(&mut self, types: &Types, ty: TypeId, words: impl IntoIterator<Item = i64>) -> Val {
+        let limbs = types.members(ty).zip(words).map(|(limb, word)| Operand { ty: limb.ty, value: Val::Int(word) });
+        Val::Aggregate(self.add_members(limbs))
+    }
+
+    /// Adds a constant expression. Its promises are of no use to the optimiser, so it has no flags.
+    pub fn add_expression(&mut self, opcode: Opcode, ty: TypeId, operands: Span, position: u32) -> Val {
+        let flags = Flags::empty();
+        self.expressions.push(Instruction { opcode, flags, ty, result: NONE, operands, position, line: 0 });
+        Val::Expression(self.expressions.len() as u32 - 1)
+    }
+
+    pub fn add_assembly(&mut self, assembly: Assembly) -> Val {
+        self.assemblies.push(assembly);
+        Val::Assembly(self.assemblies.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub fn instructions_of(&self, block: Block) -> &[Instruction] {
+        self.blocks[block.index()].of(&self.instructions)
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> &Instruction {
+        &self.instructions[self.blocks[block.index()].end as usize - 1]
+    }
+
+    /// The operands of a constant, if it is an expression with this opcode.
+    pub fn expression_operands(&self, operand: &Operand, opcode: Opcode) -> Option<&[Operand]> {
+        let Val::Expression(index) = operand.value else { return None };
+        let expression = &self.expressions[index as usize];
+        (expression.opcode == opcode).then(|| expression.operands.of(&self.members))
     }
 
     /// The opcode of a `callbr` whose operands so far, from the one at `callee` on, are those of its call.
@@ -94,14 +140,13 @@ impl Body {
             Val::Zero => 0,
             _ => return None,
         };
-        Some(bits & u128::MAX >> (128 - operand.ty.bits()))
+        Some(operand.ty.truncate(bits))
     }
 
     /// A constant integer, extended with its sign.
     #[inline]
     pub fn signed(&self, operand: &Operand) -> Option<i128> {
-        let unused = 128 - operand.ty.bits();
-        self.number(operand).filter(|_| operand.ty.is_int()).map(|bits| (bits << unused) as i128 >> unused)
+        self.number(operand).filter(|_| operand.ty.is_int()).map(|bits| operand.ty.sign_extend(bits))
     }
 
     /// Whether two operands are the same local, or constants that are spelled alike.
@@ -206,6 +251,7 @@ pub struct Instruction {
     pub operands: Span,
     /// Where errors point.
     pub position: u32,
+    /// Zero in bitcode, and for an expression.
     pub line: u32,
 }
 

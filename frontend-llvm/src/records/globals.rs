@@ -15,6 +15,24 @@ pub enum Global {
     Reserved,
 }
 
+/// Gives globals their numbers, in the order of the text form.
+#[derive(Default)]
+pub struct GlobalNumbers {
+    symbols: u32,
+    intrinsics: u32,
+}
+
+impl GlobalNumbers {
+    pub fn next(&mut self, name: &[u8], is_function: bool) -> Global {
+        let next = |count: &mut u32| std::mem::replace(count, *count + 1);
+        match (name.starts_with(b"llvm."), is_function) {
+            (false, _) => Global::Symbol(Symbol::from_u32(next(&mut self.symbols))),
+            (true, true) => Global::Intrinsic(next(&mut self.intrinsics)),
+            (true, false) => Global::Reserved,
+        }
+    }
+}
+
 /// What every kind of global has.
 #[derive(Clone, Debug, Default)]
 pub struct Header {
@@ -59,7 +77,14 @@ impl Header {
     }
 }
 
-/// The attributes of a parameter or a result that Rivus acts on.
+/// A parameter or a result.
+#[derive(Clone, Copy, Debug)]
+pub struct Param {
+    pub ty: TypeId,
+    pub traits: ParamTraits,
+}
+
+/// The attributes of one that Rivus acts on.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ParamTraits {
     pub passing: Passing,
@@ -109,8 +134,8 @@ impl ModuleFlags {
 /// What a function takes and gives.
 #[derive(Clone, Debug)]
 pub struct Prototype {
-    pub result: (TypeId, ParamTraits),
-    pub params: SmallVec<[(TypeId, ParamTraits); 8]>,
+    pub result: Param,
+    pub params: SmallVec<[Param; 8]>,
     pub traits: Traits,
 }
 

@@ -3,6 +3,7 @@
 mod code;
 mod globals;
 mod types;
+mod typing;
 
 pub use code::*;
 pub use globals::*;

@@ -98,7 +98,7 @@ impl<'t> Parser<'t> {
         if let (Some(lines), Some((_, Mention::Node(subprogram)))) = (&self.scope.lines, subprogram) {
             self.resolver.locate(lines, self.scope, subprogram, &mut self.body)?;
         }
-        Ok(prototype.result.0)
+        Ok(prototype.result.ty)
     }
 
     fn block(&mut self) -> Result<()> {

@@ -105,8 +105,7 @@ impl Parser<'_> {
             let template = self.string_span()?;
             self.at.expect(b',')?;
             let constraints = self.string_span()?;
-            self.body.assemblies.push(Assembly { template, constraints, has_effects, is_intel });
-            Ok(Val::Assembly(self.body.assemblies.len() as u32 - 1))
+            Ok(self.body.add_assembly(Assembly { template, constraints, has_effects, is_intel }))
         } else {
             Ok(self.operand_of(TypeId::PTR)?.value)
         }

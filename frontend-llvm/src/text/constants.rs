@@ -4,8 +4,8 @@ use super::Parser;
 use super::cursor::unescape;
 use super::instructions::{binary_op, cast_kind};
 use crate::error::{Fault, Result, refuse};
-use crate::records::{Global, Instruction, NONE, Opcode, Operand, Shape, Span, TypeId, Val};
-use rivus_ir_cfg::{Flags, Symbol};
+use crate::records::{Global, Opcode, Operand, Shape, Span, TypeId, Val};
+use rivus_ir_cfg::Symbol;
 
 impl Parser<'_> {
     /// A type and a value.
@@ -145,15 +145,11 @@ impl Parser<'_> {
         self.at.expect(b'(')?;
         let lane = self.member(self.types.lane(ty))?;
         self.at.expect(b')')?;
-        let start = self.body.members.len();
-        self.body.members.resize(start + len as usize, lane);
-        Ok(Val::Aggregate(Span::since(start, &self.body.members)))
+        Ok(Val::Aggregate(self.body.add_members(std::iter::repeat_n(lane, len as usize))))
     }
 
     fn close_members(&mut self, first: usize) -> Span {
-        let start = self.body.members.len();
-        self.body.members.extend(self.open_members.drain(first..));
-        Span::since(start, &self.body.members)
+        self.body.add_members(self.open_members.drain(first..))
     }
 
     fn expression(&mut self, expected: TypeId) -> Result<Val> {
@@ -198,20 +194,9 @@ impl Parser<'_> {
         if ty != expected {
             refuse!("expected `{}`, but this gives `{}`", self.types.name(expected), self.types.name(ty));
         }
-        let (position, line) = (start.position(), start.line());
-        self.body.expressions.push(Instruction {
-            opcode,
-            flags: Flags::empty(),
-            ty,
-            result: NONE,
-            operands,
-            position,
-            line,
-        });
-        Ok(Val::Expression(self.body.expressions.len() as u32 - 1))
+        Ok(self.body.add_expression(opcode, ty, operands, start.position()))
     }
 
-    /// The promises of a constant expression are of no use to the optimiser.
     fn skip_flags(&mut self) -> Result<()> {
         self.flags();
         if self.at.eat_word(b"inrange") {

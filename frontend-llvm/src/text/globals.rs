@@ -3,7 +3,7 @@
 use super::outline::Kind;
 use super::{Parser, expect_end};
 use crate::error::{Result, refuse};
-use crate::records::{Comdat, Global, Header, Operand, Prototype, Traits, TypeId};
+use crate::records::{Comdat, Global, Header, Operand, Param, Prototype, Traits, TypeId};
 use crate::translate::{Globals, Variable};
 use rivus_ir_cfg::{Linkage, Symbol, Visibility};
 use rustc_hash::FxHashMap;
@@ -25,8 +25,9 @@ impl Parser<'_> {
         }
         match global {
             Global::Intrinsic(_) => globals.declare_intrinsic(name, &prototype, &self.types),
-            _ => globals.declare_function(name, header, &prototype, kind == Kind::Define, &self.types),
+            _ => globals.declare_function(name, header, &prototype, kind == Kind::Define, &self.types)?,
         }
+        Ok(())
     }
 
     fn variable_or_alias(&mut self, name: &str, global: Global, globals: &mut Globals) -> Result<()> {
@@ -92,8 +93,7 @@ impl Parser<'_> {
         }
         let mut header = self.header_start(position)?;
         let mut traits = self.calling_convention()?;
-        let passing = self.passing()?;
-        let result = (self.result_type()?, passing);
+        let result = Param { traits: self.passing()?, ty: self.result_type()? };
         self.at.sigil(b'@')?.name()?;
 
         let mut params = SmallVec::new();
@@ -106,7 +106,7 @@ impl Parser<'_> {
                 break;
             }
             let ty = if self.at.eat_word(b"metadata") { TypeId::METADATA } else { self.value_type()? };
-            params.push((ty, self.passing()?));
+            params.push(Param { ty, traits: self.passing()? });
             let start = self.at;
             let name = if start.peek() == b'%' { Some(self.at.sigil(b'%')?.local_name()?) } else { None };
             if self.function.is_some() {

@@ -62,29 +62,33 @@ impl Parser<'_> {
                 }
             }
         };
+        self.instruction_end(&mut opcode)?;
+        let operands = Span::since(first, &self.body.operands);
+        Ok(Instruction { opcode, flags, ty, result: NONE, operands, position: start.position(), line: start.line() })
+    }
+
+    /// Reads the alignment and the metadata that may follow the operands.
+    #[inline(always)]
+    fn instruction_end(&mut self, opcode: &mut Opcode) -> Result<()> {
         loop {
-            let mut is_alignment = self.at.eat_exactly(b", align ");
-            if !is_alignment {
-                if !self.at.eat(b',') {
-                    break;
-                }
-                is_alignment = self.at.eat_word(b"align");
-            }
+            let is_alignment = match self.at.eat_exactly(b", align ") {
+                true => true,
+                false if self.at.eat(b',') => self.at.eat_word(b"align"),
+                false => return Ok(()),
+            };
             if is_alignment {
-                match &mut opcode {
+                match opcode {
                     Opcode::Alloca { align, .. } => *align = self.at.alignment()?,
                     // An access may have any alignment. LLVM gives one at address zero that of 2^32.
                     Opcode::Load | Opcode::Store | Opcode::Cmpxchg | Opcode::AtomicRmw(_) => _ = self.at.unsigned()?,
                     _ => refuse!("this instruction has no alignment"),
                 }
             } else if let (Some(found), Opcode::Br { weights } | Opcode::Switch { weights }) =
-                (self.attachment()?, &mut opcode)
+                (self.attachment()?, &mut *opcode)
             {
                 *weights = found;
             }
         }
-        let operands = Span::since(first, &self.body.operands);
-        Ok(Instruction { opcode, flags, ty, result: NONE, operands, position: start.position(), line: start.line() })
     }
 
     fn rarer_instruction(&mut self, flags: &mut Flags) -> Result<(Opcode, TypeId)> {

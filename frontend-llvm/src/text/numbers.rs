@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::error::Result;
-use crate::records::{Operand, Span, TypeId, Val};
+use crate::records::{TypeId, Val};
 use smallvec::{SmallVec, smallvec};
 
 impl Parser<'_> {
@@ -23,16 +23,10 @@ impl Parser<'_> {
         let in_number = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
         let literal = &rest[..rest.iter().take_while(|byte| in_number(byte)).count()];
         let value = match str::from_utf8(literal) {
-            Ok(literal) if ty.is_any_float() => float_bits(literal, ty).map(|bits| self.body.wide(bits)),
-            Ok(literal) if ty.is_int() => limbs(literal, 2).map(|limbs| self.body.wide(join(limbs[1], limbs[0]))),
-            Ok(literal) if self.types.is_wide_int(ty) => limbs(literal, self.types[ty].parts as usize).map(|limbs| {
-                let start = self.body.members.len();
-                let members = self.types.members(ty).zip(limbs);
-                self.body
-                    .members
-                    .extend(members.map(|(limb, bits)| Operand { ty: limb.ty, value: Val::Int(bits as i64) }));
-                Val::Aggregate(Span::since(start, &self.body.members))
-            }),
+            Ok(literal) if ty.is_any_float() => float_bits(literal, ty).map(|bits| self.body.add_wide(bits)),
+            Ok(literal) if ty.is_int() => limbs(literal, 2).map(|limbs| self.body.add_wide(join(limbs[1], limbs[0]))),
+            Ok(literal) if self.types.is_wide_int(ty) => limbs(literal, self.types[ty].parts as usize)
+                .map(|limbs| self.body.add_limbs(&self.types, ty, limbs.into_iter().map(u64::cast_signed))),
             _ => None,
         };
         let value = value.ok_or_else(|| self.expected_value(ty))?;

@@ -6,9 +6,9 @@ use super::metadata::Metadata;
 use super::outline::{Item, Kind, skip_to_name};
 use crate::error::{FirstFault, Result};
 use crate::lines::Lines;
-use crate::records::{Global, Traits, TypeId, Types};
-use rivus_ir_cfg::Symbol;
-use rustc_hash::FxHashMap;
+use crate::records::{Global, GlobalNumbers, Traits, TypeId, Types};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::borrow::Cow;
 
 pub struct Scope<'t> {
@@ -26,17 +26,19 @@ pub struct Scope<'t> {
 impl<'t> Scope<'t> {
     /// Fails if a name is unusable. Faults that leave the rest of the module readable go to `faults`.
     pub fn new(text: &'t [u8], items: &[Item<'t>], types: &mut Types, faults: &mut FirstFault) -> Result<Scope<'t>> {
+        let count =
+            items.iter().filter(|item| matches!(item.kind, Kind::Global | Kind::Declare | Kind::Define)).count();
         let mut scope = Scope {
             text: Cursor::new(text),
             type_definitions: Vec::new(),
-            declarations: Vec::new(),
+            declarations: Vec::with_capacity(count),
             types: FxHashMap::default(),
-            globals: FxHashMap::default(),
+            globals: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher),
             attribute_groups: FxHashMap::default(),
             metadata: Metadata::default(),
             lines: None,
         };
-        let (mut symbols, mut intrinsics) = (0, 0);
+        let mut numbers = GlobalNumbers::default();
         for &item in items {
             let mut at = item.start;
             match item.kind {
@@ -63,13 +65,10 @@ impl<'t> Scope<'t> {
                     skip_to_name(&mut at)?;
                     let start = at;
                     let name = at.sigil(b'@')?.name()?;
-                    let next = |count: &mut u32| std::mem::replace(count, *count + 1);
-                    let global = match item.kind {
-                        _ if !name.starts_with(b"llvm.") => Global::Symbol(Symbol::from_u32(next(&mut symbols))),
-                        Kind::Declare => Global::Intrinsic(next(&mut intrinsics)),
-                        Kind::Global => Global::Reserved,
-                        _ => return Err(start.fault("an intrinsic cannot be defined")),
-                    };
+                    let global = numbers.next(&name, item.kind != Kind::Global);
+                    if item.kind == Kind::Define && matches!(global, Global::Intrinsic(_)) {
+                        return Err(start.fault("an intrinsic cannot be defined"));
+                    }
                     scope.declarations.push((item, name.clone(), global));
                     if scope.globals.insert(name, global).is_some() {
                         return Err(start.redefined());

@@ -1,11 +1,11 @@
 //! The walk over one function.
 
 use super::assembly::Stub;
+use super::control::phis::Arrival;
 use super::globals::Globals;
-use super::phis::Arrival;
 use super::vectors::Vector;
 use crate::error::Result;
-use crate::records::{Body, Instruction, Opcode, Traits, TypeId, Types};
+use crate::records::{Body, Instruction, NONE, Opcode, Traits, TypeId, Types};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::{Dominators, FlowGraph};
 use rivus_ir_cfg::{
@@ -57,7 +57,9 @@ pub struct Workspace {
     pub(super) arrivals: Vec<Arrival>,
     /// One entry for each block, all `NONE` between uses.
     pub(super) marks: Vec<u32>,
+    /// That of the call which is being built.
     pub(super) signature: Signature,
+    /// Those of earlier calls, so that equal ones are shared.
     pub(super) signatures: FxHashSet<Arc<Signature>>,
 }
 
@@ -74,27 +76,18 @@ impl Workspace {
         let SymbolKind::Function { signature, .. } = &globals.symbols[symbol].kind else {
             unreachable!("only functions have bodies");
         };
-        self.values.clear();
-        self.values.resize(body.locals.len(), Value::NONE);
-        self.marks.clear();
-        self.marks.resize(body.blocks.len(), crate::records::NONE);
-        self.parts.clear();
-        self.vectors.clear();
-        self.pending.clear();
-        self.arrivals.clear();
-
+        self.reset(body);
         let mut function = Function::new(symbol, signature.clone());
         function.dfg.locations = body.locations.clone();
         function.dfg.reserve(body.instructions.len());
         function.blocks.reserve_exact(body.blocks.len() - 1);
         (1..body.blocks.len()).for_each(|_| _ = function.add_block());
 
-        let terminator = |block: Block| &body.instructions[body.blocks[block.index()].end as usize - 1];
         let graph = FlowGraph::new(body.blocks.len(), |block| {
-            let operands = terminator(block).operands.of(&body.operands);
+            let operands = body.terminator(block).operands.of(&body.operands);
             operands.iter().filter_map(|operand| body.block(operand)).map(Block::from_u32)
         });
-        let is_goto = |block: &&Block| terminator(**block).opcode == Opcode::IndirectBr;
+        let is_goto = |block: &&Block| body.terminator(**block).opcode == Opcode::IndirectBr;
         let numbers_labels = !body.labels.is_empty()
             && (globals.numbered_labels.contains(symbol) || graph.order().iter().filter(is_goto).count() > 1);
 
@@ -117,14 +110,26 @@ impl Workspace {
             stubs: Vec::new(),
             work: self,
         };
-        translator
-            .run()
-            .map_err(|fault| globals.lines.iter().fold(fault, |fault, lines| lines.explain(fault, body)))?;
+        translator.run().map_err(|fault| match &globals.lines {
+            Some(lines) => lines.explain(fault, body),
+            None => fault,
+        })?;
         if translator.function.is_huge() {
             // Its values are in this order already.
             translator.function.reorder_blocks(graph.order());
         }
         Ok(Translation { function: translator.function, numbers_labels, stubs: translator.stubs })
+    }
+
+    fn reset(&mut self, body: &Body) {
+        self.values.clear();
+        self.values.resize(body.locals.len(), Value::NONE);
+        self.marks.clear();
+        self.marks.resize(body.blocks.len(), NONE);
+        self.parts.clear();
+        self.vectors.clear();
+        self.pending.clear();
+        self.arrivals.clear();
     }
 }
 
@@ -136,6 +141,7 @@ pub(super) struct Translator<'a> {
     /// Of the input's blocks.
     pub graph: &'a FlowGraph,
     pub dominators: OnceCell<Dominators>,
+    /// The type that the function returns.
     pub result: TypeId,
     pub traits: Traits,
     /// A label belongs to one `Goto`. So where there are several `indirectbr`, or data holds the distance between two

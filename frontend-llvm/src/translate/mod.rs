@@ -3,30 +3,21 @@
 //! An LLVM value becomes a list of *parts*, one for each scalar in it: the fields of a struct, the lanes of a vector,
 //! the limbs of an integer of more than 128 bits. A scalar is its own only part. Most [`vectors`] are taken
 //! apart only for instructions that cannot work on whole registers.
+//!
+//! [`globals`] declares the module's symbols first. Then [`function`] walks each body, and [`instructions`] hands each
+//! instruction to the module for its kind. All of those add methods to one [`Translator`].
 
-mod abi;
 mod assembly;
-mod atomics;
-mod bfloat;
-mod bits;
 mod calls;
-mod casts;
 mod control;
-mod data;
-mod exceptions;
 mod function;
 mod globals;
-mod hints;
 mod instructions;
-mod integers;
 mod intrinsics;
-mod library;
 mod memory;
-mod phis;
+mod numbers;
 mod values;
-mod variadic;
 mod vectors;
-mod wide;
 
 pub use assembly::for_gnu_assembler;
 pub use function::{Remainder, Translation, Workspace};

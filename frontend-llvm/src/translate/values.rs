@@ -1,6 +1,6 @@
 //! From operands to values, and from results to locals.
 
-use super::data::{MISUSED_TABLE, label_number};
+use super::globals::data::{MISUSED_TABLE, label_number};
 use super::vectors::lanes_of;
 use super::{Translator, require_type};
 use crate::error::{Result, refuse};

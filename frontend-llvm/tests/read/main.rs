@@ -1,4 +1,4 @@
-//! Tests of the reader through its two functions.
+//! Tests of the reader through `parse` and `parse_bitcode`.
 
 mod arithmetic;
 mod bitcode;

@@ -20,12 +20,10 @@ use self::constraints::{Constraint, Role};
 use self::placement::{Class, Constant, Place, Plan, Request};
 use self::template::Template;
 use super::Translator;
-use super::bits::Bits;
+use super::numbers::bits::Bits;
 use crate::error::{Result, refuse};
 use crate::records::{Assembly, Instruction, Operand, Shape, Traits, TypeId, Val};
-use rivus_ir_cfg::{
-    Emit, Flags, Function, Inst, Op, Signature, SlotData, Symbol, SymbolData, Symbols, Type, Value, Values, Visibility,
-};
+use rivus_ir_cfg::{Emit, Flags, Function, Op, Symbol, SymbolData, Symbols, Type, Value, Values, Visibility};
 
 /// Far more than the 30 operands and the clobbers that C allows.
 const MAX_CONSTRAINTS: usize = 256;
@@ -225,15 +223,9 @@ impl<'a> Translator<'a> {
         results: &[Type],
         flags: Flags,
     ) -> Value {
-        self.work.signature = Signature {
-            params: args.iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
-            results: results.iter().map(|&ty| ty.into()).collect(),
-            unwinding: rivus_ir_cfg::Unwinding::Never,
-            ..Signature::default()
-        };
-        let signature = self.intern_signature();
+        let signature = self.plain_signature(args, results);
         let operands = Values::from_iter([self.dfg_mut().undef(Type::Ptr)].into_iter().chain(args.iter().copied()));
-        let call: Inst = self.dfg_mut().call_inst(signature, &operands).with_flags(flags);
+        let call = self.dfg_mut().call_inst(signature, &operands).with_flags(flags);
         let call = self.emit(call);
         self.stubs.push(Stub { call, text, mentioned });
         call
@@ -253,8 +245,9 @@ impl<'a> Translator<'a> {
                 _ if !operand.ty.is_scalar() || operand.ty.bits() > 64 => None,
                 _ => self.dfg().const_bits(only).map(|bits| {
                     let width = operand.ty.bits();
-                    let unused = if width == 1 { 0 } else { 64 - width };
-                    Constant::Number { value: (bits as i64) << unused >> unused, width }
+                    // As in LLVM, `true` is 1.
+                    let value = if width == 1 { bits as i64 } else { operand.ty.sign_extend(bits) as i64 };
+                    Constant::Number { value, width }
                 }),
             },
             _ => None,
@@ -295,10 +288,5 @@ impl<'a> Translator<'a> {
         let index = index as u64;
         let sum = u64::from(self.function.symbol.as_u32()) + index;
         FIRST + sum * (sum + 1) / 2 + index
-    }
-
-    fn new_slot(&mut self, size: u32, align: u32) -> Value {
-        let slot = self.dfg_mut().slots.push(SlotData { size, align });
-        self.dfg_mut().slot_addr(slot, 0)
     }
 }

@@ -3,7 +3,7 @@
 use super::Action;
 use crate::error::{Result, refuse};
 use crate::records::{Operand, TypeId};
-use crate::translate::integers::{container, is_ordinary};
+use crate::translate::numbers::integers::{container, is_ordinary};
 use crate::translate::{Translator, exactly};
 use rivus_ir_cfg::{Emit, Flags, Inst, IntCond, Op, Type, Value, Values};
 

@@ -52,16 +52,8 @@ impl Translator<'_> {
     pub(super) fn load_relative(&mut self, [table, offset]: &[Operand; 2]) -> Result<Value> {
         let offset = self.int64(offset, true)?;
         // With typed pointers, the table comes in a cast.
-        let uncast = match table.value {
-            Val::Expression(index)
-                if let cast = &self.body.expressions[index as usize]
-                    && cast.opcode == Opcode::Cast(Cast::Bitcast) =>
-            {
-                cast.operands.of(&self.body.members)[0].value
-            }
-            value => value,
-        };
-        if let Val::Global(symbol) = uncast
+        let uncast = self.body.expression_operands(table, Opcode::Cast(Cast::Bitcast)).map_or(table, |cast| &cast[0]);
+        if let Val::Global(symbol) = uncast.value
             && self.globals.absolute_tables.contains(symbol)
         {
             let (table, offset) = (self.symbol_address(symbol), self.binary_imm(Op::Shl, offset, 1));

@@ -42,7 +42,7 @@ impl Intrinsic {
     };
 
     pub fn new(name: &str, prototype: &Prototype, table: &Types) -> Intrinsic {
-        let types: Vec<_> = [prototype.result].iter().chain(&prototype.params).map(|param| param.0).collect();
+        let types: Vec<_> = [prototype.result].iter().chain(&prototype.params).map(|param| param.ty).collect();
         let constrained = name.strip_prefix("llvm.experimental.constrained.");
         let (short, is_constrained) =
             (constrained.or(name.strip_prefix("llvm.")).unwrap_or(name), constrained.is_some());
@@ -124,6 +124,7 @@ impl Translator<'_> {
     #[inline]
     pub fn intrinsic(&mut self, intrinsic: &Intrinsic, result: TypeId, args: &[Operand]) -> Result<Values> {
         let name = || excerpt(intrinsic.name.as_bytes());
+        // Only a stand-in has no types.
         let Some((&declared, params)) = intrinsic.types.split_first() else {
             return self.parts(&Operand { ty: result, value: Val::Undef });
         };
@@ -154,11 +155,12 @@ impl Translator<'_> {
             {
                 Ok(parts)
             }
-            _ => self.working_intrinsic(intrinsic, result, args),
+            _ => self.plain_intrinsic(intrinsic, result, args),
         }
     }
 
-    fn working_intrinsic(&mut self, intrinsic: &Intrinsic, result: TypeId, args: &[Operand]) -> Result<Values> {
+    /// One that the table has an action for, and that is done lane by lane if it is on vectors.
+    fn plain_intrinsic(&mut self, intrinsic: &Intrinsic, result: TypeId, args: &[Operand]) -> Result<Values> {
         let constant = |t: &mut Self, value: i64| t.parts(&Operand { ty: result, value: Val::Int(value) });
         match intrinsic.action {
             Action::Identity | Action::Expect => {

@@ -8,7 +8,7 @@ use super::instructions::Form;
 use super::{Action, Intrinsic, table};
 use crate::error::{Result, refuse};
 use crate::records::{Cast, Operand, Traits, TypeId, Val};
-use crate::translate::casts::check_cast;
+use crate::translate::numbers::casts::check_cast;
 use crate::translate::{Translator, exactly};
 use rivus_ir_cfg::{Emit, Flags, FloatCond, Op, Type, Value, Values};
 

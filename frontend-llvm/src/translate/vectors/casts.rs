@@ -5,7 +5,7 @@ use super::{Packed, Vector, lanes_of};
 use crate::error::Result;
 use crate::records::{Cast, Operand, TypeId};
 use crate::translate::Translator;
-use crate::translate::casts::check_cast;
+use crate::translate::numbers::casts::check_cast;
 use rivus_ir_cfg::Lanes::{F32x4, F64x2, I32x4, I64x2};
 use rivus_ir_cfg::{Emit, EmitVector, IntCond, Lanes, Op, Type, Value, Values};
 

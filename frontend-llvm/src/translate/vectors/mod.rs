@@ -5,6 +5,7 @@
 
 mod casts;
 mod intrinsics;
+mod lanes;
 mod registers;
 mod x86;
 

@@ -1,12 +1,16 @@
 //! Calls to functions.
 
-use super::abi::{lower_signature, refuse_zmm};
-use super::library::Library;
+pub mod abi;
+mod library;
+mod variadic;
+
 use super::values::one;
 use super::{Translator, require_same};
 use crate::error::{Result, refuse};
-use crate::records::{Cast, Instruction, Opcode, Operand, Traits, Val};
+use crate::records::{Cast, Instruction, Opcode, Operand, Param, Traits, Val};
+use abi::{lower_signature, refuse_own_convention, refuse_zmm};
 use cranelift_entity::EntityRef;
+use library::Library;
 use rivus_ir_cfg::{
     AbiParam, Attributes, Caught, Emit, Flags, Handler, Linkage, Op, Passing, Signature, Symbol, SymbolKind, Type,
     Unwinding, Value, Values,
@@ -36,50 +40,31 @@ impl Translator<'_> {
         &mut self,
         call: &Instruction,
         operands: &[Operand],
-        mut traits: Traits,
+        traits: Traits,
         passings: u32,
         handler: Option<Handler>,
     ) -> Result<(Values, Option<Caught<Value>>)> {
-        let (globals, args, passings) = (self.globals, &operands[1..], &self.body.passings[passings as usize..]);
+        let (args, passings) = (&operands[1..], &self.body.passings[passings as usize..]);
         let callee = self.scalar(&operands[0])?;
         let inst = &self.dfg()[callee];
         let symbol = (inst.op == Op::SymbolAddr && inst.offset() == 0).then(|| inst.symbol());
-        let is_internal = symbol.is_some_and(|symbol| globals.symbols[symbol].linkage == Linkage::Internal);
-        if traits.contains(Traits::OWN_CONVENTION) && !is_internal {
-            refuse!("unsupported calling convention for a function that is not internal");
-        } else if !is_internal {
+        if symbol.is_none_or(|symbol| self.globals.symbols[symbol].linkage != Linkage::Internal) {
+            refuse_own_convention(traits)?;
             refuse_zmm(self.types, args.iter().map(|arg| arg.ty).chain([call.ty]), self.traits)?;
         }
-        // The inliner reads a callee's `noinline` from its symbol, and the caller chooses the vector registers.
-        let inherited =
-            Traits::all() - Traits::VARIADIC - Attributes::NO_INLINE.into() - Traits::AVX - Traits::CONVENTION;
-        traits |=
-            symbol.map_or(Traits::empty(), |symbol| globals.traits[symbol] & inherited) | self.traits & Traits::AVX;
+        let mut traits = traits | self.inherited_traits(symbol);
 
-        let params = args.iter().zip(&passings[1..]).map(|(arg, &passing)| (arg.ty, passing));
-        lower_signature(self.types, (call.ty, passings[0]), params, traits, &mut self.work.signature)?;
+        let params = args.iter().zip(&passings[1..]).map(|(arg, &traits)| Param { ty: arg.ty, traits });
+        let result = Param { ty: call.ty, traits: passings[0] };
+        lower_signature(self.types, result, params, traits, &mut self.work.signature)?;
         self.work.signature.untracked = symbol.is_none() && traits.attributes().contains(Attributes::NO_LANDING_PAD);
         let library = symbol.and_then(|symbol| self.library_function(symbol, &mut traits));
-        let declared = symbol.filter(|_| library.is_none()).and_then(|symbol| match &globals.symbols[symbol].kind {
-            SymbolKind::Function { signature, .. } if stands_for(signature, &self.work.signature) => Some(signature),
-            _ => None,
-        });
         let unwinding = match handler {
             _ if traits.contains(Traits::NO_UNWIND) => Unwinding::Never,
             Some(handler) => Unwinding::Stops(handler.into()),
             None => Unwinding::Passes,
         };
-        let signature = match declared {
-            Some(declared) if declared.unwinding == unwinding => declared.clone(),
-            _ => {
-                declared.into_iter().for_each(|declared| self.work.signature.clone_from(declared));
-                self.work.signature.set_unwinding(unwinding);
-                self.intern_signature()
-            }
-        };
-        if self.is_unwinding.get(self.source.index()) == Some(&true) {
-            traits |= Attributes::COLD.into();
-        }
+        let signature = self.shared_signature(symbol.filter(|_| library.is_none()), unwinding);
 
         let mut values = one(callee);
         for arg in args {
@@ -103,7 +88,35 @@ impl Translator<'_> {
         Ok((parts, caught))
     }
 
-    /// What the call whose signature is at hand is known to do. One that must not be taken for the library's is marked.
+    /// What a call has from its callee and from where it stands, without saying so.
+    #[inline]
+    fn inherited_traits(&self, callee: Option<Symbol>) -> Traits {
+        // The inliner reads a callee's `noinline` from its symbol, and the caller chooses the vector registers.
+        let not_from_callee = Traits::VARIADIC | Attributes::NO_INLINE.into() | Traits::AVX | Traits::CONVENTION;
+        let mut traits = callee.map_or(Traits::empty(), |callee| self.globals.traits[callee] - not_from_callee);
+        if self.is_unwinding.get(self.source.index()) == Some(&true) {
+            traits |= Attributes::COLD.into();
+        }
+        traits | self.traits & Traits::AVX
+    }
+
+    /// The signature that is being built, or the callee's own if that stands for it, since it may promise more.
+    #[inline]
+    fn shared_signature(&mut self, callee: Option<Symbol>, unwinding: Unwinding) -> Arc<Signature> {
+        if let Some(SymbolKind::Function { signature: declared, .. }) = callee.map(|it| &self.globals.symbols[it].kind)
+            && stands_for(declared, &self.work.signature)
+        {
+            if declared.unwinding == unwinding {
+                return declared.clone();
+            }
+            self.work.signature.clone_from(declared);
+        }
+        self.work.signature.set_unwinding(unwinding);
+        self.intern_signature()
+    }
+
+    /// Which function of the C library the call that is being built is of. A call that may not be taken for the
+    /// library's gets `no_inline`, so that no pass takes it for that either.
     #[inline]
     fn library_function(&mut self, callee: Symbol, traits: &mut Traits) -> Option<Library> {
         let callee = Some(&self.globals.symbols[callee]).filter(|callee| !callee.defined)?;
@@ -122,7 +135,7 @@ impl Translator<'_> {
     /// stand between them.
     fn check_tail_call(&self, call: &Instruction) -> Result<()> {
         require_same(self.types, self.result, call.ty)?;
-        let block = self.body.blocks[self.source.index()].of(&self.body.instructions);
+        let block = self.body.instructions_of(self.source);
         let operand_of = |it: &Instruction| it.operands.of(&self.body.operands).first().map(|operand| operand.value);
         let casts_result = |it: &Instruction| {
             it.opcode == Opcode::Cast(Cast::Bitcast)
@@ -144,17 +157,22 @@ impl Translator<'_> {
 
     /// Calls a function that takes its arguments as they are.
     pub fn call_library(&mut self, operands: &[Value], results: &[Type], flags: Flags) -> Values {
+        let signature = self.plain_signature(&operands[1..], results);
+        self.call(&signature, operands, flags)
+    }
+
+    /// The signature of such a call, which never unwinds.
+    pub fn plain_signature(&mut self, args: &[Value], results: &[Type]) -> Arc<Signature> {
         self.work.signature = Signature {
-            params: operands[1..].iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
+            params: args.iter().map(|&arg| self.dfg().ty(arg).into()).collect(),
             results: results.iter().map(|&ty| ty.into()).collect(),
             unwinding: Unwinding::Never,
             ..Signature::default()
         };
-        let signature = self.intern_signature();
-        self.call(&signature, operands, flags)
+        self.intern_signature()
     }
 
-    pub fn intern_signature(&mut self) -> Arc<Signature> {
+    fn intern_signature(&mut self) -> Arc<Signature> {
         self.work.signatures.get(&self.work.signature).cloned().unwrap_or_else(|| {
             let signature = Arc::new(self.work.signature.clone());
             self.work.signatures.insert(signature.clone());

@@ -3,8 +3,8 @@
 use super::limb_widths;
 use crate::error::{Result, refuse};
 use crate::records::{LIMB_BITS, Operand, TypeId};
-use crate::translate::bits::Bits;
 use crate::translate::intrinsics::Action;
+use crate::translate::numbers::bits::Bits;
 use crate::translate::{Translator, exactly};
 use rivus_ir_cfg::{Edge, Emit, FloatCond, IntCond, Op, Terminator, Type, Value, Values};
 

@@ -1,9 +1,9 @@
 //! Values as strings of bits, which is how vectors are cast and packed.
 
-use super::Translator;
 use super::integers::container;
 use crate::error::Result;
 use crate::records::{LIMB_BITS, Operand, TypeId};
+use crate::translate::Translator;
 use rivus_ir_cfg::{Emit, Op, Value, Values};
 
 /// Integers of one width, lowest first. The last may be narrower. Outside them, all bits are zero.

@@ -1,9 +1,9 @@
 //! `bfloat`, which is the upper half of a `float`. That has more than twice its precision, so computing in it and
 //! rounding again does no harm.
 
-use super::{Translator, exactly};
 use crate::error::{Result, refuse};
 use crate::records::{Cast, Instruction, Opcode, Operand, TypeId};
+use crate::translate::{Translator, exactly};
 use rivus_ir_cfg::{Emit, FloatCond, Op, Type, Value, Values};
 
 impl Translator<'_> {

@@ -1,11 +1,11 @@
 //! Conversions.
 
-use super::Translator;
 use super::integers::container;
-use super::values::one;
 use crate::error::{Result, refuse};
 use crate::records::{Cast, Operand, Shape, TypeId, Types};
-use rivus_ir_cfg::{Emit, Flags, Op, SlotData, Type, Value, Values};
+use crate::translate::Translator;
+use crate::translate::values::one;
+use rivus_ir_cfg::{Emit, Flags, Op, Type, Value, Values};
 
 /// Refuses a cast that LLVM does not have.
 #[inline]
@@ -105,12 +105,6 @@ impl Translator<'_> {
             let bits = self.bits_of(operand.ty, parts);
             Ok(self.parts_from(&bits, 0, result))
         }
-    }
-
-    /// A new stack slot, for what has to go through memory. `size` is a power of two.
-    pub fn temporary(&mut self, size: u32) -> Value {
-        let slot = self.dfg_mut().slots.push(SlotData { size, align: size.min(16) });
-        self.dfg_mut().slot_addr(slot, 0)
     }
 
     /// The bits of a float other than `x86_fp80`, or of a pointer.

@@ -3,8 +3,8 @@
 //! An `i1` is a `bool`. Any other odd width is held in the next larger type, with its spare bits zero. An operation
 //! *widens* its operands to ordinary integers, and *narrows* its result back.
 
-use super::Translator;
 use crate::records::TypeId;
+use crate::translate::Translator;
 use rivus_ir_cfg::{Emit, Flags, IntCond, Op, Type, Value};
 
 /// The ordinary integer type that arithmetic of this width is done in.
@@ -95,7 +95,8 @@ impl Translator<'_> {
 
     /// The constant of a width that has the low bits of `value`.
     pub fn int_constant(&mut self, bits: u32, value: u128) -> Value {
-        self.dfg_mut().constant(TypeId::int(bits).held_in(), value & u128::MAX >> (128 - bits))
+        let ty = TypeId::int(bits);
+        self.dfg_mut().constant(ty.held_in(), ty.truncate(value))
     }
 
     /// For parts that come from where spare bits may be anything.

@@ -2,9 +2,9 @@
 //!
 //! In `win64cc` it is a pointer to the next argument. System V's has the four fields below.
 
-use super::Translator;
 use crate::error::{Result, refuse};
 use crate::records::{Operand, TypeId};
+use crate::translate::Translator;
 use rivus_ir_cfg::{CallingConvention, Emit, Flags, Inst, IntCond, Op, Type, Value, Values};
 
 /// The offset in the save area of the next general register, and of the next vector register.

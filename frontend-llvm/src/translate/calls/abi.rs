@@ -1,12 +1,12 @@
 //! How values cross calls. Clang has classified C's structs already, so what is left is to flatten aggregates and to
 //! pack vectors into the registers that LLVM would use.
 
-use super::bits::Bits;
-use super::integers::container;
-use super::vectors::{Vector, lanes_of};
-use super::{Translator, require_type};
 use crate::error::{Result, refuse};
-use crate::records::{Operand, ParamTraits, Shape, Traits, TypeId, Types};
+use crate::records::{Operand, Param, ParamTraits, Shape, Traits, TypeId, Types};
+use crate::translate::numbers::bits::Bits;
+use crate::translate::numbers::integers::container;
+use crate::translate::vectors::{Vector, lanes_of};
+use crate::translate::{Translator, require_type};
 use rivus_ir_cfg::{
     AbiParam, CallingConvention, Emit, EmitVector, Flags, Lanes, Passing, Promises, Signature, Type, Unwinding, Value,
     Values,
@@ -16,8 +16,8 @@ use rivus_ir_cfg::{
 #[inline]
 pub fn lower_signature(
     types: &Types,
-    result: (TypeId, ParamTraits),
-    params: impl Iterator<Item = (TypeId, ParamTraits)>,
+    result: Param,
+    params: impl Iterator<Item = Param>,
     traits: Traits,
     signature: &mut Signature,
 ) -> Result<()> {
@@ -28,10 +28,10 @@ pub fn lower_signature(
     (signature.convention, signature.untracked) = (traits.convention(), false);
     let mut has_aggregates = false;
     for param in params {
-        has_aggregates |= !param.0.is_scalar();
+        has_aggregates |= !param.ty.is_scalar();
         lower_param(types, param, traits, &mut |param| signature.params.push(param))?;
     }
-    match (result.0, result.1.passing) {
+    match (result.ty, result.traits.passing) {
         (_, Passing::ByValue { .. } | Passing::StructReturn) => refuse!("only a parameter can be `byval` or `sret`"),
         (TypeId::VOID, Passing::Direct) => {}
         _ => lower_param(types, result, traits, &mut |result| signature.results.push(result))?,
@@ -39,9 +39,17 @@ pub fn lower_signature(
     if signature.convention == CallingConvention::Windows
         && (has_aggregates
             || !signature.fits_convention()
-            || !result.0.is_scalar() && !types[result.0].size.is_multiple_of(16))
+            || !result.ty.is_scalar() && !types[result.ty].size.is_multiple_of(16))
     {
         refuse!("unsupported type of a parameter or a result in the calling convention `win64cc`");
+    }
+    Ok(())
+}
+
+/// Rivus uses C's convention in place of some others, so both sides of such a call must be in the module.
+pub fn refuse_own_convention(traits: Traits) -> Result<()> {
+    if traits.contains(Traits::OWN_CONVENTION) {
+        refuse!("unsupported calling convention for a function that is not internal");
     }
     Ok(())
 }
@@ -58,7 +66,7 @@ pub fn refuse_zmm(types: &Types, mut passed: impl Iterator<Item = TypeId>, trait
 #[inline]
 fn lower_param(
     types: &Types,
-    (ty, ParamTraits { passing, promises }): (TypeId, ParamTraits),
+    Param { ty, traits: ParamTraits { passing, promises } }: Param,
     traits: Traits,
     add: &mut impl FnMut(AbiParam),
 ) -> Result<()> {

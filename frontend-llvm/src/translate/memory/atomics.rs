@@ -1,9 +1,9 @@
 //! Atomic accesses, which are all done on integers.
 
-use super::memory::fits_one_access;
-use super::{Translator, require_same, require_type};
+use super::fits_one_access;
 use crate::error::{Result, refuse};
 use crate::records::{Operand, TypeId, Update};
+use crate::translate::{Translator, require_same, require_type};
 use rivus_ir_cfg::{AtomicOrdering, Edge, Emit, Flags, Inst, IntCond, Op, RmwOp, Terminator, Type, Value, Values};
 
 impl Translator<'_> {

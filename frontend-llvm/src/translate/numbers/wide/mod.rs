@@ -3,10 +3,10 @@
 
 mod derived;
 
-use super::Translator;
-use super::bits::Bits;
 use crate::error::{Result, refuse};
 use crate::records::{LIMB_BITS, Operand};
+use crate::translate::Translator;
+use crate::translate::numbers::bits::Bits;
 use rivus_ir_cfg::{Emit, IntCond, Op, Type, Value, Values};
 
 /// A product is straight-line code, which grows with the square of the width.

@@ -3,10 +3,10 @@
 //! An `invoke` becomes a call that catches, and a branch on whether it did. The value of a landing pad is the first two
 //! parameters of its block.
 
-use super::function::phi_count;
-use super::{Translator, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, Opcode, Operand, Shape, Traits, TypeId, Val};
+use crate::translate::function::phi_count;
+use crate::translate::{Translator, require_type};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::{Block, Caught, Clause, Edge, Emit, Handler, Op, Symbol, Terminator, Type, Value, Values};
 
@@ -39,7 +39,7 @@ impl<'a> Translator<'a> {
     #[inline]
     pub fn landing_pad(&self, block: Block) -> Option<&'a Instruction> {
         self.body.personality?;
-        let instructions = self.body.blocks[block.index()].of(&self.body.instructions);
+        let instructions = self.body.instructions_of(block);
         Some(&instructions[phi_count(instructions)]).filter(|first| matches!(first.opcode, Opcode::LandingPad { .. }))
     }
 

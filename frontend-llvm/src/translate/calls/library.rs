@@ -1,7 +1,7 @@
 //! What the C standard says of functions whose declarations do not say it.
 
-use super::Translator;
 use crate::records::Traits;
+use crate::translate::Translator;
 use rivus_ir_cfg::{Edge, Emit, Flags, FloatCond, Op, Promises, Signature, Terminator, Type, Value, Values, Weight};
 use std::sync::Arc;
 

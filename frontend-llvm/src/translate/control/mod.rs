@@ -1,6 +1,10 @@
-//! Terminators.
+//! Terminators, and the edges that they make.
 
-use super::data::label_number;
+mod exceptions;
+mod hints;
+pub mod phis;
+
+use super::globals::data::label_number;
 use super::{Translator, require_same, require_type};
 use crate::error::{Result, refuse};
 use crate::records::{NONE, Operand, Span, TypeId, Val};

@@ -1,10 +1,10 @@
 //! Initialisers, as bytes and relocations.
 
-use super::casts::check_cast;
-use super::exactly;
-use super::memory::walk_indices;
 use crate::error::{Result, refuse};
 use crate::records::{Body, Cast, Instruction, Opcode, Operand, Shape, TypeId, Types, Val};
+use crate::translate::exactly;
+use crate::translate::memory::addresses::walk_indices;
+use crate::translate::numbers::casts::check_cast;
 use cranelift_entity::EntitySet;
 use rivus_ir_cfg::{Data, DataRelocation, Label, Op, Symbol};
 
@@ -68,18 +68,9 @@ impl Folder<'_> {
         else {
             return None;
         };
-        let operands_of = |operand: &Operand, opcode| match operand.value {
-            Val::Expression(index)
-                if let found = &body.expressions[index as usize]
-                    && found.opcode == opcode =>
-            {
-                Some(found.operands.of(&body.members))
-            }
-            _ => None,
-        };
         let relocation = |(offset, entry)| {
-            let distance = &operands_of(entry, Opcode::Cast(Cast::Trunc))?[0];
-            let [to, from] = exactly(operands_of(distance, Opcode::IntBinary(Op::Sub))?);
+            let distance = &body.expression_operands(entry, Opcode::Cast(Cast::Trunc))?[0];
+            let [to, from] = exactly(body.expression_operands(distance, Opcode::IntBinary(Op::Sub))?);
             match (self.fold(to).ok()?, self.fold(from).ok()?) {
                 (
                     Number::Address { symbol, label: None, addend },
@@ -102,7 +93,7 @@ impl Folder<'_> {
             Val::Expression(index) => {
                 let expression = &self.body.expressions[index as usize];
                 match self.expression(expression).map_err(|fault| fault.at(expression.position))? {
-                    Number::Bits(bits) => Ok(Number::Bits(bits & u128::MAX >> (128 - constant.ty.bits()))),
+                    Number::Bits(bits) => Ok(Number::Bits(constant.ty.truncate(bits))),
                     address => Ok(address),
                 }
             }
@@ -125,9 +116,9 @@ impl Folder<'_> {
             Opcode::Cast(cast) => {
                 let [operand] = exactly(operands);
                 check_cast(self.types, cast, operand.ty, expression.ty)?;
-                let unused = 128 - operand.ty.bits();
+
                 match (cast, self.fold(operand)?) {
-                    (Cast::SExt, Bits(bits)) => Some(Bits(((bits << unused) as i128 >> unused) as u128)),
+                    (Cast::SExt, Bits(bits)) => Some(Bits(operand.ty.sign_extend(bits) as u128)),
                     (Cast::ZExt | Cast::Trunc | Cast::Bitcast | Cast::PtrToInt | Cast::IntToPtr, bits @ Bits(_)) => {
                         Some(bits)
                     }

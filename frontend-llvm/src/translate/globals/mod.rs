@@ -1,13 +1,15 @@
 //! The module's symbols.
 
-use super::abi;
-use super::data::{Folder, MISUSED_TABLE, Number, label_number};
+pub(super) mod data;
+
+use super::calls::abi;
 use super::function::Remainder;
 use super::intrinsics::Intrinsic;
 use crate::error::{Fault, FirstFault, Result, excerpt, refuse};
 use crate::lines::Lines;
 use crate::records::{Body, Comdat, Header, ModuleFlags, Operand, Prototype, Traits, TypeId, Types, Val};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use data::{Folder, MISUSED_TABLE, Number, label_number};
 use rivus_ir_cfg::{
     Attributes, CallingConvention, Data, Function, Initializer, Linkage, Signature, Symbol, SymbolData, SymbolKind,
     Symbols,
@@ -27,8 +29,10 @@ pub struct Globals {
     pub(super) absolute_tables: EntitySet<Symbol>,
     is_for_library: bool,
     positions: SecondaryMap<Symbol, u32>,
-    /// With whether the linker must keep it too.
-    kept: Vec<(Symbol, bool)>,
+    /// What `llvm.compiler.used` or `llvm.used` lists.
+    kept: Vec<Symbol>,
+    /// What `llvm.used` lists, which the linker must keep too.
+    retained: Vec<Symbol>,
 }
 
 pub struct Variable {
@@ -40,7 +44,7 @@ pub struct Variable {
     pub initializer: Option<Operand>,
 }
 
-/// The user's address space.
+/// The size of a process's address space.
 const MAX_DATA_SIZE: u64 = 1 << 47;
 
 const BAD_RESOLVER: &str = "an `ifunc` must name a function that is defined here";
@@ -61,15 +65,16 @@ impl Globals {
         types: &Types,
     ) -> Result<()> {
         let traits = prototype.traits;
-        if traits.contains(Traits::OWN_CONVENTION) && header.linkage != Linkage::Internal {
-            refuse!("unsupported calling convention for a function that is not internal");
-        } else if header.thread_local || header.linkage == Linkage::Common {
+        if header.linkage != Linkage::Internal {
+            abi::refuse_own_convention(traits)?;
+        }
+        if header.thread_local || header.linkage == Linkage::Common {
             refuse!("a function can be neither thread-local nor common");
         }
         if defined && traits.contains(Traits::AVX) && traits.convention() == CallingConvention::PreserveAll {
             refuse!("unsupported calling convention `preserve_allcc` with AVX");
         } else if defined && !matches!(header.linkage, Linkage::Internal | Linkage::AvailableExternally) {
-            abi::refuse_zmm(types, prototype.params.iter().chain([&prototype.result]).map(|it| it.0), traits)?;
+            abi::refuse_zmm(types, prototype.params.iter().chain([&prototype.result]).map(|it| it.ty), traits)?;
         }
         let mut signature = Signature::default();
         abi::lower_signature(types, prototype.result, prototype.params.iter().copied(), traits, &mut signature)?;
@@ -83,9 +88,8 @@ impl Globals {
         Ok(())
     }
 
-    pub fn declare_intrinsic(&mut self, name: &str, prototype: &Prototype, types: &Types) -> Result<()> {
+    pub fn declare_intrinsic(&mut self, name: &str, prototype: &Prototype, types: &Types) {
         self.intrinsics.push(Intrinsic::new(name, prototype, types));
-        Ok(())
     }
 
     pub fn declare_variable(&mut self, name: &str, variable: Variable, types: &Types, body: &Body) -> Result<()> {
@@ -166,7 +170,8 @@ impl Globals {
             "llvm.used" | "llvm.compiler.used" => {
                 for entry in entries {
                     let kept = symbol(self, entry)?;
-                    self.kept.push((kept, name == "llvm.used"));
+                    self.kept.push(kept);
+                    self.retained.extend((name == "llvm.used").then_some(kept));
                 }
             }
             "llvm.global_ctors" | "llvm.global_dtors" => {
@@ -218,10 +223,8 @@ impl Globals {
                 faults.note::<()>(Err(fault.at(self.positions[initializer.function])));
             }
         }
-        for &(symbol, retain) in &self.kept {
-            self.symbols[symbol].keep = true;
-            self.symbols[symbol].retain |= retain;
-        }
+        self.kept.iter().for_each(|&symbol| self.symbols[symbol].keep = true);
+        self.retained.iter().for_each(|&symbol| self.symbols[symbol].retain = true);
         self.intrinsics.iter_mut().for_each(|intrinsic| intrinsic.declare_library_function(&mut self.symbols));
         faults.into_result()
     }
@@ -284,8 +287,8 @@ impl Globals {
         Ok(symbol)
     }
 
+    /// Checks what a symbol refers to.
     fn settle(&mut self, symbol: Symbol) -> Result<()> {
-        const MAX_ALIAS_CHAIN: usize = 256;
         match self.symbols[symbol].kind {
             SymbolKind::Function { .. } => {}
             SymbolKind::Data(ref data) => {
@@ -303,27 +306,31 @@ impl Globals {
             }
             SymbolKind::Indirect { resolver } if self.symbols[resolver].has_own_code() => {}
             SymbolKind::Indirect { .. } => refuse!("{BAD_RESOLVER}"),
-            SymbolKind::Alias { mut target, mut offset } => {
-                let mut links = 0;
-                while let SymbolKind::Alias { target: next, offset: more } = self.symbols[target].kind {
-                    (target, offset, links) = (next, offset.wrapping_add(more), links + 1);
-                    if links == MAX_ALIAS_CHAIN {
-                        refuse!("this alias names itself, or leads through more than {MAX_ALIAS_CHAIN} others");
-                    }
-                }
-                let SymbolData { defined, linkage, thread_local, .. } = self.symbols[target];
-                if !defined || linkage == Linkage::AvailableExternally {
-                    refuse!("an alias must name a definition");
-                } else if self.absolute_tables.contains(target) {
-                    refuse!("{MISUSED_TABLE}");
-                }
-                if let SymbolKind::Indirect { resolver } = self.symbols[target].kind {
-                    if offset != 0 {
-                        refuse!("an alias cannot point into an `ifunc`");
-                    }
-                    self.symbols[symbol].kind = SymbolKind::Indirect { resolver };
-                    return Ok(());
-                }
+            SymbolKind::Alias { target, offset } => self.settle_alias(symbol, target, offset)?,
+        }
+        Ok(())
+    }
+
+    /// Makes an alias name the end of its chain.
+    fn settle_alias(&mut self, symbol: Symbol, mut target: Symbol, mut offset: i64) -> Result<()> {
+        const MAX_ALIAS_CHAIN: usize = 256;
+        let mut links = 0;
+        while let SymbolKind::Alias { target: next, offset: more } = self.symbols[target].kind {
+            (target, offset, links) = (next, offset.wrapping_add(more), links + 1);
+            if links == MAX_ALIAS_CHAIN {
+                refuse!("this alias names itself, or leads through more than {MAX_ALIAS_CHAIN} others");
+            }
+        }
+        let SymbolData { defined, linkage, thread_local, .. } = self.symbols[target];
+        if !defined || linkage == Linkage::AvailableExternally {
+            refuse!("an alias must name a definition");
+        } else if self.absolute_tables.contains(target) {
+            refuse!("{MISUSED_TABLE}");
+        }
+        match self.symbols[target].kind {
+            SymbolKind::Indirect { .. } if offset != 0 => refuse!("an alias cannot point into an `ifunc`"),
+            SymbolKind::Indirect { resolver } => self.symbols[symbol].kind = SymbolKind::Indirect { resolver },
+            _ => {
                 let alias = &mut self.symbols[symbol];
                 (alias.kind, alias.thread_local) = (SymbolKind::Alias { target, offset }, thread_local);
             }
@@ -332,6 +339,7 @@ impl Globals {
     }
 }
 
+/// Replaces the addresses of the labels of these functions by their numbers.
 fn number_labels_in(data: &mut SymbolData, functions: &EntitySet<Symbol>) {
     let SymbolKind::Data(Data { bytes, relocations, .. }) = &mut data.kind else { return };
     relocations.retain(|relocation| {

@@ -1,8 +1,8 @@
 //! Follows a condition back to `llvm.expect`.
 
-use super::Translator;
-use super::intrinsics::Action;
 use crate::records::{Cast, Opcode, Operand, Val};
+use crate::translate::Translator;
+use crate::translate::intrinsics::Action;
 use rivus_ir_cfg::{IntCond, Op};
 
 /// Clang puts at most a few casts, comparisons and negations between the hint and its branch.
@@ -24,7 +24,7 @@ impl Translator<'_> {
         let value = match definition.opcode {
             Opcode::Call { .. } => match operands[0].value {
                 Val::Intrinsic(index) if self.globals.intrinsics[index as usize].action == Action::Expect => {
-                    // Below a half, the probability speaks against the value.
+                    // `expect.with.probability` counts only if it is clearly for the value, or clearly against it.
                     let probability = operands.get(3).and_then(|operand| body.number(operand));
                     let expected = body.number(operands.get(2)?)?;
                     match probability.map(|bits| f64::from_bits(bits as u64)) {
@@ -42,6 +42,6 @@ impl Translator<'_> {
             Opcode::Icmp(IntCond::Ne) => (first()? != body.number(&operands[1])?).into(),
             _ => return None,
         };
-        Some(value & u128::MAX >> (128 - operand.ty.bits()))
+        Some(operand.ty.truncate(value))
     }
 }

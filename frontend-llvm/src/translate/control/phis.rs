@@ -1,10 +1,10 @@
 //! Phis become block parameters. Edges get their arguments last, when every value is known.
 
-use super::Translator;
-use super::function::phi_count;
-use super::vectors::{Vector, lanes_of};
 use crate::error::{Result, refuse};
 use crate::records::{Instruction, NONE, Opcode};
+use crate::translate::Translator;
+use crate::translate::function::phi_count;
+use crate::translate::vectors::{Vector, lanes_of};
 use cranelift_entity::EntityRef;
 use rivus_ir_cfg::analysis::EdgeRef;
 use rivus_ir_cfg::{Block, SourceLoc, Type, Values};
@@ -51,7 +51,7 @@ impl Translator<'_> {
         let mut arrivals = std::mem::take(&mut self.work.arrivals);
         arrivals.sort_unstable_by_key(|arrival| (arrival.target, arrival.source, arrival.edge.map(|edge| edge.index)));
         for group in arrivals.chunk_by(|a, b| a.target == b.target) {
-            let instructions = self.body.blocks[group[0].target.index()].of(&self.body.instructions);
+            let instructions = self.body.instructions_of(group[0].target);
             for phi in &instructions[..phi_count(instructions)] {
                 self.pass_values_of(phi, group).map_err(|fault| fault.at(phi.position))?;
             }
@@ -80,8 +80,10 @@ impl Translator<'_> {
         self.loc = if body.locs.is_empty() { SourceLoc(phi.line) } else { SourceLoc::NONE };
         for arrival in arrivals {
             let Some([value, _]) = entries.get(self.work.marks[arrival.source.index()] as usize) else {
-                let terminator = &body.instructions[body.blocks[arrival.source.index()].end as usize - 1];
-                refuse!("this phi has no value for the branch on line {}", terminator.line);
+                match body.terminator(arrival.source).line {
+                    0 => refuse!("this phi has no value for one of its predecessors"),
+                    line => refuse!("this phi has no value for the branch on line {line}"),
+                }
             };
             if let Some(edge) = arrival.edge {
                 (self.source, self.block) = (arrival.source, edge.from);
