@@ -9,24 +9,26 @@ use std::process::ExitCode;
 
 use arbitrary::Unstructured;
 use fastrand::Rng;
-use rivus::wasm::{self, ExternType, Imports, Instance, Limits, Trap, Val, ValType};
+use rivus::wasm::{self, ExternType, FuncType, Imports, Instance, Limits, Trap, Val, ValType};
 use rivus::{Compiler, Cpu, Level, Options};
 use wasmi::TrapCode;
 
-/// How many calls and iterations a module may make in all. Both engines have the stack for that many calls.
+/// How many calls and iterations an instance may make in all. Both engines have the stack for that many calls.
 const FUEL: u32 = 400;
-const CALLS_OF_EACH_EXPORT: usize = 2;
 const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
 /// What a call or an instantiation gave. Of a reference only this is kept: whether it is null.
 type Outcome = Result<Vec<u128>, Trap>;
 
-/// All that can be seen of a run.
+/// All that can be seen of one instance.
 #[derive(Default, PartialEq)]
 struct Record {
     steps: Vec<(String, Outcome)>,
     memory: Vec<u8>,
 }
+
+/// What is done with one instance.
+type Trial = Vec<Step>;
 
 enum Step {
     Call(String, Vec<Val>),
@@ -121,43 +123,59 @@ fn compare(compiler: &mut Compiler, bytes: &[u8], rng: &mut Rng) -> Result<(), S
         compiler.options.run.verify_each = rng.u8(..4) == 0;
         let failed = |cause: &dyn std::fmt::Display| format!("at -O{level} for {cpu}: {cause}");
         let module = compiler.wasm(bytes).map_err(|error| failed(&error))?;
-        let (steps, expected) = &*reference.get_or_insert_with(|| {
-            let steps = plan(&module, rng);
-            let expected = interpret(bytes, &steps);
-            (steps, expected)
+        let (trials, records) = &*reference.get_or_insert_with(|| {
+            let interpreted = wasmi::Module::new(&wasmi::Engine::default(), bytes).expect("the module is valid");
+            let trials = plan(&module, rng);
+            let records = Vec::from_iter(trials.iter().map(|trial| interpret(&interpreted, trial)));
+            (trials, records)
         });
-        let found = run(&module, steps);
-        if let Some((found, expected)) = found.steps.iter().zip(&expected.steps).find(|(a, b)| a != b) {
-            return Err(failed(&format_args!("{} gives {:x?}, not {:x?}", found.0, found.1, expected.1)));
-        } else if found != *expected {
-            return Err(failed(&"the memory differs"));
+        for (trial, expected) in trials.iter().zip(records) {
+            let found = run(&module, trial);
+            if let Some((found, expected)) = found.steps.iter().zip(&expected.steps).find(|(a, b)| a != b) {
+                return Err(failed(&format_args!("{} gives {:x?}, not {:x?}", found.0, found.1, expected.1)));
+            } else if found != *expected {
+                let calls = Vec::from_iter(trial.iter().filter(|it| matches!(it, Step::Call(..))).map(Step::describe));
+                return Err(failed(&format_args!("the memory differs after {}", calls.join(" and "))));
+            }
         }
     }
     Ok(())
 }
 
-/// Calls each function with arguments that favour edge cases, and reads all globals after each round.
-fn plan(module: &wasm::Module, rng: &mut Rng) -> Vec<Step> {
-    let mut argument = |ty: &ValType| {
-        let bits =
-            [0, 1, u128::MAX, 1 << 31, 1 << 63, rng.u128(..1 << 8), rng.u128(..1 << 16), rng.u128(..)][rng.usize(..8)];
+/// A trial for each function: call it, call any function in the state that it leaves, and read all globals.
+///
+/// Once an instance is out of fuel, every call traps at its start. That is soon, so each trial has a new instance.
+fn plan(module: &wasm::Module, rng: &mut Rng) -> Vec<Trial> {
+    let (mut functions, mut globals) = (Vec::new(), Vec::new());
+    for (name, ty) in module.exports() {
         match ty {
-            ValType::I32 => Val::I32(bits as i32),
-            ValType::I64 => Val::I64(bits as i64),
-            ValType::F32 => Val::F32(if rng.bool() { bits as i32 as f32 / 2.0 } else { f32::from_bits(bits as u32) }),
-            ValType::F64 => Val::F64(if rng.bool() { bits as i64 as f64 / 2.0 } else { f64::from_bits(bits as u64) }),
-            ValType::V128 => Val::V128(bits),
-            ValType::FuncRef => Val::FuncRef(None),
-            ValType::ExternRef => Val::ExternRef(None),
+            ExternType::Func(ty) => functions.push((name, ty)),
+            ExternType::Global(..) => globals.push(name),
+            ExternType::Table(..) | ExternType::Memory(_) => {}
         }
+    }
+    let trial = |first| {
+        let calls = [first, &functions[rng.usize(..functions.len())]].map(|(name, ty): &(&str, FuncType)| {
+            Step::Call((*name).to_owned(), ty.params.iter().map(|&ty| argument(ty, rng)).collect())
+        });
+        calls.into_iter().chain(globals.iter().map(|&name| Step::ReadGlobal(name.to_owned()))).collect()
     };
-    let exports = (0..CALLS_OF_EACH_EXPORT).flat_map(|_| module.exports());
-    let steps = exports.filter_map(|(name, ty)| match ty {
-        ExternType::Func(ty) => Some(Step::Call(name.to_owned(), ty.params.iter().map(&mut argument).collect())),
-        ExternType::Global(..) => Some(Step::ReadGlobal(name.to_owned())),
-        ExternType::Table(..) | ExternType::Memory(_) => None,
-    });
-    steps.collect()
+    functions.iter().map(trial).collect()
+}
+
+/// A random value, most often an edge case.
+fn argument(ty: ValType, rng: &mut Rng) -> Val {
+    let bits =
+        [0, 1, u128::MAX, 1 << 31, 1 << 63, rng.u128(..1 << 8), rng.u128(..1 << 16), rng.u128(..)][rng.usize(..8)];
+    match ty {
+        ValType::I32 => Val::I32(bits as i32),
+        ValType::I64 => Val::I64(bits as i64),
+        ValType::F32 => Val::F32(if rng.bool() { bits as i32 as f32 / 2.0 } else { f32::from_bits(bits as u32) }),
+        ValType::F64 => Val::F64(if rng.bool() { bits as i64 as f64 / 2.0 } else { f64::from_bits(bits as u64) }),
+        ValType::V128 => Val::V128(bits),
+        ValType::FuncRef => Val::FuncRef(None),
+        ValType::ExternRef => Val::ExternRef(None),
+    }
 }
 
 impl Step {
@@ -200,11 +218,9 @@ fn run(module: &wasm::Module, steps: &[Step]) -> Record {
     Record { memory: instance.memory().to_vec(), ..record }
 }
 
-fn interpret(bytes: &[u8], steps: &[Step]) -> Record {
-    let engine = wasmi::Engine::default();
-    let module = wasmi::Module::new(&engine, bytes).expect("the module is valid");
-    let mut store = wasmi::Store::new(&engine, ());
-    let instance = match wasmi::Instance::new(&mut store, &module, &[]) {
+fn interpret(module: &wasmi::Module, steps: &[Step]) -> Record {
+    let mut store = wasmi::Store::new(module.engine(), ());
+    let instance = match wasmi::Instance::new(&mut store, module, &[]) {
         Ok(instance) => instance,
         Err(error) => return Record::of_start(Err(interpreted_trap(&error))),
     };
