@@ -49,6 +49,35 @@ fn variables_cross_switches_and_recursive_calls() {
 }
 
 #[test]
+fn variables_past_the_budget_of_tracing_live_in_slots() {
+    // Variable `i` starts as `i`, and gains its predecessor if `x` is above `i`. Then all are summed.
+    const COUNT: i64 = 800;
+    let module = build(|b, x| {
+        let variables: Vec<_> = (0..COUNT).map(|i| (i, b.int(Type::I32, i))).collect();
+        let variables: Vec<_> = variables.into_iter().map(|(i, start)| (i, b.variable(start))).collect();
+        for (&(_, previous), &(i, variable)) in variables.iter().zip(&variables[1..]) {
+            let (then, join, is_above) = (b.block(), b.block(), b.icmp_imm(IntCond::Sgt, x, i));
+            b.branch(is_above, then, join);
+            b.switch_to(then);
+            let gain = b.get(previous);
+            b.update(variable, |b, old| b.binary(Op::Add, old, gain));
+            b.jump(join, &[]);
+            b.switch_to(join);
+        }
+        let values: Vec<_> = variables.iter().map(|&(_, variable)| b.get(variable)).collect();
+        let sum = values.into_iter().reduce(|sum, value| b.binary(Op::Add, sum, value)).unwrap();
+        b.ret(&[sum]);
+    })
+    .unwrap();
+    let slots = module.functions().next().unwrap().dfg.slots.len();
+    assert!(0 < slots && slots < COUNT as usize, "{slots}");
+    for x in [0, 400, 799, 1000] {
+        let expected: i64 = (0..COUNT).map(|i| if x > i { i * (i + 1) / 2 } else { i }).sum();
+        assert_eq!(interpret::run(&module, "f", &[x as u128]), Ok(vec![expected as u128]));
+    }
+}
+
+#[test]
 fn a_block_has_its_own_parameters_before_those_of_variables() {
     // f(x) = x + (x - 1) + ... + 1
     let module = build(|b, x| {

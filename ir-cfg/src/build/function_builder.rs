@@ -15,8 +15,8 @@ const FIRST_ROWS: usize = 28;
 
 /// Builds one function of a module. [`Emit`] has the instructions.
 ///
-/// Blocks can be filled in any order, and none needs to be sealed. Variables become SSA values at the end. No method
-/// fails: the first mistake is kept, and [`finish`](Self::finish) reports it.
+/// Blocks can be filled in any order, and none needs to be sealed. Variables become SSA values at the end, or in a
+/// huge function stack slots. No method fails: the first mistake is kept, and [`finish`](Self::finish) reports it.
 ///
 /// ```
 /// use rivus_ir_cfg::{Emit, FunctionBuilder, IntCond, Module, Op, Signature, Type, interpret};

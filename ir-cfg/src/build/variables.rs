@@ -4,13 +4,19 @@
 //! to be sealed. At the end each variable is traced backwards from its reads, and every block that it passes is given a
 //! tentative parameter. Those that only one value reaches are dropped again, as in Braun and others, "Simple and
 //! Efficient Construction of Static Single Assignment Form" (2013).
+//!
+//! Thousands of variables that each live through thousands of blocks would take quadratic time. Those beyond a budget
+//! are put in stack slots instead, which scalar replacement takes out again without that walk.
 
 use crate::analysis::FlowGraph;
-use crate::{Block, Builder, Function, Substitution, Terminator, Type, Value};
+use crate::{Block, Builder, Emit, Flags, Function, Op, Substitution, Terminator, Type, Value};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 /// Each sweep clears one more level of loops of a parameter that they never change. One that stays does no harm.
 const MOST_SWEEPS: usize = 12;
+/// The budget: how many blocks may be passed for each block and access of the function, and how many in any case.
+const STEPS_PER_ITEM: usize = 32;
+const FREE_STEPS: usize = 100_000;
 const NO_ACCESS: u32 = u32::MAX;
 
 /// A variable of the function that is being built.
@@ -122,7 +128,19 @@ impl Variables {
     fn construct(&self, function: &mut Function) {
         let graph = FlowGraph::of(function);
         let blank = BlockState { variable: None, at_start: Origin::Value(Value::NONE), at_end: Value::NONE };
+        // A call that returns twice takes values back to what they were, but not memory.
+        let returns_twice = |function: &Function| {
+            function.insts().any(|inst| {
+                function.dfg[inst].op == Op::Call && function.dfg[inst].flags.contains(Flags::RETURNS_TWICE)
+            })
+        };
+        let mut budget = FREE_STEPS + STEPS_PER_ITEM * (function.blocks.len() + self.accesses.len());
+        if self.variables.len() * function.blocks.len() > budget && returns_twice(function) {
+            budget = usize::MAX;
+        }
         let mut construction = Construction {
+            budget,
+            loads: Vec::new(),
             states: vec![blank; function.blocks.len()],
             function,
             graph: &graph,
@@ -135,7 +153,11 @@ impl Variables {
             let accesses = std::iter::successors(self.accesses.get(history.first as usize), next);
             construction.construct(variable, history.ty, accesses);
         }
-        let mut substitution = construction.substitution;
+        let Construction { mut substitution, mut loads, .. } = construction;
+        loads.sort_unstable();
+        for own in loads.chunk_by(|a, b| a.0 == b.0) {
+            function.blocks[own[0].0].insts.splice(..0, own.iter().map(|&(_, load)| load));
+        }
         // No variable was traced through a block that is never reached, so its edges lack the new arguments.
         for (block, data) in &mut function.blocks {
             if !graph.is_reachable(block) && !data.terminator.edges().is_empty() {
@@ -189,12 +211,16 @@ struct Construction<'a> {
     /// The positions in reverse postorder of the blocks that have a tentative parameter.
     live: Vec<u32>,
     substitution: Substitution,
+    /// How many more blocks may be traced through.
+    budget: usize,
+    /// Loads of the variables in slots, each for the start of its block.
+    loads: Vec<(Block, Value)>,
 }
 
 impl Construction<'_> {
-    fn construct<'a>(&mut self, variable: Variable, ty: Type, accesses: impl Iterator<Item = &'a Access>) {
+    fn construct<'a>(&mut self, variable: Variable, ty: Type, accesses: impl Iterator<Item = &'a Access> + Clone) {
         self.reads.clear();
-        for access in accesses {
+        for access in accesses.clone() {
             let state = self.state(access.block, variable);
             let earlier = state.at_end;
             if access.value != access.placeholder {
@@ -206,13 +232,34 @@ impl Construction<'_> {
                 (placeholder, _) => self.substitution.replace(placeholder, earlier),
             }
         }
+        if self.budget == 0 && !self.reads.is_empty() {
+            return self.keep_in_slot(ty, accesses.map(|access| access.block));
+        }
         self.trace(variable, ty);
+        self.budget = self.budget.saturating_sub(self.live.len());
         self.drop_trivial_params();
         self.add_params(ty);
         for index in 0..self.reads.len() {
             let (block, placeholder) = self.reads[index];
             let value = self.value(Origin::Start(block));
             self.substitution.replace(placeholder, value);
+        }
+    }
+
+    /// Stores the variable at the end of each of the `blocks` that writes it, and loads it for each read.
+    fn keep_in_slot(&mut self, ty: Type, blocks: impl Iterator<Item = Block>) {
+        let slot = Builder::new(self.function).stack_slot(ty.bytes(), ty.bytes().next_power_of_two());
+        for block in blocks {
+            let value = std::mem::replace(&mut self.states[block.index()].at_end, Value::NONE);
+            if value != Value::NONE && !self.function.edges(block).is_empty() {
+                Builder::at_end(self.function, block).store(slot, 0, value, Flags::empty());
+            }
+        }
+        for &(block, placeholder) in &self.reads {
+            let load = Builder::at_end(self.function, block).load(ty, slot, 0, Flags::empty());
+            self.function.blocks[block].insts.pop();
+            self.loads.push((block, load));
+            self.substitution.replace(placeholder, load);
         }
     }
 

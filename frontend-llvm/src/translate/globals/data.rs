@@ -9,7 +9,7 @@ use cranelift_entity::EntitySet;
 use rivus_ir_cfg::{Data, DataRelocation, Label, Op, Symbol};
 
 /// How far into a variable anything but zeros may be.
-const MAX_INITIALISED: u64 = 1 << 31;
+const MAX_INITIALISED: u64 = 1 << 30;
 
 /// Why a table that [`Folder::absolute_table`] has rewritten cannot be used freely.
 pub const MISUSED_TABLE: &str = "unsupported use of a table of relative addresses outside `llvm.load.relative`";
@@ -190,7 +190,7 @@ fn put(data: &mut Data, offset: u64, bytes: &[u8]) -> Result<()> {
 
 fn check_reach(offset: u64) -> Result<()> {
     if offset >= MAX_INITIALISED {
-        refuse!("this initialiser is larger than the limit of 2 GiB");
+        refuse!("this initialiser is larger than the limit of 1 GiB");
     }
     Ok(())
 }
