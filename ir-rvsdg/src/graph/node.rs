@@ -100,7 +100,7 @@ pub struct RegionData {
     pub nodes: Vec<Node>,
     /// Whether control never gets to the end. Such a region gives no results, selector or state.
     pub diverges: bool,
-    /// The values of the owner's exit variables. One that is not listed is undefined.
+    /// The values of the owner's exit variables. One that is not listed may be anything, even poison.
     pub results: SmallVec<[Binding; 2]>,
     /// The selector that it gives.
     pub selector: Option<Selector>,
