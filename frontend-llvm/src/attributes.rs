@@ -3,6 +3,7 @@
 use crate::error::{Result, excerpt, refuse};
 use crate::records::{ParamTraits, Traits, TypeId, Types};
 use rivus_ir_cfg::{Attributes, CallingConvention, Passing, Promises};
+use std::num::NonZeroU8;
 
 pub enum Meaning<T> {
     Known(T),
@@ -157,7 +158,7 @@ impl ParamAttributes {
     /// Adds one whose argument, if it has any, does not matter. `captures(none)` is `nocapture`.
     #[inline]
     pub fn add(&mut self, name: &[u8]) -> Meaning<()> {
-        let ParamTraits { passing, promises } = &mut self.traits;
+        let ParamTraits { passing, promises, .. } = &mut self.traits;
         match name {
             b"zeroext" => *passing = Passing::ZeroExtend,
             b"signext" => *passing = Passing::SignExtend,
@@ -189,6 +190,12 @@ impl ParamAttributes {
             _ => return Meaning::Unknown,
         }
         Meaning::Known(())
+    }
+
+    /// Adds `elementtype`, unless that of a function.
+    pub fn add_element(&mut self, ty: TypeId, types: &Types) {
+        let size = types.check_sized(ty).map_or(0, |layout| layout.size);
+        self.traits.element_size = NonZeroU8::new(size as u8).filter(|_| matches!(size, 1 | 2 | 4 | 8));
     }
 
     #[inline]

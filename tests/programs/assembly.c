@@ -54,6 +54,19 @@ static void many_operands(void) {
     for (int i = 0; i < 12; i++) SHOW(v[i]);
 }
 
+/* There are more operands than the clobbers leave registers, so most of them must be in memory. */
+static void few_registers(void) {
+    uint64_t a = seed, b = seed >> 3, c = seed >> 5, d = seed >> 7, sum, difference, last;
+    struct { uint8_t byte, next; uint16_t half; uint32_t word; } parts = {1, 2, 3, 4};
+    __asm__("mov %7, %%rax; add %8, %%rax; mov %%rax, %0; sub %9, %%rax; mov %%rax, %1; xor %10, %%rax;"
+            "mov %%al, %2; mov %%ax, %3; mov %%eax, %4; add %11, %5; mov %7, %%rdx; mov %%rdx, %6"
+            : "=&g"(sum), "=&rm"(difference), "=&qm"(parts.byte), "=&g"(parts.half), "=&g"(parts.word), "+&r"(d), "=g"(last)
+            : "g"(a), "rm"(b), "g"(c), "g"(9L), "r"(a ^ c)
+            : "rax", "rdx", "rcx", "rsi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "cc");
+    SHOW(sum), SHOW(difference), SHOW(d), SHOW(last);
+    SHOW(parts.byte), SHOW(parts.next), SHOW(parts.half), SHOW(parts.word);
+}
+
 static void clobbers(void) {
     uint64_t a = seed, b = seed * 3, c = seed * 5, d = seed * 7;
     double e = seed;
@@ -145,7 +158,7 @@ zero:
 }
 
 int main(void) {
-    registers(), many_operands(), clobbers(), memory(), immediates(), conditions(), floats();
+    registers(), many_operands(), few_registers(), clobbers(), memory(), immediates(), conditions(), floats();
     printf("%d %d %d\n", jumps(4), jumps(-4), jumps(0));
     printf("%ld %ld\n", local_function(2), table.function(table.number));
     return 0;

@@ -212,6 +212,29 @@ fn only_plain_stubs_go_through_the_assembler_alone() {
 }
 
 #[test]
+fn operands_of_assembly_go_to_memory_when_registers_run_short() {
+    let clobbers = "ax cx dx si di r8 r9 r10 r11 r12 r13 r14 r15".split(' ').map(|name| format!(",~{{{name}}}"));
+    let source = format!(
+        r#"define i32 @main() {{
+  %bytes = alloca i32
+  store i32 50462976, ptr %bytes ; The bytes 0, 1, 2 and 3.
+  %third = getelementptr i8, ptr %bytes, i64 2
+  %other = alloca i32
+  call void asm "mov $3, %eax; mov %al, $0; add $4, %eax; mov %al, $1; imul $5, %eax; mov %eax, $2",
+      "=*&imr,=*&rm,=*imr,rm,rm,rm{}"(ptr elementtype(i8) %bytes, ptr elementtype(i8) %third,
+      ptr elementtype(i32) %other, i32 5, i32 2, i32 6)
+  %written = load i32, ptr %bytes
+  %is_right = icmp eq i32 %written, 50790661 ; 5, 1, 7 and 3.
+  %product = load i32, ptr %other
+  %status = select i1 %is_right, i32 %product, i32 1
+  ret i32 %status
+}}"#,
+        clobbers.collect::<String>()
+    );
+    Sandbox::new().rivus_reading(&["run", "-"], source.as_bytes()).exited(42);
+}
+
+#[test]
 fn a_huge_tangled_function_computes_the_right_result() {
     const STATES: usize = 4500;
     let mut source = "define i32 @main() {\n  %sum = alloca i32\n  %left = alloca i32\n".to_owned();

@@ -119,6 +119,9 @@ fn group(place: u64, mut fields: Fields, names: &[&str], table: &TypeTable, type
             },
             ("align", align, _) => param.align = Some(attributes::alignment(align)?),
             ("byval", ty, _) if form == form::TYPE => param.copied = Some(table.plain(ty)?),
+            ("elementtype", ty, _) if let (form::TYPE, Ok(ty)) = (form, table.plain(ty)) => {
+                param.add_element(ty, types)
+            }
             (_, argument, _) => {
                 let word = if (name, argument) == ("captures", 0) { "nocapture" } else { name };
                 if !matches!(param.add(word.as_bytes()), Meaning::Known(())) {

@@ -4,6 +4,7 @@ use super::TypeId;
 use crate::error::{Result, refuse};
 use rivus_ir_cfg::{Attributes, CallingConvention, Linkage, Passing, Promises, Protection, Symbol, Visibility};
 use smallvec::SmallVec;
+use std::num::NonZeroU8;
 use std::sync::Arc;
 
 /// What a name with an `@` stands for.
@@ -89,6 +90,8 @@ pub struct Param {
 pub struct ParamTraits {
     pub passing: Passing,
     pub promises: Promises,
+    /// The size in bytes of its `elementtype`, if that is the size of a general register or of a part of one.
+    pub element_size: Option<NonZeroU8>,
 }
 
 /// What the flags of a module ask of its code.

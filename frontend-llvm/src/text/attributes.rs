@@ -122,6 +122,13 @@ impl Parser<'_> {
             }
             match self.at.word() {
                 b"byval" => found.copied = Some(self.type_argument()?),
+                b"elementtype" => {
+                    self.at.expect(b'(')?;
+                    if let (ty, None) = self.type_or_function()? {
+                        found.add_element(ty, &self.types);
+                    }
+                    self.at.expect(b')')?;
+                }
                 b"align" if self.at.eat(b'(') => {
                     found.align = Some(self.at.alignment()?);
                     self.at.expect(b')')?;

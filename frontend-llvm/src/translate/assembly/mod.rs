@@ -3,6 +3,7 @@
 //!
 //! Operands in general registers cross the call as `i64` arguments and results. The others, and the outputs after the
 //! second, cross in a buffer, whose address is then the first argument, unless the stub is [`direct`].
+//! When registers run short, the template works on the buffer itself for all the operands that may be in memory.
 
 mod constraints;
 mod direct;
@@ -22,7 +23,7 @@ use self::template::Template;
 use super::Translator;
 use super::numbers::bits::Bits;
 use crate::error::{Result, refuse};
-use crate::records::{Assembly, Instruction, Operand, Shape, Traits, TypeId, Val};
+use crate::records::{Assembly, Instruction, Operand, ParamTraits, Shape, Traits, TypeId, Val};
 use rivus_ir_cfg::{Emit, Flags, Function, Op, Symbol, SymbolData, Symbols, Type, Value, Values, Visibility};
 
 /// Far more than the 30 operands and the clobbers that C allows.
@@ -60,6 +61,8 @@ struct Bound<'a> {
     ty: TypeId,
     /// The parts of its argument, if it has one.
     parts: Values,
+    /// For an operand in memory, an integer of its size, if that is known and would fit a register.
+    element: Option<TypeId>,
 }
 
 impl Translator<'_> {
@@ -69,8 +72,12 @@ impl Translator<'_> {
         traits: Traits,
         result: TypeId,
         args: &[Operand],
+        passings: &[ParamTraits],
     ) -> Result<Values> {
-        let operands = self.bind_constraints(assembly.constraints.of(&self.body.bytes), result, args, 0)?;
+        let mut operands = self.bind_constraints(assembly.constraints.of(&self.body.bytes), result, args, 0)?;
+        for (operand, passing) in operands.iter_mut().filter(|it| it.constraint.takes_argument()).zip(passings) {
+            operand.element = passing.element_size.map(|size| TypeId::int(8 * u32::from(size.get())));
+        }
         let text = self.template_of(assembly)?;
         if template::is_empty(text.as_bytes()) {
             return self.empty_assembly(&operands);
@@ -162,7 +169,7 @@ impl<'a> Translator<'a> {
             } else if constraint.is_indirect && ty != TypeId::PTR {
                 refuse!("an indirect operand of inline assembly must be a pointer");
             }
-            bound.push(Bound { constraint, ty, parts });
+            bound.push(Bound { constraint, ty, parts, element: None });
         }
         Ok(bound)
     }
@@ -196,9 +203,11 @@ impl<'a> Translator<'a> {
         }
         let (mut words, mut parts) = (words.into_iter(), Values::new());
         for (operand, placed) in operands.iter().zip(&plan.operands).filter(|(_, placed)| placed.is_output) {
-            // An indirect output in a register has the type of the input that is tied to it.
-            let ty =
-                placed.tied_input.filter(|_| operand.constraint.is_indirect).map_or(operand.ty, |it| operands[it].ty);
+            let ty = match (operand.constraint.is_indirect, placed.tied_input) {
+                (false, _) => operand.ty,
+                (true, Some(input)) => operands[input].ty,
+                (true, None) => operand.element.expect("only an output of a known size leaves its own memory"),
+            };
             let mut output = Values::new();
             if let (Some(buffer), Some(offset)) = (buffer, placed.offset) {
                 self.load_parts(buffer, offset.into(), ty, Flags::empty(), &mut output);
@@ -257,7 +266,8 @@ impl<'a> Translator<'a> {
             ty if ty.is_int() || ty.is_pointer() => Class::Integer,
             _ => Class::Other,
         };
-        Request { constraint: operand.constraint, bits: self.types.bits(operand.ty).unwrap_or(0), class, constant }
+        let (bits, points_to_word) = (self.types.bits(operand.ty).unwrap_or(0), operand.element.is_some());
+        Request { constraint: operand.constraint, bits, class, constant, points_to_word }
     }
 
     fn pass_operand(&mut self, operand: &Bound, placed: &placement::Placed, buffer: Option<Value>, args: &mut Values) {

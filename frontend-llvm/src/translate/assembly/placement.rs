@@ -5,6 +5,7 @@ use super::registers::{General, vector_named, x87_named};
 use super::stub::RESULTS;
 use crate::error::{Fault, Result, excerpt, refuse};
 use rivus_ir_cfg::Symbol;
+use std::iter::repeat;
 
 /// An operand that needs a place.
 pub struct Request<'a> {
@@ -13,6 +14,8 @@ pub struct Request<'a> {
     pub bits: u32,
     pub class: Class,
     pub constant: Option<Constant<'a>>,
+    /// Whether it is the address of something that is known to fit a general register.
+    pub points_to_word: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +39,8 @@ pub enum Place<'a> {
     Pair,
     /// At the address in this register.
     Memory(General),
+    /// In the buffer, whose address is in this register.
+    Buffer(General),
     Vector(u8),
     /// This deep in the x87 stack.
     X87(u8),
@@ -68,7 +73,7 @@ pub struct Placed<'a> {
     /// Whether the stub hands it back. It does not for an output in memory, whose address is an input.
     pub is_output: bool,
     pub tied_input: Option<usize>,
-    /// Where it crosses in the buffer, if it is in a vector or x87 register.
+    /// Where it crosses in the buffer, if it is there or in a vector or x87 register.
     pub offset: Option<u32>,
 }
 
@@ -76,6 +81,8 @@ pub struct Plan<'a> {
     pub operands: Vec<Placed<'a>>,
     /// Where the stub puts the number of the exit, if there are labels.
     pub exit: Option<General>,
+    /// Holds the buffer's address during the template, if operands are there.
+    pub base: Option<General>,
     /// Free to hold the buffer's address after the template.
     pub scratch: General,
     pub buffer_size: u32,
@@ -85,12 +92,14 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// Follows the first alternative that all the operands can.
+    /// Follows the first alternative that all the operands can, sparing registers only if none can otherwise.
     pub fn new(requests: &[Request<'a>]) -> Result<Plan<'a>> {
         /// As many as GCC allows.
         const MAX_ALTERNATIVES: usize = 35;
         let count = requests.iter().map(|it| it.constraint.alternatives()).max().unwrap_or(1).min(MAX_ALTERNATIVES);
-        let mut plans = (0..count).map(|alternative| Planner::new(requests, alternative)?.finish());
+        let attempts = [Registers::Ample, Registers::Scarce].into_iter().flat_map(|it| repeat(it).zip(0..count));
+        let mut plans =
+            attempts.map(|(registers, alternative)| Planner::new(requests, alternative, registers)?.finish());
         let first = plans.next().expect("there is an alternative");
         match &first {
             Ok(plan) if plan.is_feasible() => first,
@@ -172,6 +181,13 @@ const ANY_GENERAL: &[u8] = &[7, 6, 2, 1, 8, 9, 0, 10, 11, 3, 12, 13, 14, 15, 5];
 const ANY_VECTOR: &[u8] = &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 const ANY_X87: &[u8] = &[0, 1, 2, 3, 4, 5, 6, 7];
 
+#[derive(Clone, Copy, PartialEq)]
+enum Registers {
+    Ample,
+    /// The operands that may be in a register or in memory go in the buffer, where one register reaches them all.
+    Scarce,
+}
+
 /// What an operand's constraint comes down to.
 #[derive(Clone, Copy)]
 enum Wish<'a> {
@@ -180,6 +196,7 @@ enum Wish<'a> {
     Vector,
     X87,
     Memory,
+    Buffer,
     Condition(&'a str),
     Tie(usize),
 }
@@ -190,6 +207,8 @@ impl Wish<'_> {
         match self {
             Wish::Exactly(_) => 0,
             Wish::General(candidates) => candidates.len(),
+            // Its register must be free throughout, and fewer are.
+            Wish::Buffer => ANY_GENERAL.len() - 1,
             Wish::Tie(_) => usize::MAX,
             _ => ANY_GENERAL.len(),
         }
@@ -200,6 +219,8 @@ struct Planner<'r, 'a> {
     requests: &'r [Request<'a>],
     wishes: Vec<Wish<'a>>,
     tied_inputs: Vec<Option<usize>>,
+    registers: Registers,
+    base: Option<General>,
     general: Bank,
     vector: Bank,
     x87: Bank,
@@ -207,7 +228,7 @@ struct Planner<'r, 'a> {
 }
 
 impl<'r, 'a> Planner<'r, 'a> {
-    fn new(requests: &'r [Request<'a>], alternative: usize) -> Result<Self> {
+    fn new(requests: &'r [Request<'a>], alternative: usize, registers: Registers) -> Result<Self> {
         let mut tied_inputs = vec![None; requests.len()];
         let mut ties = vec![None; requests.len()];
         for (input, request) in requests.iter().enumerate().filter(|(_, it)| it.constraint.role == Role::Input) {
@@ -229,6 +250,8 @@ impl<'r, 'a> Planner<'r, 'a> {
             requests,
             wishes: Vec::new(),
             tied_inputs,
+            registers,
+            base: None,
             general: bank,
             vector: bank,
             x87: bank,
@@ -273,12 +296,19 @@ impl<'r, 'a> Planner<'r, 'a> {
         };
         let is_value = !value.constraint.is_indirect;
         let can_be_in_memory = !constraint.is_returned() && self.tied_inputs[index].is_none();
+        // An operand that must be in memory has to stay at its own address, which others may know.
+        let can_be_copied = match is_value {
+            true => (1..=64).contains(&value.bits),
+            false => constraint.is_output() && value.points_to_word && allows("r q g X"),
+        };
+        let can_be_in_buffer = can_be_copied && self.tied_inputs[index].is_none() && allows("m o V g X");
 
         let constant = value.constant.filter(|_| !constraint.is_output());
         let has_register = allows("r q g");
         let immediate =
             constant.and_then(|constant| codes.clone().find_map(|code| immediate(code, constant, has_register)));
         (immediate.map(|constant| Wish::Exactly(Place::Immediate(constant))))
+            .or((self.registers == Registers::Scarce && can_be_in_buffer).then_some(Wish::Buffer))
             .or_else(|| codes.clone().filter(|_| is_value).find_map(|code| register_wish(code, value, constraint)))
             .or((can_be_in_memory && allows("m o V g X")).then_some(Wish::Memory))
             .or((!constraint.is_output() && allows("i n s e Z I J K L M N O E F Ws"))
@@ -299,7 +329,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         let mut buffer_size = 0;
         let mut operands = Vec::new();
         for (index, place) in places.into_iter().enumerate() {
-            let offset = matches!(place, Place::Vector(_) | Place::X87(_)).then_some(buffer_size);
+            let offset = matches!(place, Place::Buffer(_) | Place::Vector(_) | Place::X87(_)).then_some(buffer_size);
             let bits = self.value_of(index).bits;
             buffer_size += if offset.is_some() { bits.max(128).next_power_of_two() / 8 } else { 0 };
             let is_output = self.requests[index].constraint.is_output() && !matches!(place, Place::Memory(_));
@@ -319,7 +349,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         self.general.after |= spare.after;
         buffer_size += 8 * (spare.after.count_ones() - 1).saturating_sub(RESULTS.len() as u32);
         let uses_x87 = self.uses_x87 || self.x87.before | self.x87.after != 0;
-        Ok(Plan { operands, exit, scratch, buffer_size, uses_x87, general: self.general })
+        Ok(Plan { operands, exit, base: self.base, scratch, buffer_size, uses_x87, general: self.general })
     }
 
     fn life(&self, index: usize) -> Life {
@@ -327,7 +357,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         match (self.requests[index].constraint.role, self.wishes[index]) {
             // The template pushes an x87 output that is not tied, so it has no register at the start.
             (Role::Output { .. }, Wish::X87 | Wish::Exactly(Place::X87(_))) if !is_tied => Life::After,
-            (Role::Output { .. }, Wish::Memory) => Life::Throughout,
+            (Role::Output { .. }, Wish::Memory) | (_, Wish::Buffer) => Life::Throughout,
             (Role::Output { is_early }, _) if is_early || is_tied => Life::Throughout,
             (Role::Output { .. }, _) => Life::After,
             _ => Life::Before,
@@ -339,6 +369,10 @@ impl<'r, 'a> Planner<'r, 'a> {
         Ok(match wish {
             Wish::General(candidates) => Place::General(general(candidates)?),
             Wish::Memory => Place::Memory(general(ANY_GENERAL)?),
+            Wish::Buffer => {
+                let base = self.base.map_or_else(|| general(ANY_GENERAL), Ok)?;
+                Place::Buffer(*self.base.insert(base))
+            }
             Wish::Condition(condition) => Place::Condition(condition, general(ANY_GENERAL)?),
             Wish::Vector => Place::Vector(self.vector.take(ANY_VECTOR, life)?),
             Wish::X87 => {

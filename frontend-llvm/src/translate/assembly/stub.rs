@@ -73,6 +73,9 @@ impl Writer<'_> {
         for (index, register) in inputs.iter().skip(arguments.len()).enumerate() {
             put!(self, "mov {}(%rsp), {register}", on_stack + 8 * index);
         }
+        if let Some(base) = self.plan.base {
+            put!(self, "mov (%rsp), {base}");
+        }
     }
 
     /// Every way out of the template notes its number. `mov` leaves the flags as they are.
@@ -121,12 +124,14 @@ impl Writer<'_> {
         self.move_all(outputs.into_iter().zip(RESULTS).collect());
     }
 
-    /// The inputs or outputs that cross in the buffer, with their offsets. Those of the x87 come from the top down.
+    /// The inputs or outputs in registers that cross in the buffer, with their offsets. Those of the x87 come from the
+    /// top down.
     fn buffered<'a>(&self, outputs: bool) -> Vec<(&'a Placed<'a>, u32)>
     where
         Self: 'a,
     {
-        let operands = self.plan.operands.iter().filter(|operand| operand.is_output == outputs);
+        let operands =
+            self.plan.operands.iter().filter(|it| it.is_output == outputs && !matches!(it.place, Place::Buffer(_)));
         let mut buffered: Vec<_> = operands.filter_map(|operand| Some((operand, operand.offset?))).collect();
         buffered.sort_by_key(|(operand, _)| if let Place::X87(depth) = operand.place { depth } else { 0 });
         buffered

@@ -121,6 +121,9 @@ fn spell_for_intel(operand: &Placed, modifier: &str, id: u64) -> Option<String> 
             format!("[{}]", register.name(64))
         }
         (Place::Memory(base), "H") => format!("[{} + 8]", base.name(64)),
+        (Place::Buffer(base), "" | "b" | "h" | "w" | "k" | "q" | "P") => {
+            format!("[{} + {}]", base.name(64), operand.offset?)
+        }
         (Place::Immediate(constant @ Constant::Address { .. }), "a") => format!("[rip + {}]", bare(constant)?),
         (Place::Immediate(constant @ Constant::Address { .. }), "" | "b" | "h" | "w" | "k" | "q") => {
             format!("offset {}", bare(constant)?)
@@ -146,6 +149,7 @@ fn spell(operand: &Placed, modifier: &str, id: u64, continues_sum: bool) -> Opti
         (Place::Memory(base), "" | "b" | "h" | "w" | "k" | "q" | "P") => {
             format!("{}({base})", if continues_sum { "0" } else { "" })
         }
+        (Place::Buffer(base), "" | "b" | "h" | "w" | "k" | "q" | "P") => format!("{}({base})", operand.offset?),
         (Place::Vector(number), _) => format!("%{}", vector_name(number, size("x t g", &[128, 256, 512])?)),
         (Place::X87(0), "") => "%st".to_owned(),
         (Place::X87(depth), "") => format!("%st({depth})"),

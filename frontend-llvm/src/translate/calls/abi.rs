@@ -66,7 +66,7 @@ pub fn refuse_zmm(types: &Types, mut passed: impl Iterator<Item = TypeId>, trait
 #[inline]
 fn lower_param(
     types: &Types,
-    Param { ty, traits: ParamTraits { passing, promises } }: Param,
+    Param { ty, traits: ParamTraits { passing, promises, .. } }: Param,
     traits: Traits,
     add: &mut impl FnMut(AbiParam),
 ) -> Result<()> {

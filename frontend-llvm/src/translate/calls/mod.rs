@@ -29,7 +29,9 @@ impl Translator<'_> {
         match operands[0].value {
             Val::Intrinsic(index) => self.intrinsic(&self.globals.intrinsics[index as usize], call.ty, &operands[1..]),
             Val::Assembly(index) => {
-                self.assembly(&self.body.assemblies[index as usize], traits, call.ty, &operands[1..])
+                let (assembly, passings) =
+                    (&self.body.assemblies[index as usize], &self.body.passings[passings as usize..]);
+                self.assembly(assembly, traits, call.ty, &operands[1..], &passings[1..])
             }
             _ => self.function_call(call, operands, traits, passings, None).map(|(parts, _)| parts),
         }
