@@ -212,9 +212,13 @@ impl Translator<'_> {
             Action::ReduceFloatExtreme(cond) => self.reduce(args, |t, a, b| t.float_extreme(cond, a, b)),
             Action::ReduceStrictExtreme(cond) => self.reduce(args, |t, a, b| t.strict_extreme(cond, a, b)),
             Action::FirstSetLane => self.first_set_lane(result, &args[0]),
-            Action::MaskedLoad if args.last().is_some_and(|fallback| fallback.ty == result) => self.masked_load(args),
-            Action::MaskedLoad => refuse!("a masked load must end with a value of its own type"),
-            Action::MaskedStore => self.masked_store(args),
+            Action::MaskedLoad(spacing) if args.last().is_some_and(|fallback| fallback.ty == result) => {
+                self.masked_load(args, spacing)
+            }
+            Action::MaskedLoad(_) => refuse!("a masked load must end with a value of its own type"),
+            Action::MaskedStore(spacing) => self.masked_store(args, spacing),
+            Action::Compress => self.compress(exactly(args)),
+            Action::Expand => self.expand(exactly(args)),
             action if self.types.is_wide_int(args[0].ty) => self.wide_intrinsic(action, result, args),
             action if self.types.lane(args[0].ty).is_int() => self.integer_intrinsic(action, result, args),
             action => self.float_intrinsic(action, intrinsic.library, result, args),

@@ -1,5 +1,6 @@
 //! The intrinsics that Rivus knows: for each name, what to do and which types it takes.
 
+use super::vector::Spacing;
 use crate::records::Cast;
 use crate::translate::vectors::{X86, look_up_x86};
 use rivus_ir_cfg::{FloatCond, IntCond, Op};
@@ -82,8 +83,12 @@ pub enum Action {
     /// The same, except that a NaN always wins and that zeros are ordered.
     ReduceStrictExtreme(FloatCond),
     FirstSetLane,
-    MaskedLoad,
-    MaskedStore,
+    MaskedLoad(Spacing),
+    MaskedStore(Spacing),
+    /// Moves the lanes that a mask chooses to the low end.
+    Compress,
+    /// The reverse.
+    Expand,
     X86(X86),
     /// `bzhi`.
     LowBits,
@@ -203,8 +208,12 @@ pub fn look_up(name: &str) -> Option<(Action, &'static str)> {
         "vector.reduce.umin" => (ReduceExtreme(IntCond::Ult), "eI"),
         "vector.reduce.umax" => (ReduceExtreme(IntCond::Ugt), "eI"),
         "experimental.cttz.elts" => (FirstSetLane, "nIn"),
-        "masked.load" | "masked.gather" => (MaskedLoad, "T*"),
-        "masked.store" | "masked.scatter" => (MaskedStore, "vT*"),
+        "masked.load" | "masked.gather" => (MaskedLoad(Spacing::Fixed), "T*"),
+        "masked.store" | "masked.scatter" => (MaskedStore(Spacing::Fixed), "vT*"),
+        "masked.expandload" => (MaskedLoad(Spacing::Packed), "TpiT"),
+        "masked.compressstore" => (MaskedStore(Spacing::Packed), "vTpi"),
+        "x86.avx512.mask.compress" => (Compress, "TTTi"),
+        "x86.avx512.mask.expand" => (Expand, "TTTi"),
 
         "fabs" => (Float(Op::FAbs), "FF"),
         "sqrt" => (Float(Op::FSqrt), "FF"),

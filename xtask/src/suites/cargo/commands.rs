@@ -113,8 +113,8 @@ fn settings(project: &Project) -> Result<()> {
 
 /// A function that needs a mask register.
 const REFUSED: &str = r#"#[unsafe(no_mangle)] #[target_feature(enable = "avx512f")]
-    pub fn refused(lanes: &mut std::arch::x86_64::__m512i, mask: u16) {
-        *lanes = std::arch::x86_64::_mm512_maskz_compress_epi32(mask, *lanes)
+    pub fn refused(lanes: &mut std::arch::x86_64::__m512, mask: u16) {
+        *lanes = std::arch::x86_64::_mm512_maskz_getexp_ps(mask, *lanes)
     }"#;
 
 fn refusals_and_fallback(project: &Project) -> Result<()> {
