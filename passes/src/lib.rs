@@ -94,7 +94,7 @@ pub fn pipeline(level: u8) -> &'static str {
             "thread,sroa,clean,rotate,rvsdg(propagate,callees-first(infer,inline,\
              repeat{max=4,by-last}(repeat{max=3,by-last}(cne,dne,sroa),inline{deferred})),prune,\
              dse,hoist,sink,to-cfg{thread}),settle-sizes,promote,idioms,delete-loops,unroll-full,unswitch,version,peel,\
-             reduce,unroll{hot},widen,ranges,if-convert,fold,clean"
+             vectorize,forward,reduce,unroll{hot},widen,ranges,if-convert,fold,clean"
         }
     }
 }

@@ -27,6 +27,8 @@ const CFG_PASSES: &[&str] = &[
     "unswitch{size=200}",
     "rotate",
     "rotate{all}",
+    "vectorize{all}",
+    "forward",
     "reduce",
     "idioms",
     "delete-loops",

@@ -10,11 +10,23 @@ use rivus_ir_cfg::{IntCond, Module, Type};
 use std::cell::Cell;
 use support::Optimizer;
 
-const PASSES: [&str; 9] =
-    ["peel", "unroll-full", "unroll", "version", "unswitch", "rotate{all}", "reduce", "idioms", "delete-loops"];
+const PASSES: [&str; 11] = [
+    "peel",
+    "unroll-full",
+    "vectorize{all}",
+    "forward",
+    "unroll",
+    "version",
+    "unswitch",
+    "rotate{all}",
+    "reduce",
+    "idioms",
+    "delete-loops",
+];
 
 /// What a loop does with its counter `i`, whose extension is `wide`. Each ends by defining `total`.
-const BODIES: [&str; 10] = [
+const BODIES: [&str; 11] = [
+    "p = ptradd middle, wide\nleft: i8 = load p[-1]\nright: i8 = load p[1]\nboth = add left, right\nstore p, both\ntotal = add sum, 1",
     "total = add sum, 3",
     "tripled = mul sum, 3\ntotal = add tripled, wide",
     "at = shl wide, 1\np = ptradd middle, at\nstore p, i16 0x0707\ntotal = add sum, 1",

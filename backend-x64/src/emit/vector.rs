@@ -1,4 +1,4 @@
-//! The encoding of vector instructions, and of `crc32`. All their operands are registers.
+//! The encoding of vector instructions, and of `crc32`.
 #![allow(clippy::useless_conversion, reason = "`dynasm!` converts every register number")]
 
 use super::Emitter;
@@ -10,7 +10,7 @@ impl Emitter<'_> {
     /// Without AVX, the first operand of a two-address instruction is in `dst` already.
     pub(super) fn vector(&mut self, inst: &Inst) {
         match inst.op {
-            Op::Packed(packed) if self.function.has_avx => return self.packed_with_vex(packed, inst),
+            Op::Packed(packed) if self.function.has_avx || inst.rm.is_memory() => return self.recode(packed, inst),
             // The mask is in `xmm0`, which this form names in the upper half of an immediate.
             Op::Blend if self.function.has_avx => {
                 let vpblendvb = Opcode::new(0x66, 0x0f3a4c);
@@ -30,14 +30,20 @@ impl Emitter<'_> {
         }
     }
 
-    /// The AVX form has the fields of the SSE form, so those are read from its encoding.
-    fn packed_with_vex(&mut self, packed: Packed, inst: &Inst) {
-        let is_shift = inst.rm.base.is_none();
+    /// The AVX form and a form that reads memory have the fields of the plain one, so those are read from its encoding.
+    fn recode(&mut self, packed: Packed, inst: &Inst) {
+        let is_shift = inst.rm.base.is_none() && !inst.rm.is_memory();
         // The `reg` field of a shift extends its opcode. The AVX form has the source in `rm`, and the result apart.
         let (operand, third) = if is_shift { (inst.src, inst.dst) } else { (inst.dst, inst.src) };
         let mut legacy = SimpleAssembler { ops: std::mem::take(&mut self.scratch) };
         legacy.ops.clear();
-        encode(&mut legacy, packed, operand.number(), inst.rm.base.number(), inst.imm as i8);
+        encode(
+            &mut legacy,
+            packed,
+            operand.number(),
+            if inst.rm.is_reg() { inst.rm.base.number() } else { 0 },
+            inst.imm as i8,
+        );
 
         let (body, immediate) = legacy.ops.split_at(legacy.ops.len() - usize::from(packed.has_immediate()));
         let escape = body.iter().position(|&byte| byte == 0x0f).expect("every SSE opcode has an escape");
@@ -49,7 +55,7 @@ impl Emitter<'_> {
         let opcode = opcode.wide_if(if rex & 8 != 0 { Size::S64 } else { Size::S32 });
         let (reg, rm) = ((rex & 4) << 1 | modrm >> 3 & 7, Reg::new(usize::from((rex & 1) << 3 | modrm & 7)));
         let immediate = immediate.first().map_or(Immediate::NONE, |&byte| Immediate::byte(byte.into()));
-        self.write_vex(opcode, reg, third, &rm.into(), immediate);
+        self.write_sse(opcode, reg, third, &if inst.rm.is_memory() { inst.rm } else { rm.into() }, immediate);
         self.scratch = legacy.ops;
     }
 }

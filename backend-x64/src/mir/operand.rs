@@ -88,6 +88,11 @@ impl Operand {
     pub const fn is_reg(&self) -> bool {
         matches!(self.place, Place::Reg)
     }
+
+    #[inline]
+    pub const fn is_memory(&self) -> bool {
+        !matches!(self.place, Place::None | Place::Reg)
+    }
 }
 
 impl From<Reg> for Operand {

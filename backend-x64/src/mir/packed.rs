@@ -1,6 +1,6 @@
 //! The vector instructions of SSE up to 4.2.
 //!
-//! They take only registers here. In their legacy encoding an operand in memory would have to be aligned.
+//! Only those that read part of a vector take memory here. In their legacy encoding a whole one would have to be aligned.
 
 /// Gives `$with` the instructions by the form of their operands, each with its mnemonic.
 macro_rules! packed_instructions {

@@ -47,7 +47,11 @@ impl Selector<'_> {
                 Inst::new(M::Store, size).src(self.temporary(Class::Int32, Inst::new(M::FromXmm, Size::S32).src(reg)))
             }
             (_, Type::F80) => Inst::bare(M::StoreF80).src(self.reg(value)),
-            _ if class_of(ty).is_xmm() => Inst::new(M::FloatStore, size).src(self.reg(value)),
+            _ if class_of(ty).is_xmm() => {
+                // The first lane of a vector is where a float would be.
+                let first_lane = self.absorbable(value, Op::ExtractLane).filter(|extract| extract.lane() == 0);
+                Inst::new(M::FloatStore, size).src(self.reg(first_lane.map_or(value, |extract| extract.args[0])))
+            }
             _ => Inst::new(M::Store, size).src(self.reg(value)),
         };
         self.emit(machine.rm(address));

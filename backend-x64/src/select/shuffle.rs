@@ -3,7 +3,7 @@
 use super::Selector;
 use super::float::logic;
 use super::vector::{binary, packed, unary};
-use crate::mir::Packed::*;
+use crate::mir::Packed::{self, *};
 use crate::mir::{Class, Inst, Op as M, Reg, VectorLogic};
 use rivus_ir_cfg::{self as ir, Lanes, Op, ZERO_BYTE};
 use std::array::from_fn;
@@ -44,6 +44,11 @@ impl Selector<'_> {
                 return self.merge(sources, pattern);
             }
         };
+        if let Some((instruction, bytes)) = pattern.widening()
+            && let Some(memory) = self.loaded_bytes(source, bytes)
+        {
+            return unary(instruction, memory);
+        }
         let source = self.reg(source);
         self.permute(source, pattern)
     }
@@ -60,18 +65,8 @@ impl Selector<'_> {
         } else if let Some(words) = pattern.words(from_fn(|at| at)) {
             return unary(Pshufd, vector).imm(word_selector(words));
         }
-        let widenings = [
-            (Pmovzxbw, 1, 2),
-            (Pmovzxbd, 1, 4),
-            (Pmovzxbq, 1, 8),
-            (Pmovzxwd, 2, 4),
-            (Pmovzxwq, 2, 8),
-            (Pmovzxdq, 4, 8),
-        ];
-        for (instruction, from, to) in widenings {
-            if pattern.fits(|at| if at % to < from { Byte::At(at / to * from + at % to) } else { Byte::Zero }) {
-                return unary(instruction, vector);
-            }
+        if let Some((instruction, _)) = pattern.widening() {
+            return unary(instruction, vector);
         }
         for count in 1..16 {
             if pattern.fits(|at| if at + count < 16 { Byte::At(at + count) } else { Byte::Zero }) {
@@ -158,6 +153,22 @@ impl Pattern {
     /// Whether an instruction that gives these bytes will do.
     fn fits(self, gives: impl Fn(usize) -> Byte) -> bool {
         self.0.iter().enumerate().all(|(at, &byte)| byte == Byte::Any || byte == gives(at))
+    }
+
+    /// The instruction that extends lanes with zeros in this way, and how many bytes it reads.
+    fn widening(self) -> Option<(Packed, usize)> {
+        let widenings = [
+            (Pmovzxbw, 1, 2),
+            (Pmovzxbd, 1, 4),
+            (Pmovzxbq, 1, 8),
+            (Pmovzxwd, 2, 4),
+            (Pmovzxwq, 2, 8),
+            (Pmovzxdq, 4, 8),
+        ];
+        let (instruction, from, to) = widenings.into_iter().find(|&(_, from, to)| {
+            self.fits(|at| if at % to < from { Byte::At(at / to * from + at % to) } else { Byte::Zero })
+        })?;
+        Some((instruction, 16 / to * from))
     }
 
     /// The same with the two vectors the other way round.

@@ -1,9 +1,9 @@
 //! Vector operations. The helpers give an instruction whose destination is still open.
 
 use super::float::logic;
-use super::{Selector, word_size};
+use super::{Selector, size_of, word_size};
 use crate::mir::Packed::{self, *};
-use crate::mir::{Alu, Class, Inst, Op as M, Reg, RegSet, Rounding, Size, VectorLogic};
+use crate::mir::{Alu, Class, Inst, Op as M, Operand, Reg, RegSet, Rounding, Size, VectorLogic};
 use rivus_ir_cfg::{self as ir, FloatCond, IntCond, Lanes, Op, Value};
 
 impl Selector<'_> {
@@ -138,7 +138,17 @@ impl Selector<'_> {
             first = inner;
         }
         let choices: [&[Packed]; 3] = [&[Pmovsxbw], &[Pmovsxbd, Pmovsxwd], &[Pmovsxbq, Pmovsxwq, Pmovsxdq]];
-        unary(choices[inst.lanes() as usize][first.lanes() as usize], self.reg(first.args[0]))
+        let loaded = self.loaded_bytes(first.args[0], first.lanes().bytes() * inst.lanes().count() / 2);
+        let source = loaded.unwrap_or_else(|| self.reg(first.args[0]).into());
+        unary(choices[inst.lanes() as usize][first.lanes() as usize], source)
+    }
+
+    /// The memory from which just the lowest bytes of a vector are loaded, for an instruction that reads no others.
+    pub(super) fn loaded_bytes(&mut self, vector: Value, bytes: usize) -> Option<Operand> {
+        let insert = self.absorbable(vector, Op::InsertLane)?;
+        let (lanes, scalar) = (insert.lanes(), insert.args[1]);
+        let is_loaded = insert.lane() == 0 && lanes.bytes() == bytes && self.is_absorbable_load(scalar);
+        is_loaded.then(|| self.operand(scalar, size_of(lanes.ty())))
     }
 
     fn signs(&mut self, lanes: Lanes, vector: Value) -> Inst {
@@ -166,12 +176,15 @@ impl Selector<'_> {
         if lane == 0 && (is_undefined || (self.dfg.const_bits(vector) == Some(0) && lanes.bits() >= 32)) {
             return self.alone_in_vector(lanes, scalar);
         }
-        let (vector, scalar) = (self.reg(vector), self.reg(scalar));
+        let vector = self.reg(vector);
         match lanes {
-            Lanes::F32x4 => binary(Insertps, vector, scalar).imm(lane << 4),
-            Lanes::F64x2 if lane == 0 => binary(Pblendw, vector, scalar).imm(0x0f),
-            Lanes::F64x2 => binary(Punpcklqdq, vector, scalar),
-            _ => binary([Pinsrb, Pinsrw, Pinsrd, Pinsrq][lanes as usize], vector, scalar).imm(lane),
+            Lanes::F32x4 => binary(Insertps, vector, self.reg(scalar)).imm(lane << 4),
+            Lanes::F64x2 if lane == 0 => binary(Pblendw, vector, self.reg(scalar)).imm(0x0f),
+            Lanes::F64x2 => binary(Punpcklqdq, vector, self.reg(scalar)),
+            _ => {
+                let scalar = self.operand(scalar, size_of(lanes.ty()));
+                packed([Pinsrb, Pinsrw, Pinsrd, Pinsrq][lanes as usize]).src(vector).rm(scalar).imm(lane)
+            }
         }
     }
 
@@ -237,7 +250,7 @@ pub(super) fn packed(instruction: Packed) -> Inst {
     Inst::new(M::Packed(instruction), Size::S128)
 }
 
-pub(super) fn unary(instruction: Packed, operand: Reg) -> Inst {
+pub(super) fn unary(instruction: Packed, operand: impl Into<Operand>) -> Inst {
     packed(instruction).rm(operand)
 }
 

@@ -271,7 +271,7 @@ fn the_page_follows_an_instruction_down_to_machine_code() {
     let page = Sandbox::new().rivus(&["build", SUM, "--emit", "html", "--only", "sum"]).exited(0).stdout;
     let difference = |column: &str| {
         let (_, listing) = column.split_once("<pre>").unwrap();
-        let line = listing.split("data-origin=\"").skip(1).find(|line| line.contains("sub"));
+        let line = listing.split("data-origin=\"").skip(1).filter(|line| line.contains("sub")).last();
         line.map(|line| line.split('"').next().unwrap().to_owned())
     };
     let origins: Vec<_> = page.split("<section>").skip(1).map(difference).collect();

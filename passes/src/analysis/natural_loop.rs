@@ -103,6 +103,14 @@ impl NaturalLoop {
         &self.values
     }
 
+    /// The same loop, as it would be if these values were computed before it.
+    #[must_use]
+    pub fn without_values(&self, moved: &[Value]) -> NaturalLoop {
+        let mut rest = self.clone();
+        rest.values.retain(|value| !moved.contains(value));
+        rest
+    }
+
     /// Its instructions, in the order of [`NaturalLoop::blocks`].
     pub fn insts<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = Value> + 'a {
         self.blocks.iter().flat_map(|&block| function.blocks[block].insts.iter().copied())

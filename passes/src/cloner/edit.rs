@@ -138,6 +138,18 @@ impl Cloner<'_> {
         edges
     }
 
+    /// Makes a block that ends in a jump start again, with these arguments, until a condition holds.
+    ///
+    /// # Panics
+    /// If the block does not end in a jump.
+    pub fn repeat_until(&mut self, block: Block, cond: Value, args: &[Value]) {
+        let terminator = &mut self.function.blocks[block].terminator;
+        let Terminator::Jump(onward) = &*terminator else { panic!("{block} does not end in a jump") };
+        *terminator = Terminator::Branch { cond, edges: [onward.clone(), Edge::new(block, args)] };
+        self.uses.add_user(self.function, User::terminator(block));
+        self.lead(EdgeRef { from: block, index: 1 }, block);
+    }
+
     /// Leads edges that share a target through one new block, which has a parameter for each argument that differs.
     ///
     /// # Panics

@@ -45,11 +45,11 @@ impl View {
 }
 
 /// A sum of terms. If it is an address, exactly one of them is a pointer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Linear(SmallVec<[Term; 2]>);
 
 /// A constant, times values from outside the loop, times at most one counter.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct Term {
     coefficient: i64,
     factors: SmallVec<[(Value, View); MOST_FACTORS]>,
@@ -169,6 +169,13 @@ impl Linear {
 
 /// Arithmetic.
 impl Linear {
+    /// The same without its constant terms, and their sum.
+    pub fn split_constant(self) -> (Linear, i64) {
+        let is_constant = |term: &Term| term.factors.is_empty() && term.counter.is_none();
+        let (constants, rest): (SmallVec<_>, _) = self.0.into_iter().partition(is_constant);
+        (Linear(rest), constants.iter().fold(0, |sum, term| sum.wrapping_add(term.coefficient)))
+    }
+
     fn of(term: Term) -> Linear {
         Linear(smallvec![term])
     }

@@ -13,7 +13,9 @@ use smallvec::SmallVec;
 pub(super) struct Delete;
 
 pub(super) enum Plan {
+    /// The counters start at their last values.
     SkipToLast(Box<CountedExit>, SmallVec<[Counter; 2]>),
+    /// The first iteration takes this exit. Only the cloner knows whether a value of the loop is used after it.
     LeaveIfUnused(EdgeRef),
 }
 
@@ -45,12 +47,8 @@ impl Transformation for Delete {
             Plan::SkipToLast(exit, counters) => {
                 let count = exit.emit_count(&mut cloner.at_end(*preheader, *loc));
                 for counter in counters {
-                    let ty = cloner.function().dfg.ty(counter.param);
-                    let last = Linear::of_counter(counter, View::Low).emit_after(
-                        &mut cloner.at_end(*preheader, *loc),
-                        count,
-                        ty,
-                    );
+                    let (ty, code) = (cloner.function().dfg.ty(counter.param), &mut cloner.at_end(*preheader, *loc));
+                    let last = Linear::of_counter(counter, View::Low).emit_after(code, count, ty);
                     cloner.set_arg(body.entries[0], counter.index, last);
                 }
                 exit.edge

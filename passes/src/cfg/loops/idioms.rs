@@ -1,6 +1,7 @@
 //! Replaces the one store of a loop that fills or copies an array by a `memset` or a `memcopy` before it.
 //!
-//! What is left of the loop is for `delete-loops`.
+//! `for (i = 0; i < n; i++) a[i] = 0;` becomes `memset(a, 0, n * sizeof *a)` and a loop that only counts. What is left
+//! of it is for `delete-loops`.
 
 use super::{Job, Miss, Site, Transformation, suits};
 use crate::analysis::{CountedExit, Induction, Linear};

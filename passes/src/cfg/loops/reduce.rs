@@ -27,24 +27,16 @@ impl Transformation for Reduce {
     const DONE: &'static str = "given cheaper addresses";
 
     fn plan(site: &Site<'_, '_>) -> Result<Vec<Address>, Miss> {
-        let (dfg, induction) = (&site.function.dfg, site.induction()?);
+        let induction = site.induction()?;
         suits(!induction.counters.is_empty())?;
         let mut addresses = moving_addresses(site, &induction);
         suits(!addresses.is_empty())?;
         let needed = needed_without(site, &addresses);
-        addresses.retain(|address| saving(site, address.value, &needed, true) > usize::from(address.index.is_none()));
+        // A pointer of its own costs an addition.
+        addresses.retain(|address| saving(site, address.value, &needed) > usize::from(address.index.is_none()));
         suits(!addresses.is_empty())?;
         site.has_no_calls()?;
-
-        let is_carried = |&value: &Value| {
-            !site.body.defines(value) || site.function.blocks[site.body.header].params.contains(&value)
-        };
-        let takes_register =
-            |&value: &Value| !dfg[value].op.is_leaf() && !dfg.ty(value).is_float() && !dfg.ty(value).is_vector();
-        let kept = needed_without(site, &addresses).into_iter().filter(is_carried).filter(takes_register).count();
-        let strides =
-            addresses.iter().filter(|address| address.index.is_none() && address.linear.constant_stride().is_none());
-        if kept + addresses.len() + strides.count() > REGISTERS {
+        if registers_with(site, &addresses) > REGISTERS {
             return Err(Miss::Because("too few registers are spare"));
         }
         Ok(addresses)
@@ -95,6 +87,17 @@ fn moving_addresses(site: &Site<'_, '_>, induction: &Induction<'_>) -> Vec<Addre
     values.into_iter().filter_map(address).collect()
 }
 
+/// The general registers that would hold values all round the loop, with one for each address and each unknown stride.
+fn registers_with(site: &Site<'_, '_>, addresses: &[Address]) -> usize {
+    let (dfg, params) = (&site.function.dfg, &site.function.blocks[site.body.header].params);
+    let is_carried = |&value: &Value| !site.body.defines(value) || params.contains(&value);
+    let takes_register =
+        |&value: &Value| !dfg[value].op.is_leaf() && !dfg.ty(value).is_float() && !dfg.ty(value).is_vector();
+    let kept = needed_without(site, addresses).into_iter().filter(is_carried).filter(takes_register).count();
+    let strides = addresses.iter().filter(|it| it.index.is_none() && it.linear.constant_stride().is_none()).count();
+    kept + addresses.len() + strides
+}
+
 /// The values, from inside the loop or outside, that it would still use if these addresses cost nothing.
 fn needed_without(site: &Site<'_, '_>, addresses: &[Address]) -> FxHashSet<Value> {
     let dfg = &site.function.dfg;
@@ -112,14 +115,13 @@ fn needed_without(site: &Site<'_, '_>, addresses: &[Address]) -> FxHashSet<Value
     needed
 }
 
-/// The machine instructions that only addresses need for a value.
-fn saving(site: &Site<'_, '_>, value: Value, needed: &FxHashSet<Value>, is_address: bool) -> usize {
+/// The machine instructions that compute the operands of a value, and that nothing but addresses needs.
+fn saving(site: &Site<'_, '_>, value: Value, needed: &FxHashSet<Value>) -> usize {
     let dfg = &site.function.dfg;
-    if !site.body.defines(value) || dfg[value].op == Op::Param || !is_address && needed.contains(&value) {
-        return 0;
-    }
-    let operands: usize = dfg.args(value).iter().map(|&operand| saving(site, operand, needed, false)).sum();
-    operands + usize::from(!is_address && !is_free(dfg, value))
+    let goes =
+        |&operand: &Value| site.body.defines(operand) && dfg[operand].op != Op::Param && !needed.contains(&operand);
+    let saved = |operand: Value| usize::from(!is_free(dfg, operand)) + saving(site, operand, needed);
+    dfg.args(value).iter().copied().filter(goes).map(saved).sum()
 }
 
 /// Whether an addressing mode or `widen` absorbs an instruction.

@@ -22,7 +22,7 @@ impl Transformation for Rotate {
         let header = &site.function.blocks[site.body.header];
         suits(matches!(header.terminator, Terminator::Branch { .. }) && exits_from(site.body.header))?;
         suits(!site.body.back_edges.iter().any(|edge| exits_from(edge.from)))?;
-        suits(site.round.all || has_guarded_invariant(site))?;
+        suits(site.options().all || has_guarded_invariant(site))?;
         site.affords(header.insts.len())
     }
 

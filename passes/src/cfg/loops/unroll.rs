@@ -10,7 +10,7 @@
 
 use super::{Job, Miss, Site, Transformation};
 use crate::analysis::{CountedExit, Linear, View};
-use crate::cloner::Request;
+use crate::cloner::{Cloner, Request};
 use rivus_ir_cfg::analysis::EdgeRef;
 use rivus_ir_cfg::{Emit, IntCond, Op, Weight};
 
@@ -23,13 +23,18 @@ const BRANCH_COST: usize = 32;
 /// The pass `unroll`. `size` limits the unrolled loop.
 pub(super) struct Unroll;
 
+pub(super) struct Plan {
+    /// The exit whose tests are saved.
+    exit: CountedExit,
+    factor: usize,
+}
+
 impl Transformation for Unroll {
-    /// The exit whose tests are saved, and the factor.
-    type Plan = (CountedExit, usize);
+    type Plan = Plan;
     const DONE: &'static str = "unrolled";
     const SIZE: Option<usize> = Some(64);
 
-    fn plan(site: &Site<'_, '_>) -> Result<Self::Plan, Miss> {
+    fn plan(site: &Site<'_, '_>) -> Result<Plan, Miss> {
         let exit = site.induction()?.counted_exits().find(|exit| site.body.spine.contains(&exit.edge.from));
         let exit = exit.ok_or(Miss::Unsuited)?;
         site.has_no_calls()?;
@@ -38,15 +43,16 @@ impl Transformation for Unroll {
         let mut miss = Miss::Because("it runs too few times");
         for factor in FACTORS.into_iter().filter(|&factor| trips >= 2.0 * factor as f32) {
             match site.affords(factor * size) {
-                Ok(()) => return Ok((exit, factor)),
+                Ok(()) => return Ok(Plan { exit, factor }),
                 Err(cause) => miss = cause,
             }
         }
         Err(miss)
     }
 
-    fn apply(Job { cloner, body, preheader, loc }: &mut Job<'_, '_>, (exit, factor): Self::Plan) -> Result<(), Miss> {
-        let [leaving, staying] = [exit.edge, exit.staying_edge()].map(|edge| cloner.function().edge(edge).weight);
+    fn apply(job: &mut Job<'_, '_>, Plan { exit, factor }: Plan) -> Result<(), Miss> {
+        let Job { cloner, body, preheader, loc } = job;
+        let weights = weights_of(cloner, &exit);
         let ty = cloner.function().dfg.ty(exit.counter.param);
         let code = &mut cloner.at_end(*preheader, *loc);
         let count = exit.emit_count(code);
@@ -72,12 +78,32 @@ impl Transformation for Unroll {
         let goes_on = code.icmp(IntCond::Ne, main.copy_of_value(counter).expect("the guard has a counter"), end);
         let goes_on = code.unary(Op::Freeze, goes_on);
         cloner.set_test(guard, goes_on);
-        if Weight::are_known([staying, leaving]) {
-            cloner.set_weight(EdgeRef { from: guard, index: 0 }, Weight(staying.0.div_ceil(factor as u32)));
-            cloner.set_weight(EdgeRef { from: guard, index: 1 }, leaving);
-        }
-        cloner.set_weight(exit.staying_edge(), Weight(factor as u32 - 1));
-        cloner.set_weight(exit.edge, Weight(2));
+        weigh_batches(cloner, [0, 1].map(|index| EdgeRef { from: guard, index }), weights, factor);
+        weigh_remainder(cloner, &exit, factor);
         Ok(())
     }
+}
+
+/// The weights with which a loop stays and leaves at an exit.
+pub(super) fn weights_of(cloner: &Cloner<'_>, exit: &CountedExit) -> [Weight; 2] {
+    [exit.staying_edge(), exit.edge].map(|edge| cloner.function().edge(edge).weight)
+}
+
+/// Gives such weights to the edges of a loop that runs `factor` of those iterations at a time.
+pub(super) fn weigh_batches(
+    cloner: &mut Cloner<'_>,
+    edges: [EdgeRef; 2],
+    [staying, leaving]: [Weight; 2],
+    factor: usize,
+) {
+    if Weight::are_known([staying, leaving]) {
+        cloner.set_weight(edges[0], Weight(staying.0.div_ceil(factor as u32)));
+        cloner.set_weight(edges[1], leaving);
+    }
+}
+
+/// What such a loop leaves to the original is `(factor - 1) / 2` iterations on average.
+pub(super) fn weigh_remainder(cloner: &mut Cloner<'_>, exit: &CountedExit, factor: usize) {
+    cloner.set_weight(exit.staying_edge(), Weight(factor as u32 - 1));
+    cloner.set_weight(exit.edge, Weight(2));
 }

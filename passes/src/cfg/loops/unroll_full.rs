@@ -3,7 +3,7 @@
 //! Counters become constants in each copy, so the cost model leaves out whatever depends only on them. `fold` and
 //! `sroa` follow at once, to free the small arrays that they indexed and to show the true size of the loop around.
 
-use super::{Job, Miss, Site, Transformation};
+use super::{Job, Miss, Site, Transformation, vectorize};
 use crate::analysis::{CountedExit, Induction, Step};
 use crate::cfg::fold::fold;
 use crate::cfg::sroa::Sroa;
@@ -12,19 +12,27 @@ use rivus_pass_manager::{Changed, Context, Pass, PassResult};
 use rustc_hash::FxHashSet;
 
 /// The most copies of one loop.
-const MOST_TRIPS: u64 = 32;
+pub(super) const MOST_TRIPS: u64 = 32;
+
+/// A loop of fewer iterations is unrolled even if it could be vectorised, since the loop around it then may be.
+const FEWEST_VECTOR_TRIPS: u64 = 8;
 
 /// The pass `unroll-full`. `size` limits all copies together.
 pub(super) struct UnrollFull;
 
+pub(super) struct Plan {
+    exit: CountedExit,
+    /// How often the exit is passed before it is taken.
+    count: u64,
+}
+
 impl Transformation for UnrollFull {
-    /// The exit, and how often it is passed.
-    type Plan = (CountedExit, u64);
+    type Plan = Plan;
     const DONE: &'static str = "unrolled fully";
     const SIZE: Option<usize> = Some(100);
     const ROUNDS: usize = 3;
 
-    fn plan(site: &Site<'_, '_>) -> Result<Self::Plan, Miss> {
+    fn plan(site: &Site<'_, '_>) -> Result<Plan, Miss> {
         let induction = site.induction()?;
         let known = induction.counted_exits().filter_map(|exit| Some((exit.constant.filter(|_| exit.is_exact)?, exit)));
         let (count, exit) = known.min_by_key(|&(count, _)| count).ok_or(Miss::Unsuited)?;
@@ -37,10 +45,14 @@ impl Transformation for UnrollFull {
             site.has_no_calls()?;
             site.affords(size)?;
         }
-        Ok((exit, count))
+        if count + u64::from(!only_tests) >= FEWEST_VECTOR_TRIPS && !indexes_slot(site) && vectorize::is_promising(site)
+        {
+            return Err(Miss::Because("it is better vectorised"));
+        }
+        Ok(Plan { exit, count })
     }
 
-    fn apply(job: &mut Job<'_, '_>, (exit, count): Self::Plan) -> Result<(), Miss> {
+    fn apply(job: &mut Job<'_, '_>, Plan { exit, count }: Plan) -> Result<(), Miss> {
         job.cloner.decide(exit.edge.from, exit.staying());
         for _ in 0..count {
             job.cloner.peel(job.body.header)?;
@@ -55,6 +67,13 @@ impl Transformation for UnrollFull {
         Sroa::default().run(function, cx)?;
         Ok(Changed::Yes)
     }
+}
+
+/// Whether it accesses a stack slot that `sroa` may be able to put in registers afterwards.
+fn indexes_slot(site: &Site<'_, '_>) -> bool {
+    let dfg = &site.function.dfg;
+    let mut accesses = site.body.insts(site.function).filter(|&inst| matches!(dfg[inst].op, Op::Load | Op::Store));
+    accesses.any(|access| site.aliasing().accessed_by(dfg, &dfg[access]).is_private_slot())
 }
 
 /// What is left of one iteration when its counters are known.

@@ -1,5 +1,12 @@
 //! Gives a loop a second version without its bounds checks, which runs when none of them can fail.
 //!
+//! ```text
+//! for (i = 0; i < n; i++) {       becomes    if (n <= size)
+//!     if (i >= size) trap();                     for (i = 0; i < n; i++) body;
+//!     body;                                  else
+//! }                                              the loop as it was
+//! ```
+//!
 //! A check is a counted exit to a block that goes nowhere, such as a trap. It cannot fail if its count is at least that
 //! of the exit by which the loop normally ends, and that is known before the loop starts.
 
@@ -11,6 +18,7 @@ use rivus_ir_cfg::{Emit, IntCond, Op, Terminator, Weight};
 pub(super) struct Version;
 
 pub(super) struct Plan {
+    /// The exit by which the loop normally ends.
     end: CountedExit,
     checks: Vec<CountedExit>,
 }
