@@ -5,8 +5,12 @@
 
 use super::{Job, Miss, Site, Transformation, suits};
 use crate::analysis::{Induction, Linear};
-use rivus_ir_cfg::{Effects, Emit, Inst, Op, Value};
+use rivus_ir_cfg::{Dfg, Effects, Emit, Inst, Op, Value};
 use smallvec::SmallVec;
+use std::cell::LazyCell;
+
+/// How many additions are followed from an address towards its array.
+const LONGEST_ADDRESS: usize = 8;
 
 /// The pass `forward`. `size` limits the loop.
 pub(super) struct Forward;
@@ -30,23 +34,21 @@ impl Transformation for Forward {
             !writes.is_empty() && writes.iter().all(|&inst| dfg[inst].op == Op::Store && dfg[inst].flags.is_plain()),
         )?;
 
-        let induction = site.induction()?;
+        let induction = LazyCell::new(|| Induction::new(function, body));
         let object = |access: Value| site.aliasing().accessed_by(dfg, &dfg[access]).whole_object();
         let spine = || body.spine.iter().flat_map(|&block| &function.blocks[block].insts).copied();
         for store in spine().filter(|inst| writes.contains(inst)) {
+            let earlier = spine().take_while(|&inst| inst != store);
+            let mut loads = earlier.filter(|&inst| reads_near(dfg, &dfg[inst], &dfg[store])).peekable();
+            if loads.peek().is_none() {
+                continue;
+            }
             let (stored, Some((array, offset))) = (dfg[store].args[1], place(&induction, &dfg[store])) else {
                 continue;
             };
             let Some(stride) = array.constant_stride().filter(|&stride| stride != 0) else { continue };
             let previous = Some((array, offset.wrapping_sub(stride)));
-            let reads_it = |&load: &Value| {
-                let inst = &dfg[load];
-                inst.op == Op::Load
-                    && inst.flags.is_plain()
-                    && inst.ty == dfg.ty(stored)
-                    && place(&induction, inst) == previous
-            };
-            let Some(load) = spine().take_while(|&inst| inst != store).find(reads_it) else { continue };
+            let Some(load) = loads.find(|&load| place(&induction, &dfg[load]) == previous) else { continue };
             if writes.iter().any(|&other| other != store && object(other).may_overlap(&object(store))) {
                 return Err(Miss::Because("another store may change it"));
             }
@@ -66,6 +68,19 @@ impl Transformation for Forward {
         cloner.replace_uses(load, previous);
         Ok(())
     }
+}
+
+/// Whether an instruction loads what might be another element of a store's array. It is quicker than [`place`].
+fn reads_near(dfg: &Dfg, inst: &Inst, store: &Inst) -> bool {
+    let base = |access: &Inst| {
+        let step = |&address: &Value| (dfg[address].op == Op::PtrAdd).then_some(dfg[address].args[0]);
+        std::iter::successors(Some(access.args[0]), step).take(LONGEST_ADDRESS).last()
+    };
+    inst.op == Op::Load
+        && inst.flags.is_plain()
+        && inst.ty == dfg.ty(store.args[1])
+        && (inst.args[0], inst.offset()) != (store.args[0], store.offset())
+        && base(inst) == base(store)
 }
 
 /// The address of an access, with its constant part apart.

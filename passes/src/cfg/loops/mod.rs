@@ -56,6 +56,11 @@ trait Transformation: Send + 'static {
 
     fn plan(site: &Site<'_, '_>) -> Result<Self::Plan, Miss>;
 
+    /// Refuses a loop that has no plan however much it runs. One whose plans are dear makes only the first tests.
+    fn screen(site: &Site<'_, '_>) -> Result<(), Miss> {
+        Self::plan(site).map(drop)
+    }
+
     /// Changes a loop that has a preheader.
     fn apply(job: &mut Job<'_, '_>, plan: Self::Plan) -> Result<(), Miss>;
 

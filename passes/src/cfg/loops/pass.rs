@@ -11,6 +11,7 @@ use crate::cfg::clone_and_tidy;
 use crate::cloner::{Cloner, can_clone};
 use rivus_ir_cfg::{Block, Function, Heat, SourceLoc, Symbols};
 use rivus_pass_manager::{Changed, Context, Details, Pass, PassError, PassOptions, PassResult, Remark};
+use std::cell::OnceCell;
 use std::marker::PhantomData;
 
 /// The pass of a transformation.
@@ -74,15 +75,15 @@ impl<T: Transformation> LoopPass<T> {
         reports_misses: bool,
     ) -> Vec<(Block, Usage)> {
         let best_heat = if cx.shared()[function.symbol].calls.is_some() { Heat::Hot } else { Heat::Warm };
-        let mut candidates = Vec::new();
+        let (mut candidates, all_work) = (Vec::new(), OnceCell::new());
         for found in cx.analysis::<SmallLoops>(function).iter().rev() {
-            // Frequencies are only worth computing for a loop that would have a plan at best.
-            let mut usage = Usage { heat: best_heat, frequency: f32::INFINITY, trips: None, count: None };
+            // Frequencies are only worth computing for a loop that might have a plan at best.
+            let mut usage = Usage { heat: best_heat, frequency: f32::INFINITY, share: 1.0, trips: None, count: None };
             let planned = found.as_ref().map_err(|_| Miss::Because("it is too large to look at")).and_then(|body| {
-                T::plan(&Site { function, body, usage, round })?;
+                T::screen(&Site { function, body, usage, round })?;
                 if T::SIZE.is_some() {
                     can_clone(function, &body.blocks)?;
-                    usage = usage_of(function, body, cx);
+                    usage = usage_of(function, body, &all_work, cx);
                     T::plan(&Site { function, body, usage, round })?;
                 }
                 Ok(())
@@ -124,13 +125,16 @@ impl<T: Transformation> LoopPass<T> {
     }
 }
 
-fn usage_of(function: &Function, body: &NaturalLoop, cx: &mut Context<'_, Symbols>) -> Usage {
+fn usage_of(function: &Function, body: &NaturalLoop, all_work: &OnceCell<f32>, cx: &mut Context<'_, Symbols>) -> Usage {
     let (symbols, frequencies) = (cx.shared(), cx.analysis::<Frequency>(function));
     let frequency = frequencies.block(body.header);
     let count = symbols.count(function.symbol, frequency);
+    let work = |block: Block| frequencies.block(block) * (function.blocks[block].insts.len() + 1) as f32;
+    let all_work = all_work.get_or_init(|| function.blocks.keys().map(work).sum());
     Usage {
         heat: symbols.heat(function.symbol, frequency),
         frequency,
+        share: body.blocks.iter().copied().map(work).sum::<f32>() / all_work,
         trips: count.map(|_| frequencies.trips(body.header)),
         count,
     }

@@ -12,11 +12,17 @@ use rivus_ir_cfg::{Dfg, IntCond, Op, Value};
 /// How often a loop is taken to run if nothing tells.
 const USUAL_TRIPS: f32 = 32.0;
 
-/// Without a profile, a copy or a fill is not worth the space if it makes fewer iterations than this for each call.
-const RARE_COPY: f32 = 2.0;
+/// Without a profile, a loop must do this share of its function's work to be worth the space and the time to compile.
+const NOTABLE_SHARE: f32 = 0.04;
+
+/// Or it must make this many iterations for each call, as it does inside another loop.
+const NOTABLE_FREQUENCY: f32 = 32.0;
+
+/// The share for a copy or a fill, which is mostly far shorter than its estimate.
+const NOTABLE_COPY: f32 = 0.35;
 
 /// The vector loop must be expected to take less than this share of the time, since estimates are rough.
-const WORTHWHILE: f32 = 0.8;
+const WORTHWHILE: f32 = 0.7;
 
 /// Counting, testing and branching, for each iteration of either loop.
 const LOOP_CONTROL: usize = 2;
@@ -58,12 +64,26 @@ pub(super) fn interleaving(code: &VectorCode, trips: f32) -> usize {
     if step_cost(code) <= SHORT_STEP && batch - 1 <= LONGEST_REMAINDER && is_long { 2 } else { 1 }
 }
 
+/// Whether a loop runs enough for its time to matter.
+pub(super) fn matters(site: &Site<'_, '_>, candidate: &Candidate) -> Result<(), Miss> {
+    let is_minor = is_below(site, candidate, NOTABLE_SHARE) && site.usage.frequency < NOTABLE_FREQUENCY;
+    if is_minor { Err(Miss::Because("it is a small part of its function")) } else { Ok(()) }
+}
+
+/// Whether a loop is guessed to do less than a share of the work. `unroll-full` relies on short loops being taken.
+fn is_below(site: &Site<'_, '_>, candidate: &Candidate, share: f32) -> bool {
+    site.usage.count.is_none() && site.usage.share < share && !is_unrollable(candidate)
+}
+
+/// Whether the other choice for a loop is to be unrolled fully.
+fn is_unrollable(candidate: &Candidate) -> bool {
+    candidate.exits.iter().any(|exit| exit.constant.is_some_and(|count| count <= MOST_TRIPS))
+}
+
 /// Compares the time of so many iterations with the plan and without.
 pub(super) fn pays(site: &Site<'_, '_>, plan: &Plan, trips: f32) -> Result<(), Miss> {
     is_no_short_copy(site, plan)?;
-    // The other choice for a short loop of constant length is to be unrolled fully.
-    let is_short = plan.candidate.exits.iter().any(|exit| exit.constant.is_some_and(|count| count <= MOST_TRIPS));
-    let scalar = (scalar_cost(&plan.kernel) + if is_short { 0 } else { LOOP_CONTROL }) as f32;
+    let scalar = (scalar_cost(&plan.kernel) + if is_unrollable(&plan.candidate) { 0 } else { LOOP_CONTROL }) as f32;
     let vector = (step_cost(&plan.code) * plan.interleaving + LOOP_CONTROL) as f32;
     let batch = plan.batch() as f32;
     if vector >= WORTHWHILE * scalar * batch {
@@ -74,13 +94,13 @@ pub(super) fn pays(site: &Site<'_, '_>, plan: &Plan, trips: f32) -> Result<(), M
 }
 
 /// Whoever moves many bytes calls `memmove`. Loops that only move data are mostly a compressor's matches and tails.
-fn is_no_short_copy(site: &Site<'_, '_>, Plan { code, checks, .. }: &Plan) -> Result<(), Miss> {
+fn is_no_short_copy(site: &Site<'_, '_>, Plan { candidate, code, checks, .. }: &Plan) -> Result<(), Miss> {
     if !code.step.iter().all(|&inst| matches!(code.dfg[inst].op, Op::Load | Op::Store | Op::PtrAdd)) {
         Ok(())
     } else if code.lanes == I64x2 && !checks.is_empty() {
         Err(Miss::Because("it copies whole words already"))
-    } else if site.usage.count.is_none() && site.usage.frequency < RARE_COPY {
-        Err(Miss::Because("it only moves data, and is seldom reached"))
+    } else if is_below(site, candidate, NOTABLE_COPY) {
+        Err(Miss::Because("it only moves data, beside other work"))
     } else {
         Ok(())
     }

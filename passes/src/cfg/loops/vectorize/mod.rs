@@ -61,6 +61,10 @@ impl Transformation for Vectorize {
         Ok(plan)
     }
 
+    fn screen(site: &Site<'_, '_>) -> Result<(), Miss> {
+        Candidate::of(site).map(drop)
+    }
+
     fn apply(job: &mut Job<'_, '_>, plan: Plan) -> Result<(), Miss> {
         rewrite::add_vector_loop(job, &plan)
     }
@@ -74,6 +78,9 @@ pub(super) fn is_promising(site: &Site<'_, '_>) -> bool {
 impl Plan {
     fn best(site: &Site<'_, '_>) -> Result<Plan, Miss> {
         let candidate = Candidate::of(site)?;
+        if !site.options().all {
+            cost::matters(site, &candidate)?;
+        }
         let kernel = Kernel::of(site.function, &candidate)?;
         let (code, checks) = cost::cheapest(kernel.possible_lanes().map(|lanes| {
             let code = VectorCode::of(&kernel, lanes)?;
