@@ -12,6 +12,7 @@ use rivus_ir_cfg::analysis::{Dominators, EdgeRef, FlowGraph};
 use rivus_ir_cfg::{
     Block, Builder, Caught, Dfg, Edge, Emit, Function, Op, Substitution, Terminator, Value, Values, Weight,
 };
+use rustc_hash::FxHashMap;
 use std::mem::take;
 
 /// The edge on which the call has unwound. It returns on the other.
@@ -20,12 +21,8 @@ const UNWINDS: u32 = 0;
 /// Gives each call that catches the shape that is described above.
 pub fn prepare(function: &mut Function, optimize: bool) {
     let mut replaced = Substitution::default();
-    let mut work: Vec<Block> = function.blocks.keys().collect();
-    while let Some(block) = work.pop() {
-        let first = function.blocks[block].insts.iter().position(|&inst| function.dfg.handler(inst).is_some());
-        if let Some(position) = first.filter(|&position| !is_in_shape(function, block, position)) {
-            work.push(rejoin(function, block, position, &mut replaced));
-        }
+    for block in function.blocks.keys() {
+        split_at_calls(function, block, &mut replaced);
     }
     apply(function, &mut replaced);
     separate_arms(function);
@@ -67,9 +64,28 @@ fn is_in_shape(function: &Function, block: Block, position: usize) -> bool {
         && data.insts[position + 1..].iter().all(|&value| is_result_of(dfg, value, call))
 }
 
+/// Ends a block at each call that catches. The last goes first, so that no instruction is moved twice.
+fn split_at_calls(function: &mut Function, block: Block, replaced: &mut Substitution) {
+    let (dfg, insts) = (&function.dfg, &function.blocks[block].insts);
+    let first = insts.iter().position(|&inst| dfg.handler(inst).is_some());
+    if first.is_none_or(|position| is_in_shape(function, block, position)) {
+        return;
+    }
+    // Each result moves up to its call, so that no later call comes between them.
+    let positions: FxHashMap<Value, usize> = insts.iter().copied().zip(0..).collect();
+    let anchor = |&inst: &Value| positions[if dfg[inst].op == Op::Result { &dfg[inst].args[0] } else { &inst }];
+    function.blocks[block].insts.sort_by_cached_key(anchor);
+    for position in (0..positions.len()).rev() {
+        let inst = function.blocks[block].insts[position];
+        if function.dfg.handler(inst).is_some() && !is_in_shape(function, block, position) {
+            rejoin(function, block, position, replaced);
+        }
+    }
+}
+
 /// Gives the call at `position` two arms that meet again at once, in a block whose parameters stand for its results.
-/// Returns that block, which has all that followed the call.
-fn rejoin(function: &mut Function, block: Block, position: usize, replaced: &mut Substitution) -> Block {
+/// That block has all that followed the call.
+fn rejoin(function: &mut Function, block: Block, position: usize, replaced: &mut Substitution) {
     let (join, call) = (function.add_block(), function.blocks[block].insts[position]);
     let following = function.blocks[block].insts.split_off(position + 1);
     let terminator = take(&mut function.blocks[block].terminator);
@@ -95,7 +111,6 @@ fn rejoin(function: &mut Function, block: Block, position: usize, replaced: &mut
         forward(function, Edge::new(join, &args))
     });
     function.terminate(block, Terminator::after_catching_call(unwound, unwinds, returns), function.dfg[call].loc);
-    join
 }
 
 fn apply(function: &mut Function, replaced: &mut Substitution) {
