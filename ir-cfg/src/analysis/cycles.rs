@@ -1,7 +1,7 @@
 //! The forest of cycles. Any retreating edge makes one, so unlike a natural loop it may have several entries.
 
-use super::FlowGraph;
 use super::nests::Nests;
+use super::{FlowGraph, Groups};
 use crate::Block;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
@@ -20,8 +20,6 @@ pub struct CycleData {
     pub parent: PackedOption<Cycle>,
     /// The number of blocks in it and in the cycles inside it.
     pub size: u32,
-    /// The position of its last block in reverse postorder.
-    pub(super) last: u32,
     /// The number of levels of cycles inside it.
     pub(super) height: u32,
 }
@@ -50,20 +48,18 @@ impl Cycles {
                 continue;
             }
             let (new, first) = (nests.add(), graph.position(header));
-            let mut data = CycleData { header, parent: None.into(), size: 1, last: first, height: 0 };
+            let mut data = CycleData { header, parent: None.into(), size: 1, height: 0 };
             innermost[header.index()] = new.into();
             while let Some(block) = work.pop() {
                 let entry = if let Some(inner) = innermost[block.index()].expand() {
                     let Some(inner) = nests.absorb(new, inner) else { continue };
                     cycles[inner].parent = new.into();
                     data.size += cycles[inner].size;
-                    data.last = data.last.max(cycles[inner].last);
                     data.height = data.height.max(cycles[inner].height + 1);
                     cycles[inner].header
                 } else {
                     innermost[block.index()] = new.into();
                     data.size += 1;
-                    data.last = data.last.max(graph.position(block));
                     block
                 };
                 work.extend(sources(entry).filter(|&source| graph.position(source) > first));
@@ -86,7 +82,21 @@ impl Cycles {
 
     /// Whether a block is in a cycle, or in one at most [`Cycles::MAX_HEIGHT`] levels inside it.
     pub(super) fn encloses(&self, outer: Cycle, block: Block) -> bool {
+        self.around(block).take_while(|&inner| inner <= outer).any(|inner| inner == outer)
+    }
+
+    /// The blocks that each cycle [encloses](Cycles::encloses), in reverse postorder. Others may lie between them.
+    pub(super) fn members(&self, graph: &FlowGraph) -> Groups<Block> {
+        let mut pairs = Vec::new();
+        for &block in graph.order() {
+            self.around(block).for_each(|cycle| pairs.push((cycle.index(), block)));
+        }
+        Groups::new(self.cycles.len(), pairs.iter().copied())
+    }
+
+    /// The cycles around a block, from the inside.
+    fn around(&self, block: Block) -> impl Iterator<Item = Cycle> {
         let around = std::iter::successors(self.innermost(block), |&inner| self.cycles[inner].parent.expand());
-        around.take(Cycles::MAX_HEIGHT as usize + 1).take_while(|&inner| inner <= outer).any(|inner| inner == outer)
+        around.take(Cycles::MAX_HEIGHT as usize + 1)
     }
 }

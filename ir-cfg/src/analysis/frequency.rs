@@ -6,6 +6,7 @@
 use super::{Cycles, EdgeRef, FlowGraph, Prospect, estimate_probabilities, expected_trips};
 use crate::{Block, Function, Symbols, Terminator, Weight};
 use cranelift_entity::EntityRef;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 /// Brings a frequency into a range where sums and quotients of them stay finite.
@@ -117,13 +118,13 @@ impl Frequencies {
 
     /// Finds the trips of each cycle, by sending one unit from its header and seeing how much comes back.
     fn measure_cycles(&mut self, function: &Function, is_counted: bool, graph: &FlowGraph) {
+        let members = LazyCell::new(|| self.cycles.members(graph));
         for (id, cycle) in self.cycles.iter().filter(|(_, cycle)| cycle.height <= Cycles::MAX_HEIGHT) {
             let (mut repeats, mut heaviest) = (0.0, Weight(0));
             self.blocks[cycle.header.index()].inflow = 1.0;
-            for position in graph.position(cycle.header)..=cycle.last {
-                let block = graph.order()[position as usize];
+            for &block in members.get(id.index()) {
                 let frequency = std::mem::take(&mut self.blocks[block.index()].inflow) * self.trips(block);
-                if frequency == 0.0 || !self.cycles.encloses(id, block) {
+                if frequency == 0.0 {
                     continue;
                 }
                 for (edge, probability) in function.edges(block).iter().zip(&self.probabilities[self.edge_range(block)])
@@ -131,7 +132,7 @@ impl Frequencies {
                     heaviest = heaviest.max(edge.weight);
                     if edge.target == cycle.header {
                         repeats += f64::from(frequency * probability);
-                    } else if (position + 1..=cycle.last).contains(&graph.position(edge.target)) {
+                    } else if !graph.is_retreating(block, edge.target) && self.cycles.encloses(id, edge.target) {
                         self.blocks[edge.target.index()].inflow += frequency * probability;
                     }
                 }

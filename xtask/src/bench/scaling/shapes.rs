@@ -21,6 +21,7 @@ pub const SHAPES: &[Shape] = &[
     Shape { name: "state-chain", largest: 100_000, write: state_chain },
     Shape { name: "live-values", largest: 20_000, write: live_values },
     Shape { name: "loops", largest: 100_000, write: loops },
+    Shape { name: "breaks", largest: 60_000, write: breaks },
     Shape { name: "call-chain", largest: 50_000, write: call_chain },
     Shape { name: "data", largest: 4_000_000, write: data },
 ];
@@ -207,6 +208,26 @@ fn loops(w: &mut Writer, size: usize) {
         w.label(format_args!("after{index}"));
     }
     w.end();
+}
+
+/// Each loop is left by its first edge, so all later code comes between its test and its body in reverse postorder.
+fn breaks(w: &mut Writer, size: usize) {
+    w.function("work", []);
+    for index in 0..size {
+        w.jump(format_args!("test{index}"));
+        w.label(format_args!("test{index}"));
+        let input = w.input();
+        w.branch((&input, "ne", 0), format_args!("after{index}"), format_args!("body{index}"));
+        w.label(format_args!("after{index}"));
+    }
+    let sum = w.get("sum");
+    w.line(format_args!("  ret i32 {sum}"));
+    for index in 0..size {
+        w.label(format_args!("body{index}"));
+        w.mix("sum", index);
+        w.jump(format_args!("test{index}"));
+    }
+    w.line("}");
 }
 
 /// Each function has one caller, which tempts the inliner to copy the whole chain at every level.
