@@ -53,6 +53,8 @@ pub fn start_up(bench: &Bench, report: &mut Report) {
 /// The compiler runs without the usual limits: they need a fork of this process, which would count against it.
 fn clock_seconds(bench: &Bench, module: &Path, flags: &[&str], scratch: &Path) -> Result<f64> {
     let mut build = bench.rivus.build(module, flags, &scratch.join("rivus.o"));
+    // Cargo sets this for xtask, and the dynamic loader would search each of its folders.
+    build.env_remove("LD_LIBRARY_PATH");
     let start = Instant::now();
     let status = build.status()?;
     let seconds = start.elapsed().as_secs_f64();
