@@ -7,12 +7,16 @@ use rivus_ir_rvsdg::Lambda;
 use std::fmt;
 
 /// The growth that an ordinary call may cause, unless the option `threshold` says otherwise.
-pub(super) const DEFAULT_THRESHOLD: u32 = 40;
+pub(super) const DEFAULT_THRESHOLD: u32 = 24;
 
 /// A hot call may cause this many times the growth of an ordinary one.
-const HOT_FACTOR: u32 = 20;
+const HOT_FACTOR: u32 = 32;
 
-/// The largest function that moves into its only caller. That adds no code, but large functions allocate worse.
+/// A function may be this many times as large if it moves into its only caller. That adds no code, but takes time, since
+/// it is simplified again there.
+const MOVED_FACTOR: u32 = 6;
+
+/// The largest function that moves. Large functions allocate worse.
 const LARGEST_MOVED: u32 = 1500;
 
 /// A caller with this many values takes in only what does not make it grow.
@@ -95,15 +99,16 @@ impl<'a> Site<'_, 'a> {
         let is_marked_cold = attributes.contains(Attributes::COLD) || dfg[self.call].flags.contains(Flags::COLD);
         let is_hinted = attributes.contains(Attributes::INLINE_HINT);
         let hinted = if is_hinted { threshold.saturating_mul(7) / 2 } else { threshold };
-        match self.urgency {
-            _ if dfg.len() > LARGEST_CALLER => 0,
-            urgency if urgency == Urgency::Cold || is_marked_cold && urgency != Urgency::Hot => threshold / 8,
-            Urgency::Unseen => threshold / 2,
-            _ if self.is_last_use => LARGEST_MOVED,
+        let copied = match self.urgency {
+            _ if dfg.len() > LARGEST_CALLER => return 0,
+            urgency if urgency == Urgency::Cold || is_marked_cold && urgency != Urgency::Hot => return threshold / 4,
+            Urgency::Unseen => return threshold - threshold / 4,
             Urgency::Hot => threshold.saturating_mul(HOT_FACTOR),
-            Urgency::InLoop => hinted.saturating_mul(3) / 2,
+            Urgency::InLoop => hinted.saturating_mul(5) / 2,
             _ => hinted,
-        }
+        };
+        let moved = copied.saturating_mul(MOVED_FACTOR).min(LARGEST_MOVED);
+        if self.is_last_use { moved.max(copied) } else { copied }
     }
 
     fn declaration(&self) -> &SymbolData {
