@@ -64,8 +64,7 @@ impl<'a, M: 'static> Context<'a, M> {
         if let Some(output) = self.cached::<A>() {
             return output;
         }
-        let _span =
-            tracing::info_span!(target: targets::SPAN, "analysis", name = A::NAME, function = self.name).entered();
+        let _span = targets::may_be_heard().then(|| targets::enter_analysis(A::NAME, self.name));
         self.cache.begin(Key::of::<M, A>());
         let output =
             self.activity(Task::Analysis(A::NAME)).during(|| self.environment.registry.provider::<A>()(unit, self));
@@ -148,7 +147,9 @@ impl<'a, M: 'static> Context<'a, M> {
 
     /// [`remark`](Self::remark), with details for tools.
     pub fn remark_with(&self, kind: Remark, details: Details<'_>, message: impl Display) {
-        targets::remark(kind, self.pass, Some(self.name), details, &message);
+        if targets::may_be_heard() {
+            targets::remark(kind, self.pass, Some(self.name), details, &message);
+        }
     }
 
     pub(crate) fn activity(&self, task: Task) -> Activity {

@@ -39,6 +39,9 @@ impl Effects {
     pub fn keeps(&self, key: &Key, changed: Changed) -> bool {
         let (only, all_but): (&[&str], &[&str]) = match changed {
             Changed::Nothing => return true,
+            Changed::Yes if !self.preserves_all && self.preserves.is_empty() && self.modifies.is_empty() => {
+                return key.immutable;
+            }
             Changed::Only(aspects) => (aspects, &[]),
             Changed::AllBut(preserved) => (&[], preserved),
             Changed::Yes => (&[], &[]),

@@ -21,6 +21,22 @@ pub(crate) struct Entry<M> {
     pub reach: Option<Reach<M>>,
 }
 
+/// What every run needs to know of its [`Entry`]. A schedule has copies, since the entries are out of the cache by then.
+#[derive(Clone, Copy)]
+pub(crate) struct Outline {
+    pub name: &'static str,
+    pub form: Option<TypeId>,
+    pub is_analysis: bool,
+    pub converts_to: Option<TypeId>,
+}
+
+impl<M> Entry<M> {
+    pub fn outline(&self) -> Outline {
+        let converts_to = if let Kind::Conversion(_, to) = self.kind { Some(to) } else { None };
+        Outline { name: self.name, form: self.form, is_analysis: self.kind.key().is_some(), converts_to }
+    }
+}
+
 impl<M> Clone for Entry<M> {
     fn clone(&self) -> Self {
         let kind = match &self.kind {

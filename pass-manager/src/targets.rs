@@ -72,6 +72,17 @@ impl Details<'_> {
     pub const HOTNESS: &'static str = "hotness";
 }
 
+/// Whether some subscriber wants spans and events at the levels that runs are reported at.
+#[inline]
+pub(crate) fn may_be_heard() -> bool {
+    tracing::level_filters::LevelFilter::current() >= tracing::Level::INFO
+}
+
+#[cold]
+pub(crate) fn enter_analysis(name: &str, function: &str) -> tracing::span::EnteredSpan {
+    tracing::info_span!(target: SPAN, "analysis", name, function).entered()
+}
+
 #[inline]
 pub(crate) fn started(size: impl FnOnce() -> usize) {
     tracing::debug!(target: RUN, size = size(), "started");

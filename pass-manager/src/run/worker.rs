@@ -9,7 +9,7 @@ use super::call_graph::CallGraph;
 use super::callees::{Callees, Search};
 use super::probe::Probe;
 use crate::context::Environment;
-use crate::entry::{Entry, Kind};
+use crate::entry::{Entry, Kind, Outline};
 use crate::error::Fault;
 use crate::form::Body;
 use crate::instance::UnitInstance;
@@ -154,10 +154,12 @@ impl<M: 'static> Passes<'_, M> {
     /// Says whether a pass changed anything. Conversions do not count, or no repetition would end.
     fn steps(&mut self, steps: &[Step], target: &mut Target<'_, M>) -> Result<bool, Fault> {
         let entries = &self.batch.environment.registry.entries;
+        let is_observed = self.batch.probe.is_watching || targets::may_be_heard();
         let mut changed = false;
         for step in steps {
             changed |= match &step.action {
-                Action::Run(run) => self.run(step.number, run, target)?,
+                Action::Run(run) if is_observed => self.run_observed(step.number, run, target)?,
+                Action::Run(run) => self.run::<false>(step.number, run, target)?,
                 Action::Group(Group::Repeat(rounds), steps) => rounds
                     .repeat(steps, |steps| if target.part_removed { Ok(false) } else { self.steps(steps, target) })?,
                 Action::Group(Group::Parts(level), steps) => self.parts(*level, steps, target)?,
@@ -201,45 +203,47 @@ impl<M: 'static> Passes<'_, M> {
         }
     }
 
-    fn run(&mut self, step: usize, run: &Run, target: &mut Target<'_, M>) -> Result<bool, Fault> {
+    #[cold]
+    #[inline(never)]
+    fn run_observed(&mut self, step: usize, run: &Run, target: &mut Target<'_, M>) -> Result<bool, Fault> {
+        self.run::<true>(step, run, target)
+    }
+
+    /// A pass drives this code out of the processor's caches, so the copy for when nobody looks is kept short.
+    fn run<const OBSERVED: bool>(&mut self, step: usize, run: &Run, target: &mut Target<'_, M>) -> Result<bool, Fault> {
         let Batch { environment, probe, .. } = self.batch;
         let entry = &environment.registry.entries[run.entry];
-        let (make, converts_to) = match &entry.kind {
-            Kind::Pass(make) => (make, None),
-            Kind::Conversion(make, to) => (make, Some(*to)),
-            _ => {
-                self.compute(entry, target);
-                return Ok(false);
-            }
-        };
-        if !target.is_in(entry.form) {
+        let Outline { name, form, is_analysis, converts_to } = run.outline;
+        if is_analysis {
+            self.compute(entry, target);
             return Ok(false);
         }
-        if run.optional && !(target.unit.optimize && probe.allows(entry.name, Some(&target.unit.name))) {
+        if !target.is_in(form) || run.optional && !(target.unit.optimize && probe.allows(name, Some(&target.unit.name)))
+        {
             return Ok(false);
         }
-        self.current = (entry.name, Some(step));
+        self.current = (name, Some(step));
         let instance = match &mut self.instances[step] {
             Some(instance) => instance,
-            vacant => {
-                let instance = vacant.insert(make());
-                instance.configure(&mut PassOptions::new(&run.options))?;
-                instance.initialize(environment.shared)?;
-                instance
-            }
+            vacant => vacant.insert(instantiate(entry, run, environment.shared)?),
         };
 
-        let (body, mut cx) = target.open(environment, entry.name);
-        let before = probe.is_watching.then(|| probe.before(&**body, &cx));
-        let span = tracing::info_span!(target: targets::SPAN, "pass", name = entry.name, step, function = cx.name);
-        let span = span.entered();
-        targets::started(|| environment.registry.size_of(&**body));
-        if run.may_decline && !cx.activity(Task::Pass).during(|| instance.accepts(&**body, &mut cx)) {
-            targets::finished(Changed::Nothing, || environment.registry.size_of(&**body));
-            return Ok(false);
+        let (body, mut cx) = target.open(environment, name);
+        let before = (OBSERVED && probe.is_watching).then(|| probe.before(&**body, &cx));
+        let span = OBSERVED.then(|| {
+            let span = tracing::info_span!(target: targets::SPAN, "pass", name, step, function = cx.name);
+            let span = span.entered();
+            targets::started(|| environment.registry.size_of(&**body));
+            span
+        });
+        let outcome = cx.activity(Task::Pass).during(|| {
+            let is_accepted = !run.may_decline || instance.accepts(&**body, &mut cx);
+            is_accepted.then(|| instance.run(body, &mut cx)).transpose()
+        })?;
+        if OBSERVED {
+            targets::finished(outcome.unwrap_or(Changed::Nothing), || environment.registry.size_of(&**body));
         }
-        let changed = cx.activity(Task::Pass).during(|| instance.run(body, &mut cx))?;
-        targets::finished(changed, || environment.registry.size_of(&**body));
+        let Some(changed) = outcome else { return Ok(false) };
 
         let effects = &entry.declaration.effects;
         if converts_to.is_some() {
@@ -260,10 +264,11 @@ impl<M: 'static> Passes<'_, M> {
         target.part_removed = cx.part_removed && target.part.is_some();
 
         if changed != Changed::Nothing {
+            let Report { spoiled, updated, .. } = &mut self.report;
             for key in environment.module_cache.keys() {
-                let kept = converts_to.map_or_else(|| effects.keeps(key, changed), |to| key.survives_conversion(to));
-                note(&mut self.report.spoiled, key.id, !kept || run.spoils.contains(&key.id));
-                note(&mut self.report.updated, key.id, effects.updates(key, changed));
+                let kept = || converts_to.map_or_else(|| effects.keeps(key, changed), |to| key.survives_conversion(to));
+                note(spoiled, key.id, || !kept() || run.spoils.contains(&key.id));
+                note(updated, key.id, || effects.updates(key, changed));
             }
         }
         if converts_to.is_some() {
@@ -273,8 +278,19 @@ impl<M: 'static> Passes<'_, M> {
     }
 }
 
-fn note(set: &mut Vec<TypeId>, id: TypeId, belongs: bool) {
-    if belongs && !set.contains(&id) {
+#[cold]
+fn instantiate<M>(entry: &Entry<M>, run: &Run, shared: &M) -> Result<Box<dyn UnitInstance<M>>, Fault> {
+    let (Kind::Pass(make) | Kind::Conversion(make, _)) = &entry.kind else {
+        unreachable!("a batch has no step on the module")
+    };
+    let mut instance = make();
+    instance.configure(&mut PassOptions::new(&run.options))?;
+    instance.initialize(shared)?;
+    Ok(instance)
+}
+
+fn note(set: &mut Vec<TypeId>, id: TypeId, belongs: impl FnOnce() -> bool) {
+    if !set.contains(&id) && belongs() {
         set.push(id);
     }
 }

@@ -15,6 +15,7 @@ mod written;
 use std::any::TypeId;
 use std::num::NonZeroUsize;
 
+use crate::entry::Outline;
 use crate::{Item, Pipeline, Registry, ScheduleError};
 pub(crate) use cache::Schedules;
 use planner::Planner;
@@ -150,6 +151,7 @@ pub(crate) enum Action {
 pub(crate) struct Run {
     /// The index of the pass, conversion or analysis in the registry.
     pub entry: usize,
+    pub outline: Outline,
     pub options: Vec<(String, String)>,
     pub reason: Reason,
     /// Whether bisecting may skip it.

@@ -140,6 +140,7 @@ impl<'r, M: 'static> Planner<'r, M> {
             let (uses, spoils) = (self.analyses_used_by(entry), self.analyses_spoiled_by(entry));
             self.steps.push(Step::new(Action::Run(Run {
                 entry,
+                outline: self.registry.entries[entry].outline(),
                 options,
                 reason,
                 optional,

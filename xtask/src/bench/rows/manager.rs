@@ -62,7 +62,7 @@ fn manager_percent(bench: &Bench, program: &Prepared, scratch: &Path) -> Result<
 /// wrappers round passes, conversions and an IR's hooks are not the manager's: those bodies are inlined into them.
 fn is_the_managers(stack: &str) -> bool {
     let mut symbols = stack.lines().filter_map(|frame| Some(frame.trim().split_once(' ')?.1.trim_start_matches('<')));
-    let owner = symbols.find(|symbol| symbol.starts_with("rivus"));
+    let owner = symbols.find(|symbol| symbol.starts_with("rivus") || symbol.starts_with("P as rivus"));
     owner
         .and_then(|symbol| symbol.strip_prefix("rivus_pass_manager::"))
         .is_some_and(|it| !["instance::", "form::FormHooks"].iter().any(|wrapper| it.starts_with(wrapper)))
@@ -101,5 +101,6 @@ mod tests {
         assert!(under_the_manager("core::ptr::drop_in_place<rivus_ir_cfg::Function>"));
         assert!(!under_the_manager("<rivus_passes::Dne as rivus_pass_manager::pass::Pass<M>>::run"));
         assert!(!under_the_manager("<rivus_pass_manager::instance::OfConversion<C> as UnitInstance<M>>::run"));
+        assert!(!under_the_manager("<P as rivus_pass_manager::instance::ModuleInstance<M>>::run"));
     }
 }
