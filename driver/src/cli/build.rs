@@ -10,6 +10,7 @@ use rivus_ir_rvsdg::Lambda;
 use rivus_pass_manager::{RunError, split_run};
 
 use super::args::{Build, Emit};
+use super::output::write_object;
 use super::session::Session;
 use super::{Exit, is_same_file, write};
 use crate::compiler::Goal;
@@ -35,7 +36,7 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
             if failures.is_empty() {
                 return Ok(object);
             }
-            write(output.as_deref(), &object)?;
+            write_object(output.as_deref(), &object)?;
             return Err(RunError { failures }.into());
         }
         Ok(match args.emit {
@@ -48,7 +49,8 @@ pub fn build(args: Build, registry: Registry) -> Result<(), Exit> {
             Emit::Html => recorder.page(compiler, compiler.whole(module)?, session.source.name())?.into(),
         })
     })?;
-    Ok(write(output.as_deref(), &bytes)?)
+    let save = if args.emit == Emit::Obj && args.stop_after.is_none() { write_object } else { write };
+    Ok(save(output.as_deref(), &bytes)?)
 }
 
 /// The module after a pass: a `.riv` file if it is in one of the IRs, and otherwise the backend's listings.

@@ -9,7 +9,7 @@ use crate::Error;
 
 /// Writes `bytes` to `path`, or to standard output if there is none or it is `-`.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
-    match path.filter(|path| *path != Path::new("-")) {
+    match as_file(path) {
         Some(path) => write_with_mode(path, bytes, 0o666),
         None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
             // The reader has all that it wants, as with `| head`.
@@ -17,6 +17,16 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
             written => written.map_err(Error::io("<stdout>")),
         },
     }
+}
+
+/// Like [`write`], for what can be made again. The old file goes first, since ext4 sends a file to the disk at once if it
+/// is renamed over another. That takes a fifth of a small build.
+pub fn write_object(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
+    if let Some(old) = as_file(path).filter(|path| fs::symlink_metadata(path).is_ok_and(|it| it.is_file())) {
+        // If it stays, the renaming replaces it or says why not.
+        _ = fs::remove_file(old);
+    }
+    write(path, bytes)
 }
 
 /// Writes `bytes` to `path`, which gets these permissions, less the umask, if it is made anew.
@@ -28,6 +38,10 @@ pub fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
     identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+fn as_file(path: Option<&Path>) -> Option<&Path> {
+    path.filter(|path| *path != Path::new("-"))
 }
 
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
