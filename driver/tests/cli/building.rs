@@ -124,6 +124,17 @@ fn a_missing_clang_is_named() {
 }
 
 #[test]
+fn an_object_replaces_the_earlier_one_and_leaves_nothing_else() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("out.o"), "earlier").unwrap();
+    let files = || fs::read_dir(sandbox.path(".")).unwrap().count();
+    let before = files();
+    assert_eq!(sandbox.rivus(&["build", RAYTRACE, "-o", "out.o"]).status, Some(0));
+    assert!(fs::read(sandbox.path("out.o")).unwrap().starts_with(b"\x7fELF"));
+    assert_eq!(files(), before);
+}
+
+#[test]
 fn an_interrupted_build_leaves_the_earlier_output() {
     // A signal ends the first command between two passes, and the second when it has written part of the object.
     let during_passes = r#"exec "$0" build "$1" -o out.o -j1 --exec-on-change "kill -KILL $$; :""#;
