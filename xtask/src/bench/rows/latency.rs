@@ -13,6 +13,8 @@ use crate::corpus;
 use crate::tools::Flavour;
 
 const MIN_SPEED_UP_ON_TWO_THREADS: f64 = 1.8;
+/// Whatever else the machine does slows two threads, but not one, so a quiet run takes longer to find.
+const MORE_RUNS: u32 = 3;
 const MAX_TINY_MILLISECONDS: f64 = 3.0;
 const TINY_RUNS: usize = 101;
 
@@ -20,7 +22,7 @@ pub fn two_threads(bench: &Bench, report: &mut Report) {
     let seconds = bench.largest("parallel", |program, scratch| {
         let module = program.module(Flavour::ForOptimiser);
         let build = |threads| clock_seconds(bench, &module, &["-O2", threads], scratch);
-        turns::best(bench.runs, || Ok([build("-j1")?, build("-j2")?]))
+        turns::best(MORE_RUNS * bench.runs, || Ok([build("-j1")?, build("-j2")?]))
     });
     if seconds.0.is_empty() {
         return;
