@@ -141,8 +141,6 @@ pub fn plan(
     liveness: &mut Liveness,
     available: RegSet,
 ) -> Plan {
-    let values = function.virtuals.len();
-    let members = group_indices(values, (0..values).map(|value| webs.leader(Reg::new(value)).index()));
     let mut planner = Planner {
         function,
         wishes: Vec::with_capacity(liveness.spans.len() + liveness.spans.len() / 4),
@@ -156,24 +154,32 @@ pub fn plan(
         queue: BinaryHeap::new(),
     };
     planner.reserve_for_locals();
-    for leader in Reg::REAL..values {
-        if !planner.liveness.lives[leader].spans.is_empty() && !members.get(leader).is_empty() {
-            planner.request(Reg::new(leader), members.get(leader), 1);
-        }
-    }
-
-    let mut region = Region::new(function, predecessors, webs);
-    while let Some((_, Reverse(request))) = planner.queue.pop() {
-        let request = planner.requests[request as usize];
-        let members = members.get(request.leader.index());
-        if planner.place(&request, members, &mut region) && request.turn < MAX_TURNS {
-            planner.request(request.leader, members, request.turn + 1);
-        }
+    if !planner.liveness.spans.is_empty() {
+        planner.place_webs(predecessors, webs);
     }
     Plan { gaps: planner.gaps, opened: planner.opened }
 }
 
 impl Planner<'_> {
+    fn place_webs(&mut self, predecessors: &Predecessors, webs: &Webs) {
+        let values = self.function.virtuals.len();
+        let members = group_indices(values, (0..values).map(|value| webs.leader(Reg::new(value)).index()));
+        for leader in Reg::REAL..values {
+            if !self.liveness.lives[leader].spans.is_empty() && !members.get(leader).is_empty() {
+                self.request(Reg::new(leader), members.get(leader), 1);
+            }
+        }
+
+        let mut region = Region::new(self.function, predecessors, webs);
+        while let Some((_, Reverse(request))) = self.queue.pop() {
+            let request = self.requests[request as usize];
+            let members = members.get(request.leader.index());
+            if self.place(&request, members, &mut region) && request.turn < MAX_TURNS {
+                self.request(request.leader, members, request.turn + 1);
+            }
+        }
+    }
+
     /// Starts each gap with what its instruction overwrites, and with the room that the local values leave.
     fn reserve_for_locals(&mut self) {
         let function = self.function;

@@ -38,27 +38,38 @@ pub(crate) struct Placed {
 pub fn arrange(allocated: AllocatedFunction, settings: &Settings) -> Result<ArrangedFunction, Unsupported> {
     let (mut function, original_blocks) = (allocated.function, allocated.input.blocks.len());
     let frame = Frame::of(&mut function, settings)?;
-    let mut blocks = chains::source_order(&function, original_blocks);
     let kept_jumps = if settings.optimize { Vec::new() } else { prune::lone_jumps(&function.code, original_blocks) };
-    prune::bypass_empty_blocks(&mut function.code, &frame, &kept_jumps);
-    if function.exceptions.personality.is_some() {
-        prune::share_landing_pads(&mut function.code);
-    }
-    if settings.optimize {
-        copies::copy_dispatch(&mut function.code, &frame);
-    }
-    prune::keep_reachable(&function.code, &mut blocks);
-    let mut order = match settings.optimize {
-        true => {
-            let order = chains::chain(&function, &blocks);
-            copies::copy_short_targets(&mut function.code, &frame, &order, function.hot_frequency);
-            chains::with_alignment(&function.code, &order, function.hot_frequency)
-        }
-        false => blocks.into_iter().map(|block| Placed { block, is_aligned: false }).collect(),
+    let mut order = match function.code.is_straight() {
+        true => vec![Placed { block: Block::ENTRY, is_aligned: false }],
+        false => order_blocks(&mut function, original_blocks, &frame, &kept_jumps, settings.optimize),
     };
     shuffle_blocks(&function, &mut order);
     if !function.locations.is_empty() {
         locations::inherit_locations(&mut function.code);
     }
     Ok(ArrangedFunction { function, frame, order, kept_jumps })
+}
+
+fn order_blocks(
+    function: &mut MachineFunction,
+    original_blocks: usize,
+    frame: &Frame,
+    kept_jumps: &[bool],
+    optimize: bool,
+) -> Vec<Placed> {
+    let mut blocks = chains::source_order(function, original_blocks);
+    prune::bypass_empty_blocks(&mut function.code, frame, kept_jumps);
+    if function.exceptions.personality.is_some() {
+        prune::share_landing_pads(&mut function.code);
+    }
+    if optimize {
+        copies::copy_dispatch(&mut function.code, frame);
+    }
+    prune::keep_reachable(&function.code, &mut blocks);
+    if !optimize {
+        return blocks.into_iter().map(|block| Placed { block, is_aligned: false }).collect();
+    }
+    let order = chains::chain(function, &blocks);
+    copies::copy_short_targets(&mut function.code, frame, &order, function.hot_frequency);
+    chains::with_alignment(&function.code, &order, function.hot_frequency)
 }

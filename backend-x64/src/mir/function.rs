@@ -105,6 +105,12 @@ pub struct Code {
 }
 
 impl Code {
+    /// Whether it is one block with no edge.
+    #[inline]
+    pub fn is_straight(&self) -> bool {
+        self.blocks.len() == 1 && self.edges.is_empty()
+    }
+
     #[inline]
     pub fn insts(&self, block: Block) -> &[Inst] {
         &self.insts[self.blocks[block].insts.range()]

@@ -48,6 +48,9 @@ pub fn separate(function: &mut Function) {
 
 /// Marks the blocks that lie on such a way out, if the function has other blocks too.
 pub fn mark(code: &mut Code) {
+    if code.is_straight() {
+        return;
+    }
     let mut is_late = vec![false; code.blocks.len()];
     for (block, data) in &code.blocks {
         is_late[block.index()] =

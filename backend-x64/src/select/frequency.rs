@@ -6,9 +6,13 @@ use rivus_ir_cfg::{Block, Function, Symbols};
 
 /// Gives `out` a block for each reachable one, with its edges, its loop and the frequencies.
 pub fn outline(function: &Function, symbols: &Symbols, graph: &FlowGraph, out: &mut MachineFunction) {
-    let frequencies = Frequencies::new(function, symbols, graph);
     let calls = symbols[function.symbol].calls.filter(|&calls| calls > 0);
     out.hot_frequency = symbols.hot_count.zip(calls).map(|(hot, calls)| hot as f32 / calls as f32);
+    if function.is_straight() {
+        out.code.blocks.push(BlockData { frequency: 1.0, ..BlockData::default() });
+        return;
+    }
+    let frequencies = Frequencies::new(function, symbols, graph);
     let as_loop = |cycle: Option<Cycle>| cycle.map(|cycle| Loop::from_u32(cycle.as_u32())).into();
     let code = &mut out.code;
     code.blocks.reserve(graph.order().len());

@@ -30,7 +30,7 @@ pub fn prepare(function: &mut Function, optimize: bool) {
             _ => {}
         }
     }
-    if optimize {
+    if optimize && !function.is_straight() {
         super::early_exits::separate(function);
         share_edges(function);
     }

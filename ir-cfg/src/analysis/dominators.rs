@@ -29,6 +29,9 @@ struct Node {
 impl Dominators {
     /// Computes the tree.
     pub fn new(graph: &FlowGraph) -> Dominators {
+        if graph.block_count() == 1 {
+            return Dominators { nodes: vec![Node { size: 1, ..Node::default() }], preorder: vec![Block::ENTRY] };
+        }
         let order = graph.order();
         let links = link_in_one_sweep(graph).unwrap_or_else(|| link_by_semidominators(graph));
         let mut sizes = vec![1u32; order.len()];

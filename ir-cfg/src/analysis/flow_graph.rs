@@ -36,13 +36,27 @@ pub const HUGE_FUNCTION: usize = 8192;
 impl FlowGraph {
     /// The graph of a function.
     pub fn of(function: &Function) -> FlowGraph {
+        if function.is_straight() {
+            return FlowGraph::of_one_block();
+        }
         FlowGraph::new(function.blocks.len(), |block| function.edges(block).iter().map(|edge| edge.target))
+    }
+
+    fn of_one_block() -> FlowGraph {
+        FlowGraph {
+            successor_starts: smallvec![0, 0],
+            successors: Vec::new(),
+            predecessor_starts: smallvec![0, 0],
+            predecessors: List::new(),
+            order: smallvec![Block::ENTRY],
+            positions: smallvec![0],
+        }
     }
 
     /// The graph with this many blocks and these successors.
     pub fn new<I: IntoIterator<Item = Block>>(blocks: usize, mut successors_of: impl FnMut(Block) -> I) -> FlowGraph {
         let mut successor_starts: List<u32> = smallvec![0; blocks + 1];
-        let mut successors = Vec::with_capacity(if blocks == 1 { 0 } else { blocks * 2 });
+        let mut successors = Vec::with_capacity(blocks * 2);
         for (block, end) in successor_starts[1..].iter_mut().enumerate() {
             successors_of(Block::new(block)).into_iter().for_each(|target| successors.push(target));
             *end = successors.len() as u32;

@@ -71,7 +71,8 @@ impl Liveness {
         const UNSWEPT: u32 = u32::MAX;
         let live = &mut self.live[..];
         // Whether the parameters of the blocks so far are live. An edge looks here, since its target may be far away.
-        let (mut live_params, mut starts) = (Vec::new(), vec![UNSWEPT; function.blocks.len()]);
+        let mut live_params = Vec::new();
+        let mut starts = vec![UNSWEPT; if function.is_straight() { 0 } else { function.blocks.len() }];
         let mut retreating: Vec<&Edge> = Vec::new();
         for &block in graph.order().iter().rev() {
             let data = &function.blocks[block];
@@ -91,10 +92,13 @@ impl Liveness {
                     is_all_live = false;
                 }
             }
-            starts[block.index()] = live_params.len() as u32;
-            for param in &data.params {
-                live_params.push(live[param.index()]);
-                is_all_live &= live[param.index()];
+            // The entry's parameters stay, and no edge leads to it.
+            if block != Block::ENTRY {
+                starts[block.index()] = live_params.len() as u32;
+                for param in &data.params {
+                    live_params.push(live[param.index()]);
+                    is_all_live &= live[param.index()];
+                }
             }
             if !is_all_live {
                 self.doubtful.push(block);

@@ -45,6 +45,12 @@ impl Function {
         &self.blocks[Block::ENTRY].params
     }
 
+    /// Whether it is one block with no edge. Many functions are, and all work on control flow is wasted on them.
+    #[inline]
+    pub fn is_straight(&self) -> bool {
+        self.blocks.len() == 1 && self.edges(Block::ENTRY).is_empty()
+    }
+
     /// The parameters of each block, by its index.
     pub fn param_table(&self) -> Groups<Value> {
         Groups::of_lists(self.blocks.values().map(|block| &block.params[..]))

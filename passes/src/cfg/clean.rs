@@ -35,7 +35,7 @@ impl Pass<Symbols> for Clean {
 
     fn run(&mut self, function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
         let graph = cx.analysis::<Flow>(function);
-        if function.blocks.len() == 1 {
+        if function.is_straight() {
             return Ok(kept_control_flow(function.remove_dead_values(&graph)));
         }
         let redirected = redirect_edges(function, &graph).then(|| FlowGraph::of(function));

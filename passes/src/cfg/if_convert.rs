@@ -24,7 +24,7 @@ const LONGEST_SIDE: usize = 12;
 
 /// The pass `if-convert`.
 pub(crate) fn if_convert(function: &mut Function, cx: &mut Context<'_, Symbols>) -> PassResult {
-    if function.blocks.len() == 1 {
+    if function.is_straight() {
         return Ok(false.into());
     }
     let graph = cx.analysis::<Flow>(function);
