@@ -39,6 +39,7 @@ impl Effects {
     pub fn keeps(&self, key: &Key, changed: Changed) -> bool {
         let (only, all_but): (&[&str], &[&str]) = match changed {
             Changed::Nothing => return true,
+            // The rest gives the same answer, but slowly, and this is the usual case.
             Changed::Yes if !self.preserves_all && self.preserves.is_empty() && self.modifies.is_empty() => {
                 return key.immutable;
             }

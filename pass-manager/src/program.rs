@@ -125,7 +125,8 @@ impl<M> Program<M> {
 
     /// The shared data, and the units that are in the form `F` with their indices, rising.
     pub fn into_parts<F: Form>(mut self) -> (M, Vec<(usize, F)>) {
-        let units = (0..self.units.len()).filter_map(|index| Some((index, self.take(index)?))).collect();
+        let mut units = Vec::with_capacity(self.indices().count());
+        units.extend((0..self.units.len()).filter_map(|index| Some((index, self.take(index)?))));
         (self.shared, units)
     }
 

@@ -7,11 +7,12 @@ use std::sync::{Mutex, OnceLock};
 
 use rayon::slice::ParallelSliceMut;
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use smallvec::SmallVec;
 use tracing::{Dispatch, Span};
 
 use super::Runner;
 use super::call_graph::CallGraph;
-use super::worker::{Batch, Worker};
+use super::worker::{Batch, Report, Worker};
 use crate::context::Environment;
 use crate::error::Fault;
 use crate::program::Unit;
@@ -59,7 +60,7 @@ impl<M: Sync + 'static> Runner<'_, M> {
         let registry = &self.schedule.registry;
         let (mut used, mut of_callees) = (Vec::new(), Vec::new());
         step.for_each_run(&mut |_, run| {
-            used.extend(&run.uses);
+            used.extend(run.uses.iter().filter(|&&entry| registry.entries[entry].kind.is_module_level()));
             of_callees.extend(run.of_callees.iter().map(|&entry| &registry.entries[entry]));
         });
         used.into_iter().try_for_each(|entry| self.module_analysis(entry))?;
@@ -80,13 +81,9 @@ impl<M: Sync + 'static> Runner<'_, M> {
             (None, _) => crew.in_any_order(units),
         }
 
-        let reports: Vec<_> = crew.dismiss().map(Worker::finish).collect();
-        cache.drop_stale(
-            |key| reports.iter().any(|report| report.spoiled.contains(&key.id)),
-            |key| reports.iter().any(|report| report.updated.contains(&key.id)),
-        );
-        let changed = reports.iter().any(|report| report.changed);
-        self.failures.extend(reports.into_iter().flat_map(|report| report.failures));
+        let Report { changed, spoiled, updated, mut failures } = crew.dismiss();
+        cache.drop_stale(|key| spoiled.contains(&key.id), |key| updated.contains(&key.id));
+        self.failures.append(&mut failures);
         if changed && self.probe.options.verify_each && self.failures.is_empty() {
             // One of its passes is to blame, but the module can only be looked at once they are all done.
             self.on_module(name, None, |it| it.probe.check_module_analyses(registry, it.program))?;
@@ -106,7 +103,7 @@ fn call_graph<M: 'static>(registry: &Registry<M>, units: &[Option<Unit<M>>]) -> 
 }
 
 /// Scratch state: one `T` for each thread, and more only if a job uses rayon itself.
-pub(super) struct PerThread<T>(Vec<Mutex<Vec<T>>>);
+pub(super) struct PerThread<T>(Vec<Mutex<SmallVec<[T; 1]>>>);
 
 impl<T> PerThread<T> {
     pub fn new(threads: &Threads) -> Self {
@@ -154,8 +151,13 @@ impl<'a, M: Sync + 'static> Crew<'a, M> {
         }
     }
 
-    pub fn dismiss(self) -> impl Iterator<Item = Worker<'a, M>> {
-        self.workers.0.into_iter().flat_map(|idle| idle.into_inner().expect(UNPOISONED))
+    /// Finalizes the passes of each worker, and says what they all did.
+    pub fn dismiss(mut self) -> Report {
+        let mut total = Report::default();
+        for worker in self.workers.0.iter_mut().flat_map(|idle| idle.get_mut().expect(UNPOISONED)) {
+            total.add(worker.finish());
+        }
+        total
     }
 
     fn in_any_order(&self, units: &mut [Option<Unit<M>>]) {

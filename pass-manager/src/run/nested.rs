@@ -31,7 +31,7 @@ impl<M: 'static> Context<'_, M> {
         let mut slot = Some(Unit { cache: std::mem::take(self.cache), ..Unit::new(self.name, unit.clone()) });
         let mut worker = Worker::new(&batch);
         worker.run_unit(self.index, &mut slot, None);
-        let mut report = worker.finish();
+        let report = worker.finish();
         if let Some(failure) = report.failures.pop() {
             return Err(failure.into());
         }

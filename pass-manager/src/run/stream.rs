@@ -13,7 +13,7 @@ use std::{mem, slice};
 use rayon::Scope;
 
 use super::batch::{Crew, PerThread, Threads, UNPOISONED};
-use super::worker::{Batch, Worker};
+use super::worker::Batch;
 use super::{Probe, RunOptions, Runner};
 use crate::context::Environment;
 use crate::error::Fault;
@@ -136,10 +136,9 @@ impl<M: Sync + 'static> Runner<'_, M> {
         stream.drain(all(), false);
 
         let units = stream.state.into_inner().expect(UNPOISONED).ahead;
-        let [first, second] = stream.crews.map(|crew| crew.dismiss().map(Worker::finish).collect::<Vec<_>>());
-        let changed = first.iter().chain(&second).any(|report| report.changed);
-        self.failures.extend(first.into_iter().flat_map(|report| report.failures));
-        Ahead { changed, units, failures: second.into_iter().flat_map(|report| report.failures).collect() }
+        let [first, second] = stream.crews.map(Crew::dismiss);
+        self.failures.extend(first.failures);
+        Ahead { changed: first.changed || second.changed, units, failures: second.failures }
     }
 }
 

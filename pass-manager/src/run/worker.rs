@@ -32,7 +32,7 @@ pub(super) struct Worker<'a, M> {
     search: RefCell<Search>,
 }
 
-/// What one worker did in a batch.
+/// What workers did in a batch.
 #[derive(Default)]
 pub(super) struct Report {
     pub changed: bool,
@@ -40,6 +40,15 @@ pub(super) struct Report {
     pub spoiled: Vec<TypeId>,
     pub updated: Vec<TypeId>,
     pub failures: Vec<Failure>,
+}
+
+impl Report {
+    pub fn add(&mut self, other: &mut Report) {
+        self.changed |= other.changed;
+        self.spoiled.append(&mut other.spoiled);
+        self.updated.append(&mut other.updated);
+        self.failures.append(&mut other.failures);
+    }
 }
 
 struct Passes<'a, M> {
@@ -136,14 +145,15 @@ impl<'a, M: 'static> Worker<'a, M> {
         }
     }
 
-    pub fn finish(self) -> Report {
-        let Passes { batch, mut instances, mut report, .. } = self.passes;
+    pub fn finish(&mut self) -> &mut Report {
+        let Passes { batch, instances, report, .. } = &mut self.passes;
         for step in batch.steps {
             step.for_each_run(&mut |step, run| {
                 let Some(instance) = &mut instances[step.number] else { return };
                 let finalized = Fault::catch(|| Ok(instance.finalize(batch.environment.shared)?));
-                let name = batch.environment.registry.entries[run.entry].name;
-                report.failures.extend(finalized.err().map(|fault| fault.of(name, Some(step.number), None)));
+                if let Err(fault) = finalized {
+                    report.failures.push(fault.of(run.outline.name, Some(step.number), None));
+                }
             });
         }
         report
@@ -278,7 +288,8 @@ impl<M: 'static> Passes<'_, M> {
     }
 }
 
-#[cold]
+/// Apart from [`Passes::run`], which needs it for the first function alone.
+#[inline(never)]
 fn instantiate<M>(entry: &Entry<M>, run: &Run, shared: &M) -> Result<Box<dyn UnitInstance<M>>, Fault> {
     let (Kind::Pass(make) | Kind::Conversion(make, _)) = &entry.kind else {
         unreachable!("a batch has no step on the module")
