@@ -12,37 +12,22 @@ use crate::Error;
 
 const USUAL_MODE: u32 = 0o666;
 
+/// Gives a finished temporary file the name that it was made for.
+type Install = fn(NamedTempFile, &Path) -> io::Result<()>;
+
 /// Writes `bytes` to `path`, or to standard output if there is none or it is `-`.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
-    match as_file(path) {
-        Some(path) => write_with_mode(path, bytes, USUAL_MODE),
-        None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
-            // The reader has all that it wants, as with `| head`.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => written.map_err(Error::io("<stdout>")),
-        },
-    }
+    write_anywhere(path, bytes, rename)
 }
 
-/// Like [`write`], for what can be made again if the power fails.
-///
-/// It swaps the new file with the old, since ext4 sends a file to the disk at once if it is renamed over another. That
-/// takes a fifth of a small build.
+/// Like [`write`], and quicker, for what can be made again if the power fails.
 pub fn write_object(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
-    let Some(old) = as_file(path).filter(|path| fs::symlink_metadata(path).is_ok_and(|it| it.is_file())) else {
-        return write(path, bytes);
-    };
-    let swap = |new: NamedTempFile| match renameat_with(CWD, new.path(), CWD, old, RenameFlags::EXCHANGE) {
-        Ok(()) => new.close(),
-        // Not every file system can swap.
-        Err(_) => persist(new, old),
-    };
-    write_beside(old, bytes, USUAL_MODE).and_then(swap).map_err(Error::io(old.display()))
+    write_anywhere(path, bytes, swap)
 }
 
 /// Writes `bytes` to `path`, which gets these permissions, less the umask, if it is made anew.
 pub fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
-    replace(path, bytes, mode).map_err(Error::io(path.display()))
+    replace(path, bytes, mode, rename).map_err(Error::io(path.display()))
 }
 
 /// Whether two paths lead to one regular file.
@@ -51,20 +36,37 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
     identity(a).is_some_and(|a| Some(a) == identity(b))
 }
 
-fn as_file(path: Option<&Path>) -> Option<&Path> {
-    path.filter(|path| *path != Path::new("-"))
+fn write_anywhere(path: Option<&Path>, bytes: &[u8], install: Install) -> Result<(), Error> {
+    match path.filter(|path| *path != Path::new("-")) {
+        Some(path) => replace(path, bytes, USUAL_MODE, install).map_err(Error::io(path.display())),
+        None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+            // The reader has all that it wants, as with `| head`.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(Error::io("<stdout>")),
+        },
+    }
 }
 
-fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], mode: u32, install: Install) -> io::Result<()> {
     // A device, a pipe or a link such as /dev/stdout must be written through, not replaced.
     if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return File::options().write(true).create(true).truncate(true).mode(mode).open(path)?.write_all(bytes);
     }
-    persist(write_beside(path, bytes, mode)?, path)
+    install(write_beside(path, bytes, mode)?, path)
 }
 
-fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
+fn rename(file: NamedTempFile, path: &Path) -> io::Result<()> {
     Ok(file.persist(path).map(drop)?)
+}
+
+/// ext4 sends a file to the disk at once if it is renamed over another, which takes a fifth of a small build. It does
+/// not if the two are swapped.
+fn swap(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    match renameat_with(CWD, file.path(), CWD, path, RenameFlags::EXCHANGE) {
+        Ok(()) => file.close(),
+        // There is no old file, or the file system cannot swap.
+        Err(_) => rename(file, path),
+    }
 }
 
 /// A temporary file with these bytes, in the folder of `path`.
