@@ -117,8 +117,7 @@ fn pipes_and_links_are_written_through() {
 
 #[test]
 fn a_missing_clang_is_named() {
-    let mut sandbox = Sandbox::new();
-    sandbox.environment.push(("RIVUS_CLANG", sandbox.path("absent-clang").display().to_string()));
+    let sandbox = Sandbox::new();
     fs::write(sandbox.path("a.c"), "int main() {}").unwrap();
     assert!(sandbox.rivus(&["build", "a.c"]).exited(1).stderr.contains("absent-clang: No such file"));
 }

@@ -49,7 +49,10 @@ fn objects_and_processes_share_a_file() {
     let early =
         b"rivus cfg 1\nfunc @early() internal {\nb0:\nreturn\n}\nconstructor @early priority 101\ndestructor @early";
     fs::write(sandbox.path("early.riv"), early).unwrap();
-    sandbox.rivus(&["cc", "-O2", "-fprofile-generate=out", COUNTED, "early.riv", "-o", "program"]).exited(0);
+    sandbox.rivus(&["cc", "-O2", "-fprofile-generate=out", "-c", COUNTED, "early.riv"]).exited(0);
+    let linked =
+        Command::new("cc").args(["counted.o", "early.o", "-o", "program"]).current_dir(sandbox.path("")).status();
+    assert!(linked.unwrap().success());
     let start = |_| Command::new(sandbox.path("program")).env_remove("RIVUS_PROFILE").spawn().unwrap();
     for mut process in [(); 8].map(start) {
         assert!(process.wait().unwrap().success());

@@ -48,6 +48,8 @@ impl Sandbox {
         let mut command = Command::new(&self.program);
         command.args(args).current_dir(self.folder.path()).env("TMPDIR", self.folder.path());
         command
+            // These tests must pass on a machine without clang, so none may find one.
+            .env("RIVUS_CLANG", self.path("absent-clang"))
             .env_remove("RIVUS_LOG")
             .env_remove("RIVUS_PROFILE")
             .env_remove("RUST_BACKTRACE")
