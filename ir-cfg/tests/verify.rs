@@ -64,6 +64,18 @@ fn broken_functions_are_refused_and_still_print() {
 }
 
 #[test]
+fn code_with_a_wide_signature_must_match_its_symbol() {
+    let module = |params: &str, values: &str| {
+        parse_module(&format!("rivus cfg 1\nfunc @f({params}) {{\nb0({values}):\nreturn\n}}")).unwrap()
+    };
+    let wide = module("i128", "v0: i128");
+    let verify = |code: Module| verify_function(code.functions().next().unwrap(), &wide.symbols);
+    verify(module("i64 pair, i64", "v0: i64, v1: i64")).unwrap();
+    let error = verify(module("i64", "v0: i64")).unwrap_err();
+    assert!(error.to_string().contains("different signatures"), "{error}");
+}
+
+#[test]
 fn broken_modules_are_refused() {
     fn table(module: &mut Module) -> &mut Data {
         let SymbolKind::Data(data) = &mut module.symbols[Symbol::from_u32(0)].kind else { unreachable!() };

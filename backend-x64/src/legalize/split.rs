@@ -5,8 +5,8 @@ use crate::Unsupported;
 use cranelift_entity::SecondaryMap;
 use rivus_ir_cfg::analysis::FlowGraph;
 use rivus_ir_cfg::{
-    AbiParam, Block, BlockData, Builder, Dfg, Emit, Flags, Function, Inst, Op, Passing, Signature, SlotData,
-    Substitution, Terminator, Type, Typing, Value, Values,
+    Block, BlockData, Builder, Dfg, Emit, Flags, Function, Inst, Op, Signature, SlotData, Substitution, Terminator,
+    Type, Typing, Value, Values,
 };
 use std::mem::take;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub(super) fn split_wide_values(function: &mut Function) -> Result<bool, Unsuppo
     if !dfg.values().any(|value| is_wide_here(&dfg[value])) && !returns_wide(&function.signature) {
         return Ok(false);
     }
-    function.signature = split_signature(&function.signature);
+    function.signature = Arc::new(function.signature.in_halves());
     let graph = FlowGraph::of(function);
     let mut splitter = Splitter {
         builder: PairBuilder(Builder::new(function)),
@@ -37,32 +37,12 @@ pub(super) fn split_wide_values(function: &mut Function) -> Result<bool, Unsuppo
     Ok(true)
 }
 
-fn half_of(ty: Type) -> Option<Type> {
-    match ty {
-        Type::I128 => Some(Type::I64),
-        Type::V256 => Some(Type::V128),
-        _ => None,
-    }
-}
-
 fn is_wide(ty: Type) -> bool {
-    half_of(ty).is_some()
+    ty.half().is_some()
 }
 
 fn returns_wide(signature: &Signature) -> bool {
     signature.results.iter().any(|result| is_wide(result.ty))
-}
-
-fn split_signature(signature: &Signature) -> Arc<Signature> {
-    let split = |param: &AbiParam| match half_of(param.ty) {
-        Some(ty) => [Some(AbiParam::new(ty, Passing::Pair)), Some(ty.into())],
-        None => [Some(*param), None],
-    };
-    Arc::new(Signature {
-        params: signature.params.iter().flat_map(split).flatten().collect(),
-        results: signature.results.iter().flat_map(split).flatten().collect(),
-        ..signature.clone()
-    })
 }
 
 struct Splitter<'f> {
@@ -80,7 +60,7 @@ impl Splitter<'_> {
         let BlockData { params, insts, mut terminator, loc } = take(&mut self.builder.0.function.blocks[block]);
         for param in params {
             let function = &mut *self.builder.0.function;
-            match half_of(function.dfg.ty(param)) {
+            match function.dfg.ty(param).half() {
                 Some(half) => self.halves[param] = [(); 2].map(|()| function.add_param(block, half)),
                 None => function.blocks[block].params.push(param),
             }
@@ -111,7 +91,7 @@ impl Splitter<'_> {
             self.split_call(value, &inst);
         } else if inst.op == Op::Result && !self.results[inst.args[0]].is_empty() {
             self.bind_result(value, inst.args[0], inst.result_index());
-        } else if let Some(half) = half_of(inst.ty) {
+        } else if let Some(half) = inst.ty.half() {
             self.halves[value] = self.produce_wide(&inst, half)?;
         } else if inst.op == Op::Store && reads_wide {
             let halves = self.pair(inst.args[1]);
@@ -130,7 +110,7 @@ impl Splitter<'_> {
     }
 
     fn split_call(&mut self, call: Value, inst: &Inst) {
-        let signature = split_signature(self.dfg().signature(inst));
+        let signature = Arc::new(self.dfg().signature(inst).in_halves());
         let operands = Values::from_slice(self.dfg().args(call));
         let operands = self.flatten(&operands);
         self.results[call] = self.builder.call(&signature, &operands, inst.flags);
@@ -217,7 +197,7 @@ impl Splitter<'_> {
 
     fn pair(&mut self, value: Value) -> Pair {
         let dfg = self.builder.dfg_mut();
-        let half = half_of(dfg.ty(value)).expect("the value is wide");
+        let half = dfg.ty(value).half().expect("the value is wide");
         match dfg.const_bits(value) {
             Some(bits) => [bits, bits.unbounded_shr(half.bits())].map(|bits| dfg.constant(half, bits)),
             None if dfg[value].op == Op::Undef => [dfg.undef(half); 2],

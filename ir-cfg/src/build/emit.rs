@@ -17,7 +17,7 @@ pub trait Emit {
     /// Places an instruction, and returns its value or an equal one.
     fn emit(&mut self, inst: Inst) -> Value;
 
-    /// An integer constant, wrapped to the type.
+    /// An integer constant, wrapped to the type. [`Op::Splat`] makes one for each lane of a vector.
     #[inline]
     fn int(&mut self, ty: Type, value: i64) -> Value {
         self.dfg_mut().int(ty, value)

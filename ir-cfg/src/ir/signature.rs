@@ -118,6 +118,20 @@ impl Signature {
         })
     }
 
+    /// The same with a [`Passing::Pair`] for each type that has [halves](Type::half).
+    #[must_use]
+    pub fn in_halves(&self) -> Signature {
+        let split = |param: &AbiParam| match param.ty.half() {
+            Some(ty) => [Some(AbiParam::new(ty, Passing::Pair)), Some(ty.into())],
+            None => [Some(*param), None],
+        };
+        Signature {
+            params: self.params.iter().flat_map(split).flatten().collect(),
+            results: self.results.iter().flat_map(split).flatten().collect(),
+            ..self.clone()
+        }
+    }
+
     /// Whether the two differ only in their promises, in being `untracked` and in what happens to exceptions.
     pub fn agrees_with(&self, other: &Signature) -> bool {
         let agree = |a: &[AbiParam], b: &[AbiParam]| a.iter().map(|it| it.bare()).eq(b.iter().map(|it| it.bare()));

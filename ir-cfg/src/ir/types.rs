@@ -96,6 +96,16 @@ impl Type {
         matches!(self, Type::V128 | Type::V256)
     }
 
+    /// The type of each half of an `i128` or a `v256`, which are too wide for one register.
+    #[inline]
+    pub const fn half(self) -> Option<Type> {
+        match self {
+            Type::I128 => Some(Type::I64),
+            Type::V256 => Some(Type::V128),
+            _ => None,
+        }
+    }
+
     /// All of the type's bits set, up to 128.
     #[inline]
     pub const fn mask(self) -> u128 {

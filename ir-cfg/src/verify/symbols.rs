@@ -2,7 +2,7 @@
 
 use super::inst::{verify_alignment, verify_label, verify_reference, verify_signature};
 use super::{Fault, Place, VerifyError};
-use crate::{Data, Linkage, Signature, Symbol, SymbolData, SymbolKind, Symbols, Type, require};
+use crate::{Data, Linkage, Signature, Symbol, SymbolData, SymbolKind, Symbols, require};
 
 /// Checks everything in a module but its code.
 pub fn verify_symbols(symbols: &Symbols) -> Result<(), VerifyError> {
@@ -23,8 +23,8 @@ pub fn verify_symbols(symbols: &Symbols) -> Result<(), VerifyError> {
 pub fn verify_definition(symbol: Symbol, signature: &Signature, symbols: &Symbols) -> Result<(), Fault> {
     let declared = symbols.signature(symbol).ok_or("it has code but is not a function")?;
     // Lowering splits values that are wider than a register, in the code alone.
-    let is_split = declared.params.iter().chain(&declared.results).any(|it| matches!(it.ty, Type::I128 | Type::V256));
-    require!(is_split || **declared == *signature, "the code and the symbol have different signatures");
+    let is_same = **declared == *signature || declared.in_halves() == *signature;
+    require!(is_same, "the code and the symbol have different signatures");
     verify_signature(signature)
 }
 
