@@ -16,7 +16,7 @@ use std::process::Command;
 use rayon::prelude::*;
 
 use self::invocation::{Argument, Input, Invocation, Language, Stage};
-use crate::cli::{Exit, write, write_with_mode};
+use crate::cli::{Exit, write, write_object, write_with_mode};
 use crate::report::{say, warn};
 use crate::{Compiler, Error, Registry, clang};
 
@@ -152,7 +152,7 @@ fn compile_to_file(invocation: &Invocation, compiler: &Compiler, input: &Input) 
         return Ok(());
     }
     let output = invocation.output.clone().unwrap_or_else(|| input.stem_with(if wants_text { ".s" } else { ".o" }));
-    write(Some(&output), &compile::compile(invocation, compiler, input)?)
+    write_object(Some(&output), &compile::compile(invocation, compiler, input)?)
 }
 
 /// Links with each of `files` in the place of its input, since the order of files and libraries matters.

@@ -10,9 +10,8 @@ use rivus_ir_rvsdg::Lambda;
 use rivus_pass_manager::{RunError, split_run};
 
 use super::args::{Build, Emit};
-use super::output::write_object;
 use super::session::Session;
-use super::{Exit, is_same_file, write};
+use super::{Exit, is_same_file, write, write_object};
 use crate::compiler::Goal;
 use crate::html::Recorder;
 use crate::{Compiler, Error, Module, Registry};

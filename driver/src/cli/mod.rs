@@ -14,7 +14,7 @@ mod session;
 mod wasm;
 
 pub(crate) use apply::start_threads;
-pub(crate) use output::{is_same_file, write, write_with_mode};
+pub(crate) use output::{is_same_file, write, write_object, write_with_mode};
 
 use std::process::ExitCode;
 
