@@ -85,11 +85,15 @@ fn cycles(jit: &mut dyn Jit, count: u64) -> Result<()> {
 }
 
 /// User and system time, on all threads.
+///
+/// `CLOCK_PROCESS_CPUTIME_ID` will not do: under the benchmark's limit on processor time it lags by up to a tick of the
+/// kernel, which is as long as a batch.
 fn processor_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: an `rusage` holds only integers.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
     // SAFETY: the pointer is to a live local.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+    unsafe { libc::getrusage(libc::RUSAGE_SELF, &mut usage) };
+    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 * 1e-6).sum()
 }
 
 fn resident_kib() -> Result<u64> {
