@@ -143,8 +143,7 @@ impl Walk<'_> {
             NodeKind::Simple(value) => Some(Prospect::of(&self.lambda.dfg, value, self.symbols)),
             _ => None,
         });
-        let is_dead_end = data.diverges && data.nodes.iter().all(|node| matches!(node.kind, NodeKind::Simple(_)));
-        if is_dead_end { Prospect::Rare } else { simple.max().unwrap_or_default() }
+        if data.is_dead_end() { Prospect::Rare } else { simple.max().unwrap_or_default() }
     }
 }
 

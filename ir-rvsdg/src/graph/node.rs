@@ -108,6 +108,14 @@ pub struct RegionData {
     pub state: State,
 }
 
+impl RegionData {
+    /// Whether it diverges with no test or loop on the way, as code that reports a failure does.
+    #[inline]
+    pub fn is_dead_end(&self) -> bool {
+        self.diverges && self.nodes.iter().all(|node| matches!(node.kind, NodeKind::Simple(_)))
+    }
+}
+
 impl Default for RegionData {
     fn default() -> RegionData {
         RegionData { nodes: Vec::new(), diverges: false, results: SmallVec::new(), selector: None, state: State::ENTRY }

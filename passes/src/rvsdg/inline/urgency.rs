@@ -40,10 +40,8 @@ impl Urgency {
                 let arms = &lambda.gammas[gamma].arms;
                 let heaviest = arms.iter().map(|arm| arm.weight.0).max().unwrap_or(0);
                 let urgency = |arm: &Arm| {
-                    let region = &lambda.regions[arm.region];
-                    let is_dead_end =
-                        region.diverges && region.nodes.iter().all(|node| matches!(node.kind, NodeKind::Simple(_)));
-                    if is_dead_end || arm.weight.0 < heaviest / COLD_ODDS { Urgency::Cold } else { self }
+                    let is_cold = lambda.regions[arm.region].is_dead_end() || arm.weight.0 < heaviest / COLD_ODDS;
+                    if is_cold { Urgency::Cold } else { self }
                 };
                 arms.iter().map(|arm| (arm.region, urgency(arm))).collect()
             }
