@@ -48,7 +48,7 @@ fn against_constant(s: &mut Simplifier<'_>, cond: IntCond, x: Value, constant: u
             let [b, c] = [b, c].map(|order| s.icmp(cond, order, constant));
             Some(s.select(a, b, c))
         }
-        Op::Call if constant == 0 && cond.is_equality() => super::memory::short_comparison(s, cond, x),
+        Op::Call if constant == 0 && cond.is_equality() => super::library::short_comparison(s, cond, x),
         Op::Select => {
             let values = [s.dfg.const_bits(b)?, s.dfg.const_bits(c)?];
             two_values(s, a, values.map(|value| cond.holds(ty, value, constant)))

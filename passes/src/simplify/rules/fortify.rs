@@ -1,7 +1,8 @@
 //! Rules for what `_FORTIFY_SOURCE` makes of the C library's functions: calls that also take the size of their target.
 
 use super::Simplifier;
-use rivus_ir_cfg::{Emit, Flags, Inst, Op, Type, Value};
+use super::library::callee_name;
+use rivus_ir_cfg::{Emit, Inst, Op, Type, Value};
 
 /// The room that is left in a slot, or in data that the linker cannot replace.
 pub(super) fn object_size(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
@@ -14,10 +15,9 @@ pub(super) fn object_size(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> 
 /// Turns a checked copy or fill whose check cannot fail into a plain one.
 #[inline]
 pub(super) fn checked_call(s: &mut Simplifier<'_>, call: &Inst) -> Option<Value> {
-    let &[callee, destination, source, length, room] = s.dfg.args_of(call) else { return None };
+    let &[_, destination, source, length, room] = s.dfg.args_of(call) else { return None };
     let room = s.dfg.const_i64(room)? as u64;
-    let callee = &s.symbols[s.dfg[callee].symbol_of(Op::SymbolAddr)?];
-    let (op, source_type) = match callee.name() {
+    let (op, source_type) = match callee_name(s, call)? {
         "__memcpy_chk" => (Op::MemCopy, Type::Ptr),
         "__memmove_chk" => (Op::MemMove, Type::Ptr),
         "__memset_chk" => (Op::MemSet, Type::I32),
@@ -25,9 +25,8 @@ pub(super) fn checked_call(s: &mut Simplifier<'_>, call: &Inst) -> Option<Value>
     };
     let passed = s.dfg.signature(call).params.iter().map(|param| param.ty);
     let is_as_in_c = passed.eq([Type::Ptr, source_type, Type::I64, Type::I64]) && call.ty == Type::Ptr;
-    let is_plain = !call.flags.contains(Flags::MUST_TAIL) && !s.dfg.signature(call).has_live_values();
     let fits = room == u64::MAX || s.dfg.const_i64(length).is_some_and(|length| length as u64 <= room);
-    if callee.defined || !is_as_in_c || !is_plain || !fits {
+    if !is_as_in_c || s.dfg.signature(call).has_live_values() || !fits {
         return None;
     }
     let source = if op == Op::MemSet { s.cast(Op::Trunc, Type::I8, source) } else { source };

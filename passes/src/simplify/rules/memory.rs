@@ -3,7 +3,7 @@
 use super::{NO_FLAGS, Simplifier};
 use crate::analysis::{Base, Location};
 use crate::simplify::memory::Note;
-use rivus_ir_cfg::{Emit, EmitVector, Flags, Inst, IntCond, Lanes, Op, SymbolKind, Type, Value};
+use rivus_ir_cfg::{Data, Emit, EmitVector, Inst, Lanes, Op, SymbolKind, Symbols, Type, Value};
 
 #[inline]
 pub(super) fn load(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
@@ -67,40 +67,22 @@ pub(super) fn lane_of_load(s: &mut Simplifier<'_>, extract: &Inst) -> Option<Val
     Some(s.load(Type::I64, load.args[0], load.offset().checked_add(8 * extract.lane() as i32)?, NO_FLAGS))
 }
 
-/// Whether `memcmp` has found a few bytes equal, as a comparison of integers.
-pub(super) fn short_comparison(s: &mut Simplifier<'_>, cond: IntCond, call: Value) -> Option<Value> {
-    let callee = &s.symbols[s.dfg.direct_callee(call)?];
-    let &[function, left, right, length] = s.dfg.args(call) else { return None };
-    let length = s.dfg.const_i64(length).filter(|length| (1..=16).contains(length))? as i32;
-    let is_standard = matches!(callee.name(), "memcmp" | "bcmp") && !callee.defined && !s.has(Flags::NO_INLINE, call);
-    let key = [function, left, right, s.dfg.args(call)[3]];
-    let written_before = s.memory.calls.get(&key, &s.scopes).filter(|latest| latest.value == call)?.written_before;
-    let is_current =
-        |start| s.memory.is_unchanged(&s.aliasing.location(s.dfg, start, 0, length as u32), written_before);
-    let reads = |start| s.dfg.ty(start) == Type::Ptr && is_current(start);
-    if !is_standard || !s.has(Flags::READ_ONLY, call) || !reads(left) || !reads(right) {
-        return None;
-    }
-    // Two words, which may overlap.
-    let ty = Type::int(8 << length.min(8).ilog2())?;
-    let [low, high] = [0, length - ty.bytes() as i32].map(|offset| {
-        let [left, right] = [left, right].map(|start| s.load(ty, start, offset, NO_FLAGS));
-        s.binary(Op::Xor, left, right)
-    });
-    let difference = s.binary(Op::Or, low, high);
-    Some(s.icmp_imm(cond, difference, 0))
+/// The data object that an address is in, if neither the program nor the linker can change it.
+#[inline]
+pub(super) fn constant_data<'a>(symbols: &'a Symbols, address: &Inst) -> Option<&'a Data> {
+    let symbol = &symbols[address.symbol_of(Op::SymbolAddr)?];
+    let SymbolKind::Data(data) = &symbol.kind else { return None };
+    (data.read_only && symbol.is_definitive()).then_some(data)
 }
 
 /// Reads a constant data object.
 #[inline]
 fn constant(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     let address = &s.dfg[inst.args[0]];
-    let symbol = &s.symbols[address.symbol_of(Op::SymbolAddr)?];
-    let SymbolKind::Data(data) = &symbol.kind else { return None };
+    let data = constant_data(s.symbols, address)?;
     let start = u64::try_from(i64::from(address.offset()) + i64::from(inst.offset())).ok()?;
     let end = start + u64::from(inst.ty.bytes());
-    if !data.read_only || !symbol.is_definitive() || !inst.flags.is_plain() || end > data.size || inst.ty == Type::V256
-    {
+    if !inst.flags.is_plain() || end > data.size || inst.ty == Type::V256 {
         return None;
     }
 
