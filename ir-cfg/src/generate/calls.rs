@@ -71,7 +71,7 @@ impl Body<'_> {
         if self.try_catching_call(&signature, &operands) {
             return;
         }
-        let can_be_live = |&value: &Value| !matches!(self.ty(value), Type::Ptr | Type::I128 | Type::V256);
+        let can_be_live = |&value: &Value| self.ty(value) != Type::Ptr && self.ty(value).half().is_none();
         let mut live: Vec<Value> = operands.iter().rev().copied().filter(can_be_live).collect();
         live.truncate(if self.plan.one_in(6) { 3 } else { 0 });
         let (results, afterwards) = self.call_with_live(&signature, &operands, &live);

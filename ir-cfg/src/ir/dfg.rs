@@ -252,7 +252,12 @@ impl Dfg {
     /// The symbol that a value calls, if it is a direct call.
     #[inline]
     pub fn direct_callee(&self, value: Value) -> Option<Symbol> {
-        let inst = &self.insts[value];
+        self.direct_callee_of(&self.insts[value])
+    }
+
+    /// The same for an instruction.
+    #[inline]
+    pub fn direct_callee_of(&self, inst: &Inst) -> Option<Symbol> {
         let callee = &self.insts[inst.list.first(&self.lists)?];
         (callee.op == Op::SymbolAddr && callee.offset() == 0).then(|| callee.symbol())
     }

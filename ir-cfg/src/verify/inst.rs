@@ -105,7 +105,7 @@ pub(super) fn verify_signature(signature: &Signature) -> Result<(), Fault> {
                 require!(ty == Type::I32, "only an i32 is extended to 64 bits, not {ty}");
             }
             Passing::Live => {
-                require!(!matches!(ty, Type::I128 | Type::V256), "a live value cannot be {ty}");
+                require!(ty.half().is_none(), "a live value cannot be {ty}");
             }
             Passing::Pair => {
                 require!(matches!(ty, Type::I64 | Type::V128), "the half of a pair is i64 or v128, not {ty}");

@@ -10,9 +10,8 @@ const LONGEST_MEASURED: usize = 4096;
 /// The name of the function that a call leads to, unless this module defines it or the call must stay.
 #[inline]
 pub(super) fn callee_name<'a>(s: &Simplifier<'a>, call: &Inst) -> Option<&'a str> {
-    let address = &s.dfg[s.dfg.args_of(call)[0]];
-    let callee = &s.symbols[address.symbol_of(Op::SymbolAddr)?];
-    (!callee.defined && address.offset() == 0 && !call.flags.contains(Flags::MUST_TAIL)).then(|| callee.name())
+    let callee = &s.symbols[s.dfg.direct_callee_of(call)?];
+    (!callee.defined && !call.flags.contains(Flags::MUST_TAIL)).then(|| callee.name())
 }
 
 /// The same, if the call only reads. `no_inline` marks one that may not be taken for the library's.
