@@ -106,14 +106,19 @@ fn a_panic_names_each_function_and_leaves_a_reproducer() {
 fn a_crash_names_its_cause_and_leaves_a_reproducer() {
     let mut sandbox = faulty();
     sandbox.environment.push(("FATAL_VERIFIER", "1".to_owned()));
-    for (input, options, culprit) in [
-        (RAYTRACE, "-j1 --passes sroa,overflow", "pass `overflow` crashed on @main (SIGSEGV"),
-        (RAYTRACE, "-j3 --passes sroa,overflow", "pass `overflow` crashed on @"),
-        (SUM, "-j1 --passes ask", "the analysis `doom`, working for pass `ask`, crashed on @scale (SIGABRT)"),
-        (SUM, "-j1 --passes repeat(corrupt) --verify-each", "the verifier, working for pass `corrupt`, crashed on @"),
+    for (input, jobs, options, culprit) in [
+        (RAYTRACE, "-j1", "--passes sroa,overflow", "pass `overflow` crashed on @main (SIGSEGV"),
+        (RAYTRACE, "-j3", "--passes sroa,overflow", "pass `overflow` crashed on @"),
+        (SUM, "-j1", "--passes ask", "the analysis `doom`, working for pass `ask`, crashed on @scale (SIGABRT)"),
+        (
+            SUM,
+            "-j1",
+            "--passes repeat(corrupt) --verify-each",
+            "the verifier, working for pass `corrupt`, crashed on @",
+        ),
     ] {
-        let first = sandbox.rivus(&Vec::from_iter(["build", input].into_iter().chain(options.split(' '))));
-        let again = sandbox.rivus(&["build", reproducer(&first.stderr), &options[..3]]);
+        let first = sandbox.rivus(&Vec::from_iter(["build", input, jobs].into_iter().chain(options.split(' '))));
+        let again = sandbox.rivus(&["build", reproducer(&first.stderr), jobs]);
         for Outcome { status, stderr, .. } in [&first, &again] {
             assert!(status.is_none() && errors(stderr)[0].starts_with(culprit), "{stderr}");
         }
@@ -165,7 +170,7 @@ fn a_failing_program_is_reduced() {
     sandbox.rivus(&["reduce", RAYTRACE, "--test", test, "-o", "small.riv"]).exited(0);
     assert_eq!(sandbox.files(), ["small.riv"]);
 
-    let text = fs::read_to_string(sandbox.path("small.riv")).unwrap();
+    let text = sandbox.text("small.riv");
     let module = rivus::cfg::text::parse_module(&text).unwrap();
     assert!(module.functions().map(Function::size).sum::<usize>() < 10, "{text}");
     assert!(

@@ -1,7 +1,5 @@
 //! Options that single out functions, and the counters that describe their code.
 
-use std::process::Command;
-
 use crate::support::*;
 
 /// `@f0` to `@f5`, each with a slot that only the mid-end removes. `@f1` has a frame of 4,096 bytes and more.
@@ -14,8 +12,7 @@ fn sandbox() -> Sandbox {
         )
     };
     let sandbox = Sandbox::new();
-    std::fs::write(sandbox.path("a.riv"), "rivus cfg 1\n".to_owned() + &(0..6).map(function).collect::<String>())
-        .unwrap();
+    sandbox.write("a.riv", "rivus cfg 1\n".to_owned() + &(0..6).map(function).collect::<String>());
     sandbox
 }
 
@@ -69,9 +66,8 @@ fn one_refused_function_leaves_the_others_compiled() {
 
     let main =
         "long f0(long), f5(long); long f1(long x) { return 30; } int main(void) { return f0(1) + f1(0) + f5(2); }";
-    std::fs::write(sandbox.path("main.c"), main).unwrap();
-    assert!(Command::new("cc").args(["main.c", "a.o"]).current_dir(sandbox.path("")).status().unwrap().success());
-    assert_eq!(Command::new(sandbox.path("a.out")).status().unwrap().code(), Some(38));
+    sandbox.write("main.c", main);
+    sandbox.link_and_run(&["main.c", "a.o"]).exited(38);
 }
 
 #[test]

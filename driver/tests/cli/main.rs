@@ -1,6 +1,7 @@
 //! The `rivus` command, as a user meets it.
 
 mod building;
+mod code;
 mod functions;
 mod hardening;
 mod own_pass;

@@ -6,6 +6,9 @@ use std::process::Command;
 use crate::support::*;
 
 const COUNTED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/counted.riv");
+const PLAIN: &[&str] = &[];
+const WITH_THREADS: &[&str] = &["x"];
+const WITH_FORKS: &[&str] = &["x", "x"];
 
 /// The count of each block of a function, from the report.
 fn counts(sandbox: &Sandbox, profile: &str, function: &str) -> Vec<u64> {
@@ -15,16 +18,16 @@ fn counts(sandbox: &Sandbox, profile: &str, function: &str) -> Vec<u64> {
 }
 
 /// Runs `counted.riv`, which takes its mode from the number of its arguments.
-fn trained(mode: usize) -> Sandbox {
+fn trained(mode: &[&str]) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.environment.push(("RIVUS_PROFILE", "counts".into()));
-    sandbox.rivus(&[&["run", COUNTED, "--profile-generate", "--"], &["x"; 2][..mode]].concat()).exited(0);
+    sandbox.rivus(&[&["run", COUNTED, "--profile-generate", "--"], mode].concat()).exited(0);
     sandbox
 }
 
 #[test]
 fn runs_add_up_at_every_level() {
-    let sandbox = trained(0);
+    let sandbox = trained(PLAIN);
     assert_eq!(counts(&sandbox, "counts", "spin"), [1, 10, 1]);
     for level in ["-O0", "-O1"] {
         sandbox.rivus(&["run", COUNTED, level, "--profile-generate", "--verify-each"]).exited(0);
@@ -34,13 +37,13 @@ fn runs_add_up_at_every_level() {
 
 #[test]
 fn threads_lose_no_count() {
-    assert_eq!(counts(&trained(1), "counts", "spin"), [3, 2_000_010, 3]);
+    assert_eq!(counts(&trained(WITH_THREADS), "counts", "spin"), [3, 2_000_010, 3]);
 }
 
 #[test]
 fn a_fork_neither_doubles_nor_loses_counts() {
     // Ten trips before the fork, 100 in a child that calls `exit`, and 1000 in one that calls `_exit`.
-    assert_eq!(counts(&trained(2), "counts", "spin"), [3, 1110, 3]);
+    assert_eq!(counts(&trained(WITH_FORKS), "counts", "spin"), [3, 1110, 3]);
 }
 
 #[test]
@@ -48,11 +51,9 @@ fn objects_and_processes_share_a_file() {
     let sandbox = Sandbox::new();
     let early =
         b"rivus cfg 1\nfunc @early() internal {\nb0:\nreturn\n}\nconstructor @early priority 101\ndestructor @early";
-    fs::write(sandbox.path("early.riv"), early).unwrap();
+    sandbox.write("early.riv", early);
     sandbox.rivus(&["cc", "-O2", "-fprofile-generate=out", "-c", COUNTED, "early.riv"]).exited(0);
-    let linked =
-        Command::new("cc").args(["counted.o", "early.o", "-o", "program"]).current_dir(sandbox.path("")).status();
-    assert!(linked.unwrap().success());
+    sandbox.cc(&["counted.o", "early.o", "-o", "program"]);
     let start = |_| Command::new(sandbox.path("program")).env_remove("RIVUS_PROFILE").spawn().unwrap();
     for mut process in [(); 8].map(start) {
         assert!(process.wait().unwrap().success());
@@ -64,7 +65,7 @@ fn objects_and_processes_share_a_file() {
 
 #[test]
 fn counts_become_calls_weights_and_direct_calls() {
-    let sandbox = trained(0);
+    let sandbox = trained(PLAIN);
     let built = sandbox.rivus(&["build", COUNTED, "--profile-use=counts", "-O0", "--emit=cfg"]).exited(0);
     assert_eq!(built.stderr, "");
     for expected in ["calls 10 {", "weight 9", "icmp eq v0, @step", "call @step(", "calls 0 {"] {
@@ -76,7 +77,7 @@ fn counts_become_calls_weights_and_direct_calls() {
 
 #[test]
 fn a_stale_profile_is_named_and_left_unused() {
-    let sandbox = trained(0);
+    let sandbox = trained(PLAIN);
     let changed = fs::read_to_string(COUNTED).unwrap().replace("icmp ult", "icmp ne").replace("@leap", "@jump");
     let built = sandbox.rivus_reading(&["build", "-", "--profile-use=counts", "-O0", "--emit=cfg"], changed.as_bytes());
     let Outcome { stdout, stderr, .. } = built.exited(0);
@@ -89,8 +90,8 @@ fn a_stale_profile_is_named_and_left_unused() {
 
 #[test]
 fn any_damage_is_named() {
-    let sandbox = trained(0);
-    let sound = fs::read(sandbox.path("counts")).unwrap();
+    let sandbox = trained(PLAIN);
+    let sound = sandbox.bytes("counts");
     for place in 0..sound.len() {
         let mut flipped = sound.clone();
         flipped[place] ^= 1 << (place % 8);
@@ -102,7 +103,7 @@ fn any_damage_is_named() {
 
     // Another run does not hide it.
     let (last, rest) = sound.split_last().unwrap();
-    fs::write(sandbox.path("counts"), [rest, &[last ^ 1]].concat()).unwrap();
+    sandbox.write("counts", [rest, &[last ^ 1]].concat());
     sandbox.rivus(&["run", COUNTED, "--profile-generate"]).exited(0);
     let stderr = sandbox.rivus(&["build", COUNTED, "--profile-use=counts"]).exited(1).stderr;
     assert!(stderr.starts_with("error: counts: the profile is damaged"), "{stderr}");
@@ -112,10 +113,10 @@ fn any_damage_is_named() {
 fn a_file_that_is_no_profile_is_left_alone() {
     let sandbox = Sandbox::new();
     let notes = "These notes are longer than the header of a record in a profile.";
-    fs::write(sandbox.path("default.rivprof"), notes).unwrap();
+    sandbox.write("default.rivprof", notes);
     let stderr = sandbox.rivus(&["run", COUNTED, "--profile-generate"]).exited(0).stderr;
     assert_eq!(stderr, "rivus: cannot add counts to the profile default.rivprof\n");
-    assert_eq!(fs::read_to_string(sandbox.path("default.rivprof")).unwrap(), notes);
+    assert_eq!(sandbox.text("default.rivprof"), notes);
 }
 
 #[test]

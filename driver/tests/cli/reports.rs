@@ -1,6 +1,6 @@
 //! The options that show what the passes do.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
 use serde_json::Value;
@@ -74,7 +74,7 @@ fn times_are_a_tree_and_a_list() {
 fn a_trace_is_json_whose_events_nest() {
     let sandbox = Sandbox::new();
     sandbox.rivus(&["build", RAYTRACE, "--trace", "trace.json", "-j3"]).exited(0);
-    let trace: Value = serde_json::from_slice(&fs::read(sandbox.path("trace.json")).unwrap()).unwrap();
+    let trace = sandbox.json("trace.json");
     let events: Vec<_> = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect();
     assert!(events.iter().any(|event| event["name"] == "inline" && event["args"]["function"] == "main"));
 
@@ -99,11 +99,8 @@ fn remarks_say_what_was_inlined_and_why_not() {
         text.lines().any(|line| line.starts_with("remark: @main: inline missed:") && line.contains("sum")),
         "{text}"
     );
-    assert!(
-        report(SUM, &["--remarks=inline", "--only", "sum"])
-            .lines()
-            .all(|line| line.starts_with("remark: @sum: inline"))
-    );
+    let chosen = report(SUM, &["--remarks=inline", "--only", "sum"]);
+    assert!(!chosen.is_empty() && chosen.lines().all(|line| line.starts_with("remark: @sum: inline")), "{chosen}");
     assert_eq!(report(SUM, &["--remarks=to-.*"]), "");
     assert_eq!(report(SUM, &["-j1", "--remarks=in|in.*e"]), report(SUM, &["-j1", "--remarks=inline"]));
     for (pattern, error) in [("inlin", "did you mean `inline`?"), ("(", "not a regular expression")] {
@@ -128,9 +125,7 @@ fn the_log_is_filtered_by_pass_and_function() {
         let text = log(filter).exited(0).stderr;
         let seen = |field: &str| {
             let values = text.lines().map(|line| line.split_once("pass{").unwrap().1.split(field).nth(1).unwrap());
-            Vec::from_iter(
-                values.map(|rest| rest.split('"').nth(1).unwrap()).collect::<std::collections::BTreeSet<_>>(),
-            )
+            Vec::from_iter(values.map(|rest| rest.split('"').nth(1).unwrap()).collect::<BTreeSet<_>>())
         };
         assert_eq!((&seen("name=")[..], &seen("function=")[..]), (passes, functions), "{text}");
         assert!(text.contains("changed="), "{text}");
@@ -232,7 +227,7 @@ fn remarks_are_written_as_records() {
         let sandbox = Sandbox::new();
         let args = ["build", RAYTRACE, jobs, "--remarks=inline", "--remarks-file", "remarks.jsonl"];
         assert_eq!(sandbox.rivus(&args).exited(0).stderr, "");
-        let text = fs::read_to_string(sandbox.path("remarks.jsonl")).unwrap();
+        let text = sandbox.text("remarks.jsonl");
         Vec::from_iter(text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()))
     };
     let serial = records("-j1");
@@ -247,34 +242,21 @@ fn remarks_are_written_as_records() {
 fn a_trace_has_totals_for_the_events_that_it_leaves_out() {
     let sandbox = Sandbox::new();
     sandbox.rivus(&["build", SUM, "--trace", "trace.json", "--trace-min", "1000000000"]).exited(0);
-    let trace: Value = serde_json::from_slice(&fs::read(sandbox.path("trace.json")).unwrap()).unwrap();
+    let trace = sandbox.json("trace.json");
     let events = || trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
     assert!(events().all(|event| event["cat"] == "total"));
     assert!(events().any(|event| event["name"] == "Total infer" && event["args"]["count"] == 3));
 }
 
 #[test]
-fn a_call_that_becomes_direct_is_inlined_in_another_round() {
-    let text = b"rivus cfg 1
-        func @answer() -> i32 internal {\nb0:\nreturn 42\n}
-        func @apply(ptr) -> i32 internal {\nb0(v0: ptr):\nv1: i32 = call () -> i32 to v0()\nreturn v1\n}
-        func @main() -> i32 {\nb0:\nv0 = call @apply(@answer)\nreturn v0\n}";
-    let calls = |passes| {
-        let args = ["build", "-", "--emit", "cfg", "--verify-each", "--passes", passes];
-        Sandbox::new().rivus_reading(&args, text).exited(0).stdout.matches("call ").count()
-    };
-    assert_eq!((calls("inline,dne,prune"), calls("repeat{by-calls}(inline,dne,prune)")), (1, 0));
-}
-
-#[test]
 fn the_page_follows_an_instruction_down_to_machine_code() {
     let page = Sandbox::new().rivus(&["build", SUM, "--emit", "html", "--only", "sum"]).exited(0).stdout;
-    let difference = |column: &str| {
+    let origin_of_subtraction = |column: &str| {
         let (_, listing) = column.split_once("<pre>").unwrap();
         let line = listing.split("data-origin=\"").skip(1).filter(|line| line.contains("sub")).last();
         line.map(|line| line.split('"').next().unwrap().to_owned())
     };
-    let origins: Vec<_> = page.split("<section>").skip(1).map(difference).collect();
+    let origins: Vec<_> = page.split("<section>").skip(1).map(origin_of_subtraction).collect();
     assert!(page.rsplit("<section>").next().unwrap().starts_with("<h2>emit"));
     assert!(origins[0].is_some() && origins.iter().all(|origin| *origin == origins[0]), "{origins:?}");
 }
@@ -282,7 +264,8 @@ fn the_page_follows_an_instruction_down_to_machine_code() {
 #[test]
 fn a_build_stops_after_any_pass() {
     let after = |pass| Sandbox::new().rivus(&["build", SUM, "--passes", "sroa,hoist,sroa", "--stop-after", pass]);
-    let emitted = |passes, kind| Sandbox::new().rivus(&["build", SUM, "--passes", passes, "--emit", kind]).stdout;
+    let emitted =
+        |passes, kind| Sandbox::new().rivus(&["build", SUM, "--passes", passes, "--emit", kind]).exited(0).stdout;
     assert_eq!(after("sroa").exited(0).stdout, emitted("sroa", "cfg"));
     assert_eq!(after("sroa:2").exited(0).stdout, emitted("sroa,hoist,sroa", "rvsdg"));
     assert!(after("allocate").exited(0).stdout.contains("@sum:\nb0"));
@@ -300,15 +283,15 @@ fn the_module_at_the_cut_of_a_bisection_is_saved() {
     let sandbox = Sandbox::new();
     let args = ["build", SUM, "--passes", "sroa,prune,inline", "--bisect", "3", "--bisect-save", "cut.riv"];
     assert_eq!(sandbox.rivus(&args).exited(0).stderr.matches("bisect: running").count(), 3);
-    let expected = sandbox.rivus(&["build", SUM, "--passes", "sroa,rvsdg()", "--emit", "cfg"]).stdout;
-    assert_eq!(fs::read_to_string(sandbox.path("cut.riv")).unwrap(), expected);
+    let expected = sandbox.rivus(&["build", SUM, "--passes", "sroa,rvsdg()", "--emit", "cfg"]).exited(0).stdout;
+    assert_eq!(sandbox.text("cut.riv"), expected);
 }
 
 #[test]
 fn each_run_is_dumped_as_json() {
     let sandbox = Sandbox::new();
     sandbox.rivus(&["build", SUM, "--passes", "sroa,sroa,prune", "--dump-json", "runs.json"]).exited(0);
-    let dump: Value = serde_json::from_slice(&fs::read(sandbox.path("runs.json")).unwrap()).unwrap();
+    let dump = sandbox.json("runs.json");
     assert!(dump["version"] == 1 && dump["input"].as_array().unwrap().len() == 3);
     let runs = dump["runs"].as_array().unwrap();
     assert!(runs[0]["pass"] == "prune" && runs[0]["function"].is_null());
@@ -319,17 +302,4 @@ fn each_run_is_dumped_as_json() {
     assert!(first["states"][0]["text"].as_str().unwrap().contains("func @sum"));
     assert!(second["counters"]["changed"] == 0 && second["states"][0].is_null());
     assert!(last["pass"] == "emit" && last["states"][0]["form"] == "code");
-}
-
-#[test]
-fn optional_passes_skip_a_function_that_asks_for_it() {
-    let function = |name, attributes| {
-        format!(
-            "define i32 @{name}(i32 %x) {attributes} {{\n%p = alloca i32\nstore i32 %x, ptr %p\n%y = load i32, ptr %p\nret i32 %y\n}}\n"
-        )
-    };
-    let text = function("plain", "") + &function("raw", "noinline optnone");
-    let output = Sandbox::new().rivus_reading(&["build", "-", "--emit", "cfg"], text.as_bytes()).exited(0).stdout;
-    let (plain, raw) = output.split_once("func @raw").unwrap();
-    assert!(!plain.contains("load") && raw.contains("load") && raw.contains("no_optimize"), "{output}");
 }

@@ -1,7 +1,6 @@
 //! `rivus run`.
 
 use std::fs;
-use std::process::Command;
 
 use crate::support::*;
 
@@ -29,12 +28,10 @@ fn a_module_without_main_is_refused() {
 #[test]
 fn a_library_supplies_symbols() {
     let sandbox = Sandbox::new();
-    fs::write(sandbox.path("answer.c"), "int answer(void) { return 42; }").unwrap();
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-fPIC", "answer.c", "-o", "libanswer.so"]).current_dir(sandbox.path(""));
-    assert!(cc.status().unwrap().success());
+    sandbox.write("answer.c", "int answer(void) { return 42; }");
+    sandbox.cc(&["-shared", "-fPIC", "answer.c", "-o", "libanswer.so"]);
     let text = "rivus cfg 1\nfunc @answer() -> i32\nfunc @main() -> i32 {\nb0:\nv0 = call @answer()\nreturn v0\n}";
-    fs::write(sandbox.path("main.riv"), text).unwrap();
+    sandbox.write("main.riv", text);
 
     sandbox.rivus(&["run", "main.riv", "-l", "./libanswer.so", "-lm"]).exited(42);
     assert_eq!(sandbox.rivus(&["run", "main.riv"]).exited(1).stderr, "error: main.riv: undefined symbol: answer\n");
@@ -51,13 +48,11 @@ fn the_interpreter_has_the_mathematics_library() {
 
 #[test]
 fn perf_can_find_the_names_of_functions() {
-    let mut sandbox = Sandbox::new();
-    sandbox.program = "sh".into();
     let script = r#"echo $$; exec "$0" run "$1" -O0 --perf-map"#;
-    let process = sandbox.rivus(&["-c", script, env!("CARGO_BIN_EXE_rivus"), SUM]).exited(26).stdout;
+    let process = Sandbox::new().shell(script, SUM).exited(26).stdout;
     let path = format!("/tmp/perf-{}.map", process.lines().next().unwrap());
-    let map = std::fs::read_to_string(&path).unwrap();
-    std::fs::remove_file(path).unwrap();
+    let map = fs::read_to_string(&path).unwrap();
+    fs::remove_file(path).unwrap();
     let main = map.lines().find_map(|line| line.strip_suffix(" main")).unwrap_or_else(|| panic!("{map}"));
     assert!(main.split(' ').map(|number| usize::from_str_radix(number, 16).is_ok_and(|it| it > 0)).eq([true; 2]));
 }

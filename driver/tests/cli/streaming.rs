@@ -33,8 +33,7 @@ fn each_thread_has_a_few_functions_alive() {
         sandbox.rivus_reading(&args, text.as_bytes()).exited(0);
 
         // Spans are in the order in which they start.
-        let trace: serde_json::Value =
-            serde_json::from_slice(&std::fs::read(sandbox.path("trace.json")).unwrap()).unwrap();
+        let trace = sandbox.json("trace.json");
         let (mut alive, mut read) = (Vec::new(), 0);
         for span in trace["traceEvents"].as_array().unwrap() {
             match (span["name"].as_str(), span["args"]["function"].as_str()) {

@@ -21,7 +21,7 @@ const MODULE: &str = r#"(module
 
 fn with_module() -> Sandbox {
     let sandbox = Sandbox::new();
-    std::fs::write(sandbox.path("app.wat"), MODULE).unwrap();
+    sandbox.write("app.wat", MODULE);
     sandbox
 }
 
@@ -73,7 +73,7 @@ fn each_kind_of_assertion_can_fail() {
         (assert_invalid (module) "type mismatch")
         (assert_malformed (module quote "(func)") "unexpected token")
         (assert_unlinkable (module) "unknown import")"#;
-    std::fs::write(sandbox.path("a.wast"), script).unwrap();
+    sandbox.write("a.wast", script);
     let outcome = sandbox.rivus(&["wast", "a.wast"]).exited(1);
     assert_eq!(outcome.stdout, "1 passed, 8 failed\n");
     assert!(outcome.stderr.starts_with("error: a.wast:3: expected"), "{}", outcome.stderr);
