@@ -118,7 +118,8 @@ impl Generator {
         if self.rng.u8(..5) == 0 {
             self.body += "early: bool = icmp eq wide, short\nbranch early, done(i, sum), on\non:\n";
         }
-        let total = if stores == 0 || self.rng.bool() { self.reduce(sum_type) } else { format!("{sum_type} 9") };
+        let has_sum = stores == 0 || self.rng.bool();
+        let total = if has_sum { self.reduce(sum_type) } else { format!("{sum_type} 9") };
 
         let bound = self.rng.choice(["load base3", "add end, 0", "add kept, 0"]).unwrap();
         let test = |tested: &str, stay: &str, result: &str| {
@@ -127,13 +128,13 @@ impl Generator {
         };
         let (mut params, mut firsts, mut nexts) =
             (format!("i: {counter}, kept: {counter}"), "0, end".to_owned(), "next, kept".to_owned());
-        let sum = (!total.contains(' ')).then_some(("sum", sum_type, &total));
+        let sum = has_sum.then_some(("sum", sum_type, &total));
         for (name, ty, next) in sum.into_iter().chain(self.delayed.as_ref().map(|next| ("earlier", usual, next))) {
             params += &format!(", {name}: {ty}");
             firsts += ", 0x4d";
             nexts += &format!(", {next}");
         }
-        let no_sum = if sum.is_none() { format!("sum = add {sum_type} 4, 5") } else { String::new() };
+        let no_sum = if has_sum { String::new() } else { format!("sum = add {sum_type} 4, 5") };
         let [top, bottom] = match self.rng.bool() {
             true => [test("i", "body", "sum"), format!("jump head({nexts})")],
             false => ["jump body".into(), test("next", &format!("head({nexts})"), &total)],
@@ -254,8 +255,8 @@ impl Generator {
             self.body += &format!(
                 "branch {test}, {name}.a, {name}.b\n{name}.a:\nstore {place}, {value}\njump {name}\n{name}.b:\n"
             );
-            let old = self.add(ty, format!("load {place}"));
-            let new = self.add(ty, if ty.is_float() { format!("fneg {old}") } else { format!("add {old}, 1") });
+            let old = self.emit(ty, format!("load {place}"));
+            let new = self.emit(ty, if ty.is_float() { format!("fneg {old}") } else { format!("add {old}, 1") });
             self.body += &format!("store {place}, {new}\njump {name}\n{name}:\n");
         }
     }
@@ -266,8 +267,8 @@ impl Generator {
         if !ty.is_float() {
             return value;
         }
-        let is_number = self.add(Type::Bool, format!("fcmp ord {value}, {value}"));
-        self.add(ty, format!("select {is_number}, {value}, 0.0"))
+        let is_number = self.emit(Type::Bool, format!("fcmp ord {value}, {value}"));
+        self.emit(ty, format!("select {is_number}, {value}, 0.0"))
     }
 
     /// Gives the next value of `sum`.
@@ -281,11 +282,11 @@ impl Generator {
             }
             2 if ty != I64 => {
                 let [sum, term] = ["sum", &term].map(|narrow| self.convert(narrow.into(), ty, I64));
-                let wide = self.add(I64, format!("{op} {sum}, {term}"));
+                let wide = self.emit(I64, format!("{op} {sum}, {term}"));
                 self.convert(wide, I64, ty)
             }
-            3 => self.add(ty, format!("{op} {term}, sum")),
-            _ => self.add(ty, format!("{op} sum, {term}")),
+            3 => self.emit(ty, format!("{op} {term}, sum")),
+            _ => self.emit(ty, format!("{op} sum, {term}")),
         };
         if self.rng.u8(..4) > 0 {
             return combined;
@@ -310,11 +311,11 @@ impl Generator {
             0 | 1 => (format!("{ty} {:#x}", self.bits(ty)), ty),
             4..8 if self.delayed.is_some() => ("earlier".into(), self.types[0]),
             2 => ("k32".into(), I32),
-            3 => (self.add(I32, "trunc wide".into()), I32),
+            3 => (self.emit(I32, "trunc wide".into()), I32),
             _ => {
                 let index = self.rng.choice([0, 1, 1, 2, 2, 2, 3]).unwrap();
                 let (place, own) = (self.place(index), self.arrays[index].ty);
-                (self.add(own, format!("load {place}")), own)
+                (self.emit(own, format!("load {place}")), own)
             }
         };
         self.convert(value, own, ty)
@@ -359,7 +360,7 @@ impl Generator {
             }
             5 => {
                 let zero = self.rng.i8(-1..=1).to_string();
-                let (negated, test) = (self.add(ty, format!("sub {ty} 0, {x}")), self.compare(&x, &zero));
+                let (negated, test) = (self.emit(ty, format!("sub {ty} 0, {x}")), self.compare(&x, &zero));
                 return if self.rng.bool() {
                     self.choose(ty, &test, &negated, &x)
                 } else {
@@ -373,7 +374,7 @@ impl Generator {
                 format!("{op} {x}, {}", self.operand(ty, depth))
             }
         };
-        self.add(ty, inst)
+        self.emit(ty, inst)
     }
 
     fn float(&mut self, ty: Type, depth: u32) -> String {
@@ -382,7 +383,7 @@ impl Generator {
             0 => format!("{} {x}", self.rng.choice(["fneg", "fabs", "fsqrt", "ffloor", "fceil", "ftrunc"]).unwrap()),
             1 => {
                 let (y, cond) = (self.operand(ty, depth), self.rng.choice(FloatCond::ALL).unwrap().name());
-                let test = self.add(Type::Bool, format!("fcmp {cond} {x}, {y}"));
+                let test = self.emit(Type::Bool, format!("fcmp {cond} {x}, {y}"));
                 return self.choose(ty, &test, &x, &y);
             }
             _ => format!(
@@ -391,18 +392,18 @@ impl Generator {
                 self.operand(ty, depth)
             ),
         };
-        self.add(ty, inst)
+        self.emit(ty, inst)
     }
 
     fn condition(&mut self, depth: u32) -> String {
         let ty = self.types.iter().copied().rfind(|ty| ty.is_int()).unwrap();
         let x = self.operand(ty, depth);
         match self.rng.u8(..8) {
-            0 => self.add(Type::Bool, format!("trunc {x}")),
+            0 => self.emit(Type::Bool, format!("trunc {x}")),
             1 => {
                 let [first, second] = [0, 0].map(|depth| self.condition(depth));
                 let op = self.rng.choice(["and", "or", "xor"]).unwrap();
-                self.add(Type::Bool, format!("{op} {first}, {second}"))
+                self.emit(Type::Bool, format!("{op} {first}, {second}"))
             }
             _ => {
                 let y = self.operand(ty, depth);
@@ -413,13 +414,13 @@ impl Generator {
 
     fn compare(&mut self, x: &str, y: &str) -> String {
         let cond = self.rng.choice(IntCond::ALL).unwrap().name();
-        self.add(Type::Bool, format!("icmp {cond} {x}, {y}"))
+        self.emit(Type::Bool, format!("icmp {cond} {x}, {y}"))
     }
 
     /// A select, or the same with a branch.
     fn choose(&mut self, ty: Type, test: &str, x: &str, y: &str) -> String {
         if self.rng.bool() {
-            return self.add(ty, format!("select {test}, {x}, {y}"));
+            return self.emit(ty, format!("select {test}, {x}, {y}"));
         }
         let name = self.name();
         self.body += &format!("branch {test}, {name}.arm, {name}.join({y})\n");
@@ -438,15 +439,16 @@ impl Generator {
             (true, false) => {
                 // The conversion gives poison where it is not chosen.
                 let [size, converted] =
-                    [(from, "fabs"), (to, "ftos")].map(|(ty, op)| self.add(ty, format!("{op} {value}")));
-                let fits = self.add(Type::Bool, format!("fcmp olt {size}, 127.0"));
+                    [(from, "fabs"), (to, "ftos")].map(|(ty, op)| self.emit(ty, format!("{op} {value}")));
+                let fits = self.emit(Type::Bool, format!("fcmp olt {size}, 127.0"));
                 return self.choose(to, &fits, &converted, "5");
             }
         };
-        self.add(to, format!("{op} {value}"))
+        self.emit(to, format!("{op} {value}"))
     }
 
-    fn add(&mut self, ty: Type, inst: String) -> String {
+    /// Appends an instruction to the body, and gives the name of its result.
+    fn emit(&mut self, ty: Type, inst: String) -> String {
         let name = self.name();
         self.body += &format!("{name}: {ty} = {inst}\n");
         name
