@@ -153,7 +153,7 @@ function    batch: one function at a time, in parallel
   - value   freed; r is its last user
   up        conversion from low to high; inserted to reach the final form
 ";
-    assert_eq!(registry.schedule(&"r".parse().unwrap(), "low", "high").unwrap().explain(), expected);
+    assert_eq!(schedule(&registry, "r", "high").explain(), expected);
 }
 
 #[test]
@@ -232,7 +232,7 @@ fn a_pass_can_run_a_schedule_with_its_own_cache() {
     let mut registry = registry();
     reader::<Value>(&mut registry, "r");
     pass(&mut registry, "add");
-    let inner = std::sync::Arc::new(registry.schedule(&"r,add".parse().unwrap(), "low", "low").unwrap());
+    let inner = std::sync::Arc::new(schedule(&registry, "r,add", "low"));
     registry.pass_fn("outer", "", move |low: &mut Low, cx| cx.run_schedule(&inner, low));
     assert_eq!(run(&registry, "r,outer,r"), "+value r=0 r=0 add -value +value r=1 -value");
 }

@@ -1,6 +1,6 @@
 //! Nesting, the life cycle of a pass, and threads.
 
-use rivus_pass_manager::{Changed, Declare, ModuleContext, Pass, PassError, PassResult, RunOptions, targets};
+use rivus_pass_manager::{Changed, Declare, Pass, PassError, PassResult, RunOptions, targets};
 
 use crate::support::*;
 
@@ -16,10 +16,7 @@ fn with_visitors() -> Registry {
     for name in ["F1", "F2", "F3"] {
         visitor(&mut registry, name);
     }
-    registry.module_pass_fn("M", "", |module: &mut ModuleContext<'_, Log, Low>| {
-        module.shared().push("M");
-        Ok(Changed::Nothing)
-    });
+    module_pass(&mut registry, "M");
     registry
 }
 
@@ -37,10 +34,10 @@ fn a_batch_finishes_one_function_before_the_next() {
 fn one_function_can_be_run_alone() {
     let mut registry = with_visitors();
     pass(&mut registry, "add");
-    let schedule = |text: &str| registry.schedule(&text.parse().unwrap(), "low", "high").unwrap();
+    let to_high = |pipeline| schedule(&registry, pipeline, "high");
     let mut program = program(3);
-    assert!(schedule("F1,M,add").run_function(&mut program, 1, &serial()).unwrap());
-    assert!(!schedule("F2").run_function(&mut program, 2, &serial()).unwrap());
+    assert!(to_high("F1,M,add").run_function(&mut program, 1, &serial()).unwrap());
+    assert!(!to_high("F2").run_function(&mut program, 2, &serial()).unwrap());
     assert_eq!(program.shared.text(), "F1:g add up F2:h up");
     assert_eq!((program.get::<Low>(0), program.get::<High>(1).unwrap().0.value), (Some(&Low::default()), 1));
     assert_eq!((program.route(0), program.route(1)), (&[][..], &["high"][..]));
@@ -125,7 +122,7 @@ fn functions_really_run_at_the_same_time() {
         Ok(Changed::Nothing)
     });
     for pipeline in ["meet", "callees-first(meet)"] {
-        let log = run_with(&registry, pipeline, &mut program(2), &RunOptions { threads: 2, ..serial() });
+        let log = run_with(&registry, pipeline, &mut program(2), &on_threads(2));
         assert!(log == "true false" || log == "false true", "{log}");
     }
 }
@@ -133,7 +130,7 @@ fn functions_really_run_at_the_same_time() {
 #[test]
 fn the_callers_subscriber_hears_of_every_thread() {
     let registry = with_visitors();
-    let options = RunOptions { threads: 3, ..serial() };
+    let options = on_threads(3);
     let mut spans = traced(targets::SPAN, || drop(run_with(&registry, "F1,M", &mut program(2), &options)));
     spans.sort();
     let expected = [

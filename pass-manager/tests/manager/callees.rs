@@ -1,9 +1,8 @@
 //! Callees-first batches.
 
 use proptest::prelude::*;
-use rivus_pass_manager::{Analysis, Changed, ModuleContext, Program, RunOptions};
+use rivus_pass_manager::{Analysis, Changed, ModuleContext, Program};
 
-use crate::properties::seeded;
 use crate::support::*;
 
 struct Value;
@@ -40,8 +39,8 @@ fn graph(functions: impl IntoIterator<Item = (i64, Vec<usize>)>) -> Program<Log>
 }
 
 fn values(registry: &Registry, pipeline: &str, mut program: Program<Log>, threads: usize) -> Vec<i64> {
-    let schedule = registry.schedule(&pipeline.parse().unwrap(), "low", "low").unwrap();
-    schedule.run(&mut program, &RunOptions { threads, ..serial() }).unwrap();
+    let schedule = schedule(registry, pipeline, "low");
+    schedule.run(&mut program, &on_threads(threads)).unwrap();
     program.into_parts::<Low>().1.iter().map(|(_, low)| low.value).collect()
 }
 

@@ -6,6 +6,7 @@ mod callees;
 mod checks;
 mod pipelines;
 mod properties;
+mod reports;
 mod scheduling;
 mod streaming;
 mod support;

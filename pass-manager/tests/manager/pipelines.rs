@@ -1,6 +1,6 @@
 //! Pipelines as text.
 
-use rivus_pass_manager::{Changed, ModuleContext, Pass, PassError, PassOptions, PassResult, Pipeline};
+use rivus_pass_manager::{Pass, PassError, PassOptions, PassResult, Pipeline};
 
 use crate::support::*;
 
@@ -29,10 +29,7 @@ impl Pass<Log> for Climb {
 fn with_climb() -> Registry {
     let mut registry = registry();
     registry.pass("climb", "Counts up.", Climb::default);
-    registry.module_pass_fn("whole", "", |module: &mut ModuleContext<'_, Log, Low>| {
-        module.shared().push("whole");
-        Ok(Changed::Nothing)
-    });
+    module_pass(&mut registry, "whole");
     registry
 }
 
@@ -90,7 +87,7 @@ fn pipelines_can_be_edited() {
 
 #[test]
 fn a_schedule_splits_at_a_step() {
-    let schedule = with_climb().schedule(&"climb,whole,climb{limit=2},high()".parse().unwrap(), "low", "low").unwrap();
+    let schedule = schedule(&with_climb(), "climb,whole,climb{limit=2},high()", "low");
     let split = |step| schedule.split_at(step).map(|(before, form, pass)| format!("{before} | {form} | {pass}"));
     assert_eq!(split(2).unwrap(), "function(climb) | low | whole");
     assert_eq!(split(6).unwrap(), "function(climb),whole,function(climb{limit=2},up) | high | down");

@@ -4,16 +4,11 @@
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rivus_pass_manager::{
     Analysis, Changed, Item, ModuleAnalysis, ModuleContext, ModuleView, Pipeline, Program, RunOptions, ScheduleError,
 };
 
-use crate::support::{Context, Log, Registry, serial};
-
-pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
-}
+use crate::support::{Context, Log, Registry, seeded, serial};
 
 const PASSES: [&str; 7] = ["p0", "p1", "p2", "p3", "p4", "p5", "p6"];
 const ASPECTS: [&str; 2] = ["left", "right"];
@@ -37,10 +32,21 @@ struct Declared {
     enabled: bool,
     /// By aspect: whether a run changes it.
     writes: [bool; 2],
-    /// How it tells the manager of that.
-    style: usize,
+    style: Style,
     reads_total: bool,
     relations: Vec<(Relation, usize)>,
+}
+
+/// How a pass tells the manager which aspects it has changed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Style {
+    /// Its result gives one name: the aspect that has changed, or the analysis that has not.
+    OneName,
+    /// Its result names an aspect and an analysis that have not changed.
+    TwoNames,
+    Declaration,
+    /// It says only that something has changed.
+    Vague,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,9 +95,9 @@ impl Model {
         (0..2).for_each(|aspect| facts.versions[aspect] += u32::from(writes[aspect]));
         match (writes, style) {
             ([false, false], _) => Changed::Nothing,
-            ([true, false], 0) => Changed::Only(&["left"]),
-            ([true, false], 1) => Changed::AllBut(&["right", "both"]),
-            ([false, true], 0) => Changed::AllBut(&["left-version"]),
+            ([true, false], Style::OneName) => Changed::Only(&["left"]),
+            ([true, false], Style::TwoNames) => Changed::AllBut(&["right", "both"]),
+            ([false, true], Style::OneName) => Changed::AllBut(&["left-version"]),
             _ => Changed::Yes,
         }
     }
@@ -165,7 +171,8 @@ fn register<const FORM: usize>(registry: &mut Registry, model: &std::sync::Arc<M
         declare = declare.requires_module_analysis::<Total>();
     }
     // A pass that names anything as modified names all the aspects that it changes.
-    let is_complete = style == 2 || relations.iter().any(|&(relation, _)| relation == Relation::Modifies);
+    let is_complete =
+        style == Style::Declaration || relations.iter().any(|&(relation, _)| relation == Relation::Modifies);
     for aspect in (0..2).filter(|&aspect| is_complete && writes[aspect]) {
         declare = declare.modifies(ASPECTS[aspect]);
     }
@@ -208,8 +215,9 @@ fn declarations() -> impl Strategy<Value = Vec<Declared>> {
     let relation =
         prop::sample::select(vec![Requires, Requires, Modifies, Destroys, Destroys, RunsBefore, After, Before]);
     let relations = prop::collection::vec((relation, 0..PASSES.len()), 0..3);
+    let style = prop::sample::select(vec![Style::OneName, Style::TwoNames, Style::Declaration, Style::Vague]);
     let rarely = || prop::bool::weighted(0.15);
-    let declared = (rarely(), rarely(), prop::bool::weighted(0.95), any::<[bool; 2]>(), 0..4usize, rarely(), relations);
+    let declared = (rarely(), rarely(), prop::bool::weighted(0.95), any::<[bool; 2]>(), style, rarely(), relations);
     let declared = declared.prop_map(|(is_module_pass, in_one, enabled, writes, style, reads_total, relations)| {
         Declared { is_module_pass, form: in_one.into(), enabled, writes, style, reads_total, relations }
     });

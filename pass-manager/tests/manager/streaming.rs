@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use rivus_pass_manager::{AnyForm, Changed, ModuleContext, PassError, Program, RunOptions, Supply};
 
-use crate::support::{High, Log, Low, Registry};
+use crate::support::{High, Log, Low, Registry, on_threads, schedule};
 
 /// A function of the input.
 #[derive(Clone, Default)]
@@ -26,7 +26,7 @@ type Outcome = Result<Vec<(usize, Low)>, String>;
 
 struct File {
     functions: Vec<Text>,
-    /// About that of each function.
+    /// Roughly the size of each function.
     size: usize,
     is_faulty: bool,
     census: Arc<Census>,
@@ -67,7 +67,9 @@ impl File {
         registry.form::<High>("high");
         let note = visit.clone();
         registry.pass_fn("tidy", "", move |low: &mut Low, cx| {
-            low.calls.drain(low.calls.len().min(1)..low.calls.len().min(2));
+            if low.calls.len() > 1 {
+                low.calls.remove(1);
+            }
             note("tidy", cx.index(), cx.shared()).map(|()| Changed::Yes)
         });
         registry.conversion_fn("lower", "", move |low: Low, cx| {
@@ -77,7 +79,9 @@ impl File {
         let prune = |module: &mut ModuleContext<'_, Log, AnyForm>| {
             let (mut work, mut dead) = (vec![0], module.indices().collect::<std::collections::BTreeSet<_>>());
             while let Some(index) = work.pop() {
-                dead.take(&index).inspect(|_| module.references(index, &mut work));
+                if dead.remove(&index) {
+                    module.references(index, &mut work);
+                }
             }
             Ok(dead.into_iter().fold(false, |changed, index| changed | module.remove(index)).into())
         };
@@ -88,7 +92,7 @@ impl File {
 
     /// The functions that come out or else the failures, and the runs in their order.
     fn compile(&self, pipeline: &str, lazily: bool, options: &RunOptions) -> (Outcome, Vec<String>) {
-        let schedule = self.registry().schedule(&pipeline.parse().unwrap(), "low", "high").unwrap();
+        let schedule = schedule(&self.registry(), pipeline, "high");
         let mut program = Program::new(Log::default());
         for index in 0..self.functions.len() {
             match lazily {
@@ -107,10 +111,6 @@ impl File {
     }
 }
 
-fn on(threads: usize) -> RunOptions {
-    RunOptions { threads, ..RunOptions::default() }
-}
-
 /// Each of 200 functions is reached from the one with half its number.
 fn tree() -> File {
     File::of((0..200).map(|index| Text { calls: vec![2 * index + 1, 0, 2 * index + 2], ..Text::default() }))
@@ -123,12 +123,12 @@ fn each_thread_has_a_few_functions_alive() {
         let small = [("", few), ("tidy", few), ("tidy,prune", few), ("tidy,inspect", 200)].map(|it| (1, it));
         for (size, (pipeline, most)) in small.into_iter().chain([(5000, ("tidy,prune", threads))]) {
             let file = File { size, ..tree() };
-            assert_eq!(file.compile(pipeline, true, &on(threads)).0.unwrap().len(), 200);
+            assert_eq!(file.compile(pipeline, true, &on_threads(threads)).0.unwrap().len(), 200);
             let seen = file.census.most.load(SeqCst);
             assert!(seen <= most && (seen == 200) == (most == 200), "{seen} in `{pipeline}` on {threads} threads");
 
-            let schedule = file.registry().schedule(&pipeline.parse().unwrap(), "low", "high").unwrap();
-            assert_eq!(schedule.streams(&on(threads)), most < 200);
+            let schedule = schedule(&file.registry(), pipeline, "high");
+            assert_eq!(schedule.streams(&on_threads(threads)), most < 200);
         }
     }
 }
@@ -147,10 +147,10 @@ fn results_failures_and_runs_are_those_of_a_whole_program() {
             is_held_back: below(6) == 0,
         }));
         for pipeline in ["tidy", "tidy,prune", "prune,tidy", "tidy,inspect,prune"] {
-            let (whole, mut runs) = file.compile(pipeline, false, &on(1));
+            let (whole, mut runs) = file.compile(pipeline, false, &on_threads(1));
             runs.sort();
             for threads in [1, 2] {
-                let (streamed, mut streamed_runs) = file.compile(pipeline, true, &on(threads));
+                let (streamed, mut streamed_runs) = file.compile(pipeline, true, &on_threads(threads));
                 streamed_runs.sort();
                 assert_eq!(streamed, whole);
                 // A failure before `prune` comes too late to stop those that have gone ahead.
@@ -169,5 +169,5 @@ fn a_bisection_keeps_its_order() {
 #[test]
 fn a_faulty_supply_is_the_only_failure() {
     let file = File { is_faulty: true, ..File::of([Text { fails_in: "tidy", ..Text::default() }]) };
-    assert_eq!(file.compile("tidy", true, &on(1)).0.unwrap_err(), "pass `read` failed on the module: faulty");
+    assert_eq!(file.compile("tidy", true, &on_threads(1)).0.unwrap_err(), "pass `read` failed on the module: faulty");
 }

@@ -1,9 +1,10 @@
-//! Two forms, passes that write to a log, and a subscriber that records events.
+//! Two forms, passes that write to a log, ways to run them, and a subscriber that records events.
 
 use std::fmt::{Debug, Write};
 use std::sync::{Arc, Mutex};
 
-use rivus_pass_manager::{Changed, Declare, Program, RunOptions};
+use proptest::test_runner::{Config, RngSeed};
+use rivus_pass_manager::{Changed, Declare, ModuleContext, Program, RunOptions, Schedule};
 use tracing::field::Field;
 use tracing::{Event, Metadata, Subscriber, span};
 
@@ -78,6 +79,14 @@ pub fn high_pass<'r>(registry: &'r mut Registry, name: &'static str) -> Declare<
     })
 }
 
+/// A module pass on `low` that logs its name and changes nothing.
+pub fn module_pass<'r>(registry: &'r mut Registry, name: &'static str) -> Declare<'r, Log> {
+    registry.module_pass_fn(name, "", move |module: &mut ModuleContext<'_, Log, Low>| {
+        module.shared().push(name);
+        Ok(Changed::Nothing)
+    })
+}
+
 /// Functions called f, g, h and so on.
 pub fn program(functions: usize) -> Program<Log> {
     let mut program = Program::new(Log::default());
@@ -85,8 +94,22 @@ pub fn program(functions: usize) -> Program<Log> {
     program
 }
 
+pub fn on_threads(threads: usize) -> RunOptions {
+    RunOptions { threads, ..RunOptions::default() }
+}
+
 pub fn serial() -> RunOptions {
-    RunOptions { threads: 1, ..RunOptions::default() }
+    on_threads(1)
+}
+
+/// Settings for a property test that tries the same cases each time.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// The schedule of a valid pipeline, from `low` to `final_form`.
+pub fn schedule(registry: &Registry, pipeline: &str, final_form: &str) -> Schedule<Log> {
+    registry.schedule(&pipeline.parse().unwrap(), "low", final_form).unwrap()
 }
 
 /// The log after running `pipeline`, or else the error's message.
