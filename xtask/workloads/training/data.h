@@ -1,5 +1,5 @@
 /* The data of the training workloads. It has its own generator of random numbers and its own kinds of content, and so
- * nothing in common with the data that is timed. Of workload.h only the checks and `allocate` are used. */
+ * nothing in common with the data that is timed. It uses the helpers of workload.h, but none of its data. */
 #ifndef DATA_H
 #define DATA_H
 
