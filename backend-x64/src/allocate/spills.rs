@@ -9,10 +9,12 @@
 
 use super::Origin;
 use super::assign::{Assigner, Snapshot};
+use super::liveness::Span;
 use super::moves::between_slots;
 use super::slots::number_slots;
 use crate::mir::{Block, BlockData, Class, Code, Constraint, Edge, Inst, Op, Operand, Place, Reg, Run};
 use cranelift_entity::EntityRef;
+use std::cmp::Reverse;
 
 /// One store is less code than several, so it wins even if it runs this much more often.
 const SINGLE_STORE_BONUS: f32 = 1.5;
@@ -55,6 +57,7 @@ pub fn finish(assigner: Assigner) -> (Code, Vec<Origin>, Vec<u32>) {
         origins: Vec::with_capacity(size),
         touched: Vec::new(),
         slot_names: assigner.function.virtuals.len(),
+        sweep: Sweep::default(),
     };
     let mut joins = assigner.joins.iter().peekable();
     for block in input.blocks.keys() {
@@ -126,6 +129,32 @@ struct Writer<'a> {
     touched: Vec<(u32, Block)>,
     /// The slot of a web is named by its leader. The names after those belong to calls that return twice.
     slot_names: usize,
+    sweep: Sweep,
+}
+
+/// Finds the spans that cross each call of a block in one pass, since a block may have thousands of both.
+#[derive(Default)]
+struct Sweep {
+    block: Option<Block>,
+    /// Those that have not started, the earliest last.
+    waiting: Vec<Span>,
+    live: Vec<Span>,
+}
+
+impl Sweep {
+    /// The spans that cross `at`, which only grows within a block.
+    fn advance(&mut self, assigner: &Assigner, block: Block, at: u32) -> &[Span] {
+        if self.block.replace(block) != Some(block) {
+            let spans = assigner.spans.get(block.index()).iter();
+            self.waiting = spans.map(|&span| assigner.liveness.spans[span as usize]).collect();
+            self.waiting.sort_by_key(|span| Reverse(span.from));
+            self.live.clear();
+        }
+        let not_started = self.waiting.partition_point(|span| span.from >= at);
+        self.live.extend(self.waiting.drain(not_started..));
+        self.live.retain(|span| at < span.to);
+        &self.live
+    }
 }
 
 impl Writer<'_> {
@@ -205,10 +234,9 @@ impl Writer<'_> {
 
     /// For each value that outlives the call at `at`: its class, its slot, and a new slot.
     fn kept_across(&mut self, at: u32, block: Block) -> Vec<(Class, Operand, Operand)> {
-        let Assigner { function, liveness, spans, .. } = self.assigner;
-        let spans = spans.get(block.index()).iter().map(|&span| &liveness.spans[span as usize]);
+        let Assigner { function, liveness, .. } = self.assigner;
         let is_traced = |value: &Reg| !liveness.lives[value.index()].is_untraced;
-        let live = spans.filter(|span| span.from < at && at < span.to).map(|span| span.value).filter(is_traced);
+        let live = self.sweep.advance(self.assigner, block, at).iter().map(|span| span.value).filter(is_traced);
         // Nothing says where an untraced value is live, except that the call's own result is not yet.
         let untraced = liveness.untraced.iter().copied();
         let values = live.chain(untraced.filter(|value| liveness.lives[value.index()].start != at));
