@@ -160,7 +160,8 @@ impl Selector<'_> {
         let (a, b) = self.arranged(inst);
         let size = word_size(inst.ty);
         let Some(factor) = self.immediate(b) else {
-            let (src, operand) = (self.reg(a), self.operand(b, size));
+            // No load is absorbed: AMD's cores hand a recent store to a `mov` at once, but to `imul` only after a wait.
+            let (src, operand) = (self.reg(a), self.reg(b));
             return self.emit(Inst::new(M::Imul, size).dst(dst).src(src).rm(operand));
         };
         // Two quick instructions still beat a multiplication.
