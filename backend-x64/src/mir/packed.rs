@@ -25,7 +25,9 @@ macro_rules! packed_instructions {
                 Punpcklbw punpcklbw, Punpcklwd punpcklwd, Punpckldq punpckldq, Punpcklqdq punpcklqdq,
                 Punpckhbw punpckhbw, Punpckhwd punpckhwd, Punpckhdq punpckhdq, Punpckhqdq punpckhqdq;
             // dst = op(src, rm, imm)
-            binary_imm: Cmpps cmpps, Cmppd cmppd, Shufps shufps, Pblendw pblendw, Palignr palignr, Insertps insertps;
+            binary_imm:
+                Cmpps cmpps, Cmppd cmppd, Cmpss cmpss, Cmpsd cmpsd,
+                Shufps shufps, Pblendw pblendw, Palignr palignr, Insertps insertps;
             // dst = src op imm
             shift:
                 PsllwImm psllw, PslldImm pslld, PsllqImm psllq, PsrlwImm psrlw, PsrldImm psrld, PsrlqImm psrlq,

@@ -3,7 +3,7 @@
 //! Flags never outlive the instruction being selected: each user of a comparison makes it again.
 
 use super::{Selector, class_of, size_of, word_size};
-use crate::mir::{Alu, Class, Cond, FloatAlu, Inst, Op as M, Reg, Sign, Size, X87};
+use crate::mir::{Alu, Class, Cond, FloatAlu, Inst, Op as M, Packed, Reg, Sign, Size, X87};
 use rivus_ir_cfg::{self as ir, FloatCond, IntCond, Op, Type, Value};
 
 /// No instruction has this epoch, so no load is absorbed under it.
@@ -219,17 +219,37 @@ impl Selector<'_> {
             let (src, operand) = (self.reg(first), self.reg(second));
             return self.emit(Inst::new(M::FloatAlu(op), size).dst(dst).src(src).rm(operand));
         }
+        if let Some(compare) = self.dfg.float_mask(cond, inst.ty) {
+            let scalar = if self.dfg.ty(compare.args[0]) == Type::F32 { Packed::Cmpss } else { Packed::Cmpsd };
+            let mask = self.float_mask(scalar, compare);
+            let operands = [self.temporary(class, mask), self.reg(if_true), self.reg(if_false)];
+            return self.blend(dst, operands);
+        }
         let mut cond = self.test(cond);
         if cond == Cond::EAndNp {
             (cond, if_true, if_false) = (Cond::NeOrP, if_false, if_true);
         }
-        let (taken, mut kept) = (self.reg(if_true), self.reg(if_false));
-        let cmov = |cond| Inst::new(if class.is_xmm() { M::FloatCmov(cond) } else { M::Cmov(cond) }, size).rm(taken);
-        if cond == Cond::NeOrP {
-            kept = self.temporary(class, cmov(Cond::Ne).src(kept));
-            cond = Cond::P;
+        // A move between float registers is really a branch, which constants can do without.
+        if let (Type::F32 | Type::F64, [Some(first), Some(second)]) =
+            (inst.ty, [if_true, if_false].map(|value| self.dfg.const_bits(value)))
+        {
+            let choices = [first, second].map(|bits| self.int_constant(bits as u64));
+            let chosen = self.conditional_move(cond, Class::Int64, size, choices);
+            let bits = self.temporary(Class::Int64, chosen);
+            return self.emit(Inst::new(M::ToXmm, size).dst(dst).rm(bits));
         }
-        self.emit(cmov(cond).dst(dst).src(kept));
+        let choices = [self.reg(if_true), self.reg(if_false)];
+        let chosen = self.conditional_move(cond, class, size, choices);
+        self.emit(chosen.dst(dst));
+    }
+
+    /// The last instruction of a choice by the flags, without its result.
+    fn conditional_move(&mut self, cond: Cond, class: Class, size: Size, [taken, kept]: [Reg; 2]) -> Inst {
+        let cmov = |cond| Inst::new(if class.is_xmm() { M::FloatCmov(cond) } else { M::Cmov(cond) }, size).rm(taken);
+        match cond {
+            Cond::NeOrP => cmov(Cond::P).src(self.temporary(class, cmov(Cond::Ne).src(kept))),
+            _ => cmov(cond).src(kept),
+        }
     }
 
     /// The instruction for a select that takes the lesser or the greater of two floats, and its operands.

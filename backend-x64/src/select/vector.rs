@@ -26,7 +26,7 @@ impl Selector<'_> {
                 let choices = if inst.int_cond() == IntCond::Eq { equal } else { greater };
                 binary(for_lanes(inst, &choices), self.reg(a), self.reg(b))
             }
-            Op::VFcmp => self.compare_float_lanes(inst),
+            Op::VFcmp => self.float_mask(for_lanes(inst, &[Cmpps, Cmppd]), inst),
             Op::VSExt => self.extend_signs(inst),
             Op::VSigns => self.signs(inst.lanes(), a),
             Op::Splat => {
@@ -75,12 +75,16 @@ impl Selector<'_> {
         let is_bytewise = self.has_uniform_bytes(mask, 3);
         let [mask, if_set, if_clear] = [mask, if_set, if_clear].map(|value| self.reg(value));
         if is_bytewise {
-            let blend = Inst::new(M::Blend, Size::S128).dst(dst).src(if_clear).rm(if_set);
-            return self.emit_constrained(blend, &[(mask, Reg::xmm(0))], &[], RegSet::EMPTY);
+            return self.blend(dst, [mask, if_set, if_clear]);
         }
         let taken = self.vector(logic(VectorLogic::And, if_set, mask));
         let kept = self.vector(binary(Andnps, mask, if_clear));
         self.emit(logic(VectorLogic::Or, taken, kept).dst(dst));
+    }
+
+    pub(super) fn blend(&mut self, dst: Reg, [mask, if_set, if_clear]: [Reg; 3]) {
+        let blend = Inst::new(M::Blend, Size::S128).dst(dst).src(if_clear).rm(if_set);
+        self.emit_constrained(blend, &[(mask, Reg::xmm(0))], &[], RegSet::EMPTY);
     }
 
     /// Whether each byte is known to be all ones or all zeros.
@@ -119,13 +123,14 @@ impl Selector<'_> {
         unary(for_lanes(inst, &[Roundps, Roundpd]), self.reg(inst.args[0])).imm(rounding.immediate())
     }
 
-    fn compare_float_lanes(&mut self, inst: &ir::Inst) -> Inst {
+    /// A comparison of floats, or of vectors of them, that gives all ones where it holds.
+    pub(super) fn float_mask(&mut self, compare: Packed, inst: &ir::Inst) -> Inst {
         use FloatCond::*;
         let predicate = |cond| [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord].iter().position(|&known| known == cond);
         let ([a, b, _], cond) = (inst.args, inst.float_cond());
         let (a, b, cond) = if predicate(cond).is_some() { (a, b, cond) } else { (b, a, cond.swapped()) };
         let predicate = predicate(cond).expect("the condition is legal");
-        binary(for_lanes(inst, &[Cmpps, Cmppd]), self.reg(a), self.reg(b)).imm(predicate as i32)
+        binary(compare, self.reg(a), self.reg(b)).imm(predicate as i32)
     }
 
     /// One instruction does a chain of widenings.

@@ -287,6 +287,16 @@ impl Dfg {
         let ways = [(cond, [if_true, if_false]), (cond.inverse().swapped(), [if_false, if_true])];
         ways.into_iter().find(|(cond, _)| matches!(cond, FloatCond::Olt | FloatCond::Ogt))
     }
+
+    /// Recognises a condition that can choose between values of type `f32` or `f64` without a branch: a comparison
+    /// that machines can make into a mask of that width. Gives that comparison.
+    pub fn float_mask(&self, cond: Value, ty: Type) -> Option<&Inst> {
+        use FloatCond::*;
+        let compare = Some(&self[cond]).filter(|compare| compare.op == Op::Fcmp)?;
+        let is_wide_enough =
+            matches!((self.ty(compare.args[0]), ty), (Type::F64, Type::F64) | (Type::F32 | Type::F64, Type::F32));
+        (is_wide_enough && !matches!(compare.float_cond(), One | Ueq | True | False)).then_some(compare)
+    }
 }
 
 impl Index<Value> for Dfg {

@@ -7,7 +7,7 @@
 
 use crate::analysis::Flow;
 use rivus_ir_cfg::analysis::FlowGraph;
-use rivus_ir_cfg::{Block, Builder, Edge, Emit, Function, Op, Symbols, Terminator, Type, Values, Weight};
+use rivus_ir_cfg::{Block, Builder, Edge, Emit, Function, Inst, Op, Symbols, Terminator, Type, Value, Values, Weight};
 use rivus_pass_manager::{Context, PassResult};
 
 /// What a branch costs each time that it goes its rarer way, in simple instructions.
@@ -55,9 +55,10 @@ fn convert(function: &mut Function, block: Block, graph: &FlowGraph) -> bool {
     }
     let pairs = || on_true.edge.args.iter().copied().zip(on_false.edge.args.iter().copied());
     let differing = || pairs().filter(|(a, b)| a != b);
-    // Only general registers have conditional moves.
+    // Only general registers have conditional moves. Floats need a mask, or to be constants.
+    let are_constants = |pair: [Value; 2]| pair.iter().all(|&value| function.dfg[value].op == Op::Const);
     let movable = differing().all(|(a, b)| match function.dfg.ty(a) {
-        Type::F32 | Type::F64 => function.dfg.float_extreme([cond, a, b]).is_some(),
+        ty @ (Type::F32 | Type::F64) => function.dfg.float_mask(cond, ty).is_some() || are_constants([a, b]),
         ty => ty == Type::Ptr || ty == Type::Bool || ty.is_int() && ty != Type::I128,
     });
     let in_vain = on_true.cost as f32 * (1.0 - if_true) + on_false.cost as f32 * if_true;
@@ -81,7 +82,7 @@ fn side(function: &Function, edge: &Edge, graph: &FlowGraph) -> Side {
         && graph.predecessors(edge.target).len() == 1
         && let Terminator::Jump(onward) = &data.terminator
         && data.insts.len() <= LONGEST_SIDE
-        && let Some(cost) = data.insts.iter().map(|&inst| speculation_cost(function.dfg[inst].op)).sum()
+        && let Some(cost) = data.insts.iter().map(|&inst| speculation_cost(&function.dfg[inst])).sum()
     {
         return Side { through: Some(edge.target), edge: onward.clone(), cost };
     }
@@ -89,12 +90,15 @@ fn side(function: &Function, edge: &Edge, graph: &FlowGraph) -> Side {
 }
 
 /// What an operation costs when it runs in vain, if it is safe and quick enough for that.
-fn speculation_cost(op: Op) -> Option<usize> {
+fn speculation_cost(inst: &Inst) -> Option<usize> {
     use Op::*;
-    match op {
+    let is_plain_float = matches!(inst.ty, Type::F32 | Type::F64);
+    match inst.op {
         Trunc | Bitcast | Freeze => Some(0),
         Add | Sub | And | Or | Xor | Shl | LShr | AShr | Rotl | Rotr | ZExt | SExt | PtrAdd | Icmp | Select => Some(1),
         Mul | Clz | Ctz => Some(2),
+        FNeg | FAbs if is_plain_float => Some(1),
+        FAdd | FSub | FMul if is_plain_float => Some(2),
         _ => None,
     }
 }
