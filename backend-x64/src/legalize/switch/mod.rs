@@ -1,6 +1,8 @@
 //! Lowers each switch to a search tree, balanced by weight, whose leaves are comparisons, bit tests and jump tables.
+//! One that only chooses constants needs no tree: see [`lookup`].
 
 mod clusters;
+mod lookup;
 
 use clusters::{Cluster, Run, Test};
 use rivus_ir_cfg::{Builder, Case, Edge, Emit, Function, IntCond, Op, Terminator, Type, Value, Weight};
@@ -46,6 +48,9 @@ fn lower(mut builder: Builder<'_>, value: Value, cases: &[Case], edges: &[Edge])
     let is_weighted = Weight::are_known(edges.iter().map(|edge| edge.weight));
     let least = if signed { -1 << (ty.bits() - 1) } else { 0 };
     let mut tree = Tree { builder, value, signed, edges, is_exhaustive, is_weighted };
+    if tree.look_up(&runs) {
+        return;
+    }
     if is_weighted && runs.len() > MAX_CHAIN {
         tree.test_dominant_case(&mut runs);
     }
