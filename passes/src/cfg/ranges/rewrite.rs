@@ -38,9 +38,12 @@ impl Rewrite {
             Op::URem if is_natural(first) && range(first).high < range(second).low => Some(Rewrite::Same(first)),
             Op::And => (range(first).bits & !(dfg.const_bits(second)? as u64) == 0).then_some(Rewrite::Same(first)),
             Op::Select => range(first).constant().map(|chosen| Rewrite::Same(if chosen == 0 { third } else { second })),
-            Op::Add if !inst.flags.contains(Flags::NSW) => {
+            Op::Add if !inst.flags.contains(Flags::NSW | Flags::NUW) => {
                 let ([low, high], full) = (Range::exact_result(inst, range(first), range(second))?, Range::full(ty));
-                (low >= full.low.into() && high <= full.high.into()).then_some(Rewrite::Promise(Flags::NSW))
+                let mut promises = Flags::empty();
+                promises.set(Flags::NSW, low >= full.low.into() && high <= full.high.into());
+                promises.set(Flags::NUW, ty == Type::I32 && is_natural(first) && is_natural(second));
+                (!inst.flags.contains(promises)).then_some(Rewrite::Promise(promises))
             }
             _ => None,
         }
