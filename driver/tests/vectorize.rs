@@ -273,6 +273,12 @@ impl Generator {
 
     /// Gives the next value of `sum`.
     fn reduce(&mut self, ty: Type) -> String {
+        if ty.bits() > self.types[0].bits() && self.rng.bool() {
+            return (0..self.rng.u8(1..3)).fold("sum".to_owned(), |sum, _| {
+                let term = self.narrow_term(ty);
+                self.emit(ty, format!("add {sum}, {term}"))
+            });
+        }
         let term = self.operand(ty, 2);
         let op = self.rng.choice(["add", "add", "sub", "mul", "and", "or", "xor"]).unwrap();
         let combined = match self.rng.u8(..8) {
@@ -295,6 +301,41 @@ impl Generator {
         self.choose(ty, &test, &combined, "sum")
     }
 
+    /// What a wide sum often gets from narrow elements: one of them, a product of two, or their distance.
+    fn narrow_term(&mut self, ty: Type) -> String {
+        let usual = self.types[0];
+        let [x, y] = [0, 1].map(|depth| {
+            let narrow = self.operand(usual, depth);
+            self.convert(narrow, usual, ty)
+        });
+        match self.rng.u8(..4) {
+            0 => x,
+            1 => self.emit(ty, format!("mul {x}, {y}")),
+            2 => self.emit(ty, format!("sub {x}, {y}")),
+            _ => {
+                let difference = self.emit(ty, format!("sub {x}, {y}"));
+                let negated = self.emit(ty, format!("sub {ty} 0, {difference}"));
+                let is_negative = self.emit(Type::Bool, format!("icmp slt {difference}, 0"));
+                self.choose(ty, &is_negative, &negated, &difference)
+            }
+        }
+    }
+
+    /// A load in each arm of a branch, mostly of the same element.
+    fn load_in_arms(&mut self, index: usize) -> String {
+        let (ty, first) = (self.arrays[index].ty, self.place(index));
+        let second = if self.rng.u8(..4) > 0 { first.clone() } else { self.place(index) };
+        let (low_bit, name) = (self.emit(Type::Bool, "trunc wide".into()), self.name());
+        self.body += &format!("branch {low_bit}, {name}.a, {name}.b\n");
+        for (arm, place) in [("a", first), ("b", second)] {
+            self.body += &format!("{name}.{arm}:\n");
+            let loaded = self.emit(ty, format!("load {place}"));
+            self.body += &format!("jump {name}.join({loaded})\n");
+        }
+        self.body += &format!("{name}.join({name}: {ty}):\n");
+        name
+    }
+
     /// An expression in any of the loop's types, converted to this one.
     fn operand(&mut self, ty: Type, depth: u32) -> String {
         if depth == 0 || self.rng.u8(..6) == 0 {
@@ -312,6 +353,7 @@ impl Generator {
             4..8 if self.delayed.is_some() => ("earlier".into(), self.types[0]),
             2 => ("k32".into(), I32),
             3 => (self.emit(I32, "trunc wide".into()), I32),
+            8 if self.rng.bool() => (self.load_in_arms(2), self.arrays[2].ty),
             _ => {
                 let index = self.rng.choice([0, 1, 1, 2, 2, 2, 3]).unwrap();
                 let (place, own) = (self.place(index), self.arrays[index].ty);

@@ -17,6 +17,7 @@ mod unroll_full;
 mod unswitch;
 mod vectorize;
 mod version;
+mod work;
 
 use crate::analysis::NaturalLoop;
 use crate::cloner::{Cloner, Refusal};

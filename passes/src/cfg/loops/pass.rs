@@ -4,8 +4,9 @@
 //! before they are carried out, since a change to one loop renames the values that the next one uses.
 
 use super::site::{Options, Round, Site, Usage};
+use super::work::Work;
 use super::{Job, Miss, Transformation};
-use crate::analysis::{Frequency, NaturalLoop, SmallLoops};
+use crate::analysis::{Flow, Frequency, NaturalLoop, SmallLoops};
 use crate::cfg::clean::Clean;
 use crate::cfg::clone_and_tidy;
 use crate::cloner::{Cloner, can_clone};
@@ -75,7 +76,7 @@ impl<T: Transformation> LoopPass<T> {
         reports_misses: bool,
     ) -> Vec<(Block, Usage)> {
         let best_heat = if cx.shared()[function.symbol].calls.is_some() { Heat::Hot } else { Heat::Warm };
-        let (mut candidates, all_work) = (Vec::new(), OnceCell::new());
+        let (mut candidates, work) = (Vec::new(), OnceCell::new());
         for found in cx.analysis::<SmallLoops>(function).iter().rev() {
             // Frequencies are only worth computing for a loop that might have a plan at best.
             let mut usage = Usage { heat: best_heat, frequency: f32::INFINITY, share: 1.0, trips: None, count: None };
@@ -83,7 +84,7 @@ impl<T: Transformation> LoopPass<T> {
                 T::screen(&Site { function, body, usage, round })?;
                 if T::SIZE.is_some() {
                     can_clone(function, &body.blocks)?;
-                    usage = usage_of(function, body, &all_work, cx);
+                    usage = usage_of(function, body, &work, cx);
                     T::plan(&Site { function, body, usage, round })?;
                 }
                 Ok(())
@@ -125,16 +126,15 @@ impl<T: Transformation> LoopPass<T> {
     }
 }
 
-fn usage_of(function: &Function, body: &NaturalLoop, all_work: &OnceCell<f32>, cx: &mut Context<'_, Symbols>) -> Usage {
+fn usage_of(function: &Function, body: &NaturalLoop, work: &OnceCell<Work>, cx: &mut Context<'_, Symbols>) -> Usage {
     let (symbols, frequencies) = (cx.shared(), cx.analysis::<Frequency>(function));
     let frequency = frequencies.block(body.header);
     let count = symbols.count(function.symbol, frequency);
-    let work = |block: Block| frequencies.block(block) * (function.blocks[block].insts.len() + 1) as f32;
-    let all_work = all_work.get_or_init(|| function.blocks.keys().map(work).sum());
+    let work = work.get_or_init(|| Work::new(function, &cx.analysis::<Flow>(function), &frequencies));
     Usage {
         heat: symbols.heat(function.symbol, frequency),
         frequency,
-        share: body.blocks.iter().copied().map(work).sum::<f32>() / all_work,
+        share: work.share_of(body),
         trips: count.map(|_| frequencies.trips(body.header)),
         count,
     }

@@ -23,7 +23,7 @@ pub(super) struct Usage {
     pub heat: Heat,
     /// How often its header runs for each call of the function.
     pub frequency: f32,
-    /// Which part of the function's instructions, counted as often as they run, is its own.
+    /// Which part of the work is its own, in those calls of the function that get to it.
     pub share: f32,
     /// How often its header runs for each entry, if a profile says so.
     pub trips: Option<f32>,

@@ -12,7 +12,7 @@ use rivus_pass_manager::{Changed, Context, Pass, PassResult};
 use rustc_hash::FxHashSet;
 
 /// The most copies of one loop.
-pub(super) const MOST_TRIPS: u64 = 32;
+const MOST_TRIPS: u64 = 32;
 
 /// A loop of fewer iterations is unrolled even if it could be vectorised, since the loop around it then may be.
 const FEWEST_VECTOR_TRIPS: u64 = 8;

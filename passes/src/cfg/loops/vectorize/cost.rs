@@ -4,7 +4,6 @@ use super::Plan;
 use super::kernel::{Input, Kernel};
 use super::lanes::VectorCode;
 use super::legality::Candidate;
-use crate::cfg::loops::unroll_full::MOST_TRIPS;
 use crate::cfg::loops::{Miss, Site};
 use rivus_ir_cfg::Lanes::{I8x16, I64x2};
 use rivus_ir_cfg::{Dfg, IntCond, Op, Value};
@@ -70,20 +69,29 @@ pub(super) fn matters(site: &Site<'_, '_>, candidate: &Candidate) -> Result<(), 
     if is_minor { Err(Miss::Because("it is a small part of its function")) } else { Ok(()) }
 }
 
-/// Whether a loop is guessed to do less than a share of the work. `unroll-full` relies on short loops being taken.
+/// Whether a loop is guessed to do less than a share of the work. The guess knows nothing of a constant count, and
+/// `unroll-full` relies on such a loop being taken.
 fn is_below(site: &Site<'_, '_>, candidate: &Candidate, share: f32) -> bool {
-    site.usage.count.is_none() && site.usage.share < share && !is_unrollable(candidate)
+    site.usage.count.is_none() && site.usage.share < share && candidate.exits.iter().all(|exit| exit.constant.is_none())
 }
 
-/// Whether the other choice for a loop is to be unrolled fully.
-fn is_unrollable(candidate: &Candidate) -> bool {
-    candidate.exits.iter().any(|exit| exit.constant.is_some_and(|count| count <= MOST_TRIPS))
+/// What becomes of a loop that is not vectorised.
+#[derive(Clone, Copy)]
+pub(super) enum Otherwise {
+    Stays,
+    Unrolled,
 }
 
 /// Compares the time of so many iterations with the plan and without.
-pub(super) fn pays(site: &Site<'_, '_>, plan: &Plan, trips: f32) -> Result<(), Miss> {
+pub(super) fn pays(site: &Site<'_, '_>, plan: &Plan, trips: f32, otherwise: Otherwise) -> Result<(), Miss> {
     is_no_short_copy(site, plan)?;
-    let scalar = (scalar_cost(&plan.kernel) + if is_unrollable(&plan.candidate) { 0 } else { LOOP_CONTROL }) as f32;
+    // Only the vector loop has tests that let it load its invariants once.
+    let invariants = site.body.insts(site.function).filter(|&inst| !plan.candidate.body.defines(inst));
+    let repeated = match otherwise {
+        Otherwise::Stays => LOOP_CONTROL + invariants.map(|inst| cost_of(&site.function.dfg, inst)).sum::<usize>(),
+        Otherwise::Unrolled => 0,
+    };
+    let scalar = (scalar_cost(&plan.kernel) + repeated) as f32;
     let vector = (step_cost(&plan.code) * plan.interleaving + LOOP_CONTROL) as f32;
     let batch = plan.batch() as f32;
     if vector >= WORTHWHILE * scalar * batch {

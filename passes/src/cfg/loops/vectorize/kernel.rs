@@ -52,10 +52,11 @@ impl Kernel {
         Ok(kernel)
     }
 
-    /// The lanes that can hold what it loads, stores and accumulates, from the narrowest.
+    /// The lanes that can hold what it loads, stores and accumulates, from the narrowest. A sum may be wider.
     pub fn possible_lanes(&self) -> impl Iterator<Item = Lanes> {
         let accessed = self.accesses.iter().map(|&access| self.accessed_type(access));
-        let types = accessed.chain(self.accumulators.iter().map(|accumulator| self.dfg.ty(accumulator.param)));
+        let is_sum = |it: &Accumulator| it.combine == Some(Op::VAdd) && !self.accesses.is_empty();
+        let types = accessed.chain(self.accumulators.iter().filter(|it| !is_sum(it)).map(|it| self.dfg.ty(it.param)));
         let widest = types.map(Type::bytes).max().unwrap_or(1) as usize;
         [1, 2, 4, 8].into_iter().filter(move |&bytes| bytes >= widest).map(Lanes::int)
     }

@@ -32,10 +32,12 @@ mod rewrite;
 mod streams;
 
 use super::{Job, Miss, Site, Transformation};
+use cost::Otherwise;
 use kernel::Kernel;
 use lanes::VectorCode;
 use legality::Candidate;
 use overlap::Check;
+use rivus_ir_cfg::Lanes;
 
 /// The pass `vectorize`. `size` limits the code that it adds.
 pub(super) struct Vectorize;
@@ -56,7 +58,7 @@ impl Transformation for Vectorize {
     const HAS_OPTION_ALL: bool = true;
 
     fn plan(site: &Site<'_, '_>) -> Result<Plan, Miss> {
-        let plan = Plan::best(site)?;
+        let plan = Plan::best(site, Otherwise::Stays)?;
         site.affords(cost::size(&plan))?;
         Ok(plan)
     }
@@ -70,27 +72,28 @@ impl Transformation for Vectorize {
     }
 }
 
-/// Whether a loop would gain from vectors.
+/// Whether a loop would gain more from vectors than from being unrolled fully.
 pub(super) fn is_promising(site: &Site<'_, '_>) -> bool {
-    Plan::best(site).is_ok()
+    Plan::best(site, Otherwise::Unrolled).is_ok()
 }
 
 impl Plan {
-    fn best(site: &Site<'_, '_>) -> Result<Plan, Miss> {
+    fn best(site: &Site<'_, '_>, otherwise: Otherwise) -> Result<Plan, Miss> {
         let candidate = Candidate::of(site)?;
         if !site.options().all {
             cost::matters(site, &candidate)?;
         }
         let kernel = Kernel::of(site.function, &candidate)?;
-        let (code, checks) = cost::cheapest(kernel.possible_lanes().map(|lanes| {
+        let trips = cost::expected_trips(site, &candidate);
+        let can_fill = |lanes: &Lanes| lanes.count() as f32 <= trips.max(2.0);
+        let (code, checks) = cost::cheapest(kernel.possible_lanes().filter(can_fill).map(|lanes| {
             let code = VectorCode::of(&kernel, lanes)?;
             Ok((code, overlap::checks(site, &candidate.memory, lanes.count())?))
         }))?;
-        let trips = cost::expected_trips(site, &candidate);
         let interleaving = cost::interleaving(&code, trips);
         let plan = Plan { candidate, kernel, code, checks, interleaving };
         if !site.options().all {
-            cost::pays(site, &plan, trips)?;
+            cost::pays(site, &plan, trips, otherwise)?;
         }
         Ok(plan)
     }

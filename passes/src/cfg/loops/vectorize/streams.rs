@@ -5,7 +5,7 @@
 
 use crate::analysis::{Induction, Linear};
 use crate::cfg::loops::{Miss, Site};
-use rivus_ir_cfg::{Block, Op, Terminator, Value};
+use rivus_ir_cfg::{Block, Edge, Op, Terminator, Value};
 
 /// A longer stride counts as unknown, which keeps the arithmetic of the tests for overlap from wrapping.
 const LONGEST_STRIDE: u64 = 1 << 12;
@@ -90,7 +90,7 @@ impl Memory {
         let is_sure = |access: &Access| body.spine.contains(&access.block);
         for &access in &all {
             if is_sure(&access) || !access.is_store {
-                let is_touched = all.iter().any(|other| other.is_at(&access) && (other.is_store || is_sure(other)));
+                let is_touched = is_sure(&access) || is_always_touched(site, &all, &access);
                 self.accesses.push(is_touched.then_some(access).ok_or(CONDITIONAL)?);
                 continue;
             }
@@ -130,6 +130,20 @@ impl Memory {
         }
         (found == accesses().count()).then_some(first.offset)
     }
+}
+
+/// Whether each way through the body that goes on to another iteration has an access to the same bytes.
+fn is_always_touched(&Site { function, body, .. }: &Site<'_, '_>, all: &[Access], access: &Access) -> bool {
+    // The blocks from which a way leads back to the header without one.
+    let mut missing: Vec<Block> = Vec::new();
+    for &block in body.blocks.iter().rev() {
+        let touches = all.iter().any(|other| other.block == block && other.is_at(access));
+        let can_miss = |edge: &Edge| edge.target == body.header || missing.contains(&edge.target);
+        if !touches && function.edges(block).iter().any(can_miss) {
+            missing.push(block);
+        }
+    }
+    !missing.contains(&body.header)
 }
 
 impl Access {

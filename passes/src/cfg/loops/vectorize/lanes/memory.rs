@@ -155,13 +155,21 @@ impl Widener<'_> {
     pub(super) fn spread(&mut self, elements: Value, element: Lanes) -> Value {
         let (size, width, undefined) = (element.bytes(), self.lanes.bytes(), self.dfg.undef(Type::V128));
         let source = |at: usize| if at % width < size { (at / width * size + at % width) as u8 } else { ZERO_BYTE };
-        if size == width { elements } else { self.shuffle_bytes(elements, undefined, from_fn(source)) }
+        if size == width {
+            return elements;
+        }
+        let spread = self.shuffle_bytes(elements, undefined, from_fn(source));
+        self.spread_from.insert(spread, (elements, element));
+        spread
     }
 
     /// The reverse of [`Widener::spread`].
     pub(super) fn pack(&mut self, vector: Value, element: Lanes) -> Value {
         let (size, width) = (element.bytes(), self.lanes.bytes());
-        self.assemble(self.lanes.count() * size, |at| (vector, at / size * width + at % size))
+        match self.spread_from.get(&vector) {
+            Some(&(elements, lanes)) if lanes == element => elements,
+            _ => self.assemble(self.lanes.count() * size, |at| (vector, at / size * width + at % size)),
+        }
     }
 
     /// A vector whose lowest bytes each come from some byte of some vector. The others are unspecified.

@@ -9,6 +9,7 @@
 
 mod memory;
 mod operations;
+mod sums;
 
 use super::carried::Accumulator;
 use super::kernel::{Input, Kernel};
@@ -54,13 +55,14 @@ impl VectorCode {
             carried: Vec::new(),
             vectors: FxHashMap::default(),
             loaded: FxHashMap::default(),
+            spread_from: FxHashMap::default(),
             records: FxHashMap::default(),
             previous: FxHashMap::default(),
         };
         widener.make_stores()?;
         let carried = kernel.accumulators.iter().map(|accumulator| widener.accumulate(accumulator));
         let carried = carried.collect::<Result<Vec<Value>, Miss>>()?;
-        let step = std::mem::take(&mut widener.varying_code);
+        let step = widener.take_step();
         let totals = kernel.accumulators.iter().zip(carried).map(|(it, last)| (it.index, widener.total(it, last)));
         let totals = totals.collect();
         let Widener { dfg, fixed_code: setup, varying_code: finish, carried, .. } = widener;
@@ -83,6 +85,8 @@ struct Widener<'k> {
     vectors: FxHashMap<Value, [Option<Value>; 3]>,
     /// For each load, its elements side by side.
     loaded: FxHashMap<Value, Value>,
+    /// For each vector that was spread, what it was before.
+    spread_from: FxHashMap<Value, (Value, Lanes)>,
     /// For each address of records, the pieces in which they were loaded.
     records: FxHashMap<Value, Vec<memory::Piece>>,
     /// For each accumulator, the vector that comes from the step before.
@@ -199,6 +203,20 @@ impl Widener<'_> {
         param
     }
 
+    /// The code of a step, without what turned out not to be needed.
+    fn take_step(&mut self) -> Vec<Value> {
+        let mut step = std::mem::take(&mut self.varying_code);
+        let mut used: FxHashSet<Value> = self.carried.iter().map(|carried| carried.next).collect();
+        for &value in step.iter().rev() {
+            if used.contains(&value) || self.dfg[value].op == Op::Store {
+                used.insert(value);
+                used.extend(self.dfg.args(value));
+            }
+        }
+        step.retain(|value| used.contains(value));
+        step
+    }
+
     fn varying_param(&mut self) -> Value {
         let param = self.dfg.param(Type::V128);
         self.varying.insert(param);
@@ -208,22 +226,23 @@ impl Widener<'_> {
     /// Gives the vector that carries an accumulator.
     fn accumulate(&mut self, accumulator: &Accumulator) -> Result<Value, Miss> {
         let first = match accumulator.combine {
-            // What came before the loop must count only once.
-            Some(op @ (Op::VAdd | Op::VMul | Op::Xor)) => {
-                let neutral = self.vector_constant(self.lanes.splat((op == Op::VMul).into()));
-                self.insert_lane(self.lanes_of(accumulator.param), neutral, 0, accumulator.param)
-            }
+            Some(op) if joining_at_end(op).is_some() => self.vector_constant(self.lanes.splat((op == Op::VMul).into())),
             _ => self.splat(accumulator.param),
         };
         self.low(accumulator.param)?;
-        let (param, next) = (self.previous[&accumulator.param], self.low(accumulator.next)?);
+        let param = self.previous[&accumulator.param];
+        let next = match self.dfg.ty(accumulator.param).bits() > self.lanes.bits() {
+            true => self.wide_sum(accumulator, param)?,
+            false => self.low(accumulator.next)?,
+        };
         self.carried.push(Carried { param, first, next });
         Ok(param)
     }
 
     /// A delay ends as its last lane. A reduction combines the upper half of its shares with the lower until one is left.
     fn total(&mut self, accumulator: &Accumulator, mut vector: Value) -> Value {
-        let (lanes, own) = (self.lanes, self.lanes_of(accumulator.param));
+        let own = self.lanes_of(accumulator.param);
+        let lanes = if own.bits() > self.lanes.bits() { own } else { self.lanes };
         let Some(op) = accumulator.combine else {
             return self.extract_lane(own, vector, own.count() - lanes.bytes() / own.bytes());
         };
@@ -234,7 +253,19 @@ impl Widener<'_> {
                 _ => self.on_lanes(op, own, &[vector, others]),
             };
         }
-        self.extract_lane(own, vector, 0)
+        let total = self.extract_lane(own, vector, 0);
+        joining_at_end(op).map_or(total, |scalar| self.binary(scalar, total, accumulator.param))
+    }
+}
+
+/// For a reduction in which the value from before the loop must count only once, the operation that adds it to the total.
+/// Coming last, it keeps the loop from waiting for the total of an earlier one, such as that of a block's row above.
+fn joining_at_end(combine: Op) -> Option<Op> {
+    match combine {
+        Op::VAdd => Some(Op::Add),
+        Op::VMul => Some(Op::Mul),
+        Op::Xor => Some(Op::Xor),
+        _ => None,
     }
 }
 

@@ -61,6 +61,12 @@ impl Widener<'_> {
             FTrunc => self.lanewise(VTrunc, inst),
             FNeg => self.low(x).map(|low| self.mask_lanes(Xor, self.lanes, low, 1 << (inst.ty.bits() - 1))),
             FAbs => self.low(x).map(|low| self.mask_lanes(And, self.lanes, low, inst.ty.mask() >> 1)),
+            FCopysign if self.dfg.ty(y) == inst.ty => {
+                let (size, signed, sign) = (self.low(x)?, self.low(y)?, 1 << (inst.ty.bits() - 1));
+                let [size, sign] =
+                    [(size, sign - 1), (signed, sign)].map(|(low, mask)| self.mask_lanes(And, self.lanes, low, mask));
+                Ok(self.binary(Or, size, sign))
+            }
             Fcmp => self.compare_floats(inst),
             FConvert | SToF | UToF | FToS | FToU => self.convert(inst),
             _ => Err(LACKING),
@@ -220,7 +226,7 @@ impl Widener<'_> {
 }
 
 /// For a select that is `x < 0 ? -x : x`, in any of its spellings, `x`.
-fn magnitude(dfg: &Dfg, select: &Inst) -> Option<Value> {
+pub(super) fn magnitude(dfg: &Dfg, select: &Inst) -> Option<Value> {
     let [cond, if_true, if_false] = select.args;
     let test = Some(&dfg[cond]).filter(|test| test.op == Icmp)?;
     let (negated, number) = match (test.int_cond(), dfg.const_i64(test.args[1])?) {
