@@ -83,12 +83,14 @@ impl Compiler {
 
     /// Compiles into this process's memory. What the module only declares is looked up in `host`.
     pub fn jit<'a>(&self, module: impl Into<Input<'a>>, host: &HostSymbols) -> Result<Jit, Error> {
-        self.compile(module.into(), Goal::Jit)?.load(|symbols, functions| Jit::load(symbols, functions, host))
+        self.compile(module.into().linked_to(host), Goal::Jit)?
+            .load(|symbols, functions| Jit::load(symbols, functions, host))
     }
 
     /// Compiles into a live program, whose other modules it can use and whose weak functions it can redefine.
     pub fn jit_into<'a>(&self, module: impl Into<Input<'a>>, namespace: &Namespace) -> Result<Jit, Error> {
-        self.compile(module.into(), Goal::Jit)?.load(|symbols, functions| namespace.load(symbols, functions))
+        self.compile(module.into().with_unknown_imports(), Goal::Jit)?
+            .load(|symbols, functions| namespace.load(symbols, functions))
     }
 
     /// Compiles WebAssembly, in the binary or the text form, to run in a sandbox in this process.

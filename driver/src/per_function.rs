@@ -23,7 +23,7 @@ impl Compiler {
         host: &HostSymbols,
         mut fallback: impl FnMut(&SymbolData, &Failure) -> *const c_void,
     ) -> Result<Jit, Error> {
-        let (mut compiled, failures) = self.compile_most(module.into(), Goal::Jit)?;
+        let (mut compiled, failures) = self.compile_most(module.into().linked_to(host), Goal::Jit)?;
         for (symbol, failure) in &failures {
             let code = fallback(&compiled.symbols[*symbol], failure);
             compiled.functions.push(CompiledFunction::jumping_to(*symbol, code));

@@ -1,8 +1,9 @@
 //! What a compiler takes: a whole module, or one whose functions are read as the passes get to them.
 
 use cranelift_entity::EntityRef;
+use rivus_backend_x64::output::HostSymbols;
 use rivus_ir_cfg::text::Kind;
-use rivus_ir_cfg::{Bodies, Function, LazyModule, Symbol, Symbols};
+use rivus_ir_cfg::{Attributes, Bodies, Function, LazyModule, Symbol, SymbolData, SymbolKind, Symbols};
 use rivus_pass_manager::{PassError, Program, RunError, RunOptions, Schedule, Supply};
 
 use crate::compiler::Goal;
@@ -23,6 +24,26 @@ impl<M: Into<Module>> From<M> for Input<'_> {
 impl<'a> From<LazyModule<'a>> for Input<'a> {
     fn from(LazyModule { module, bodies }: LazyModule<'a>) -> Self {
         Input { module: module.into(), missing: Missing(Some(bodies)) }
+    }
+}
+
+impl Input<'_> {
+    /// The module for a JIT with these symbols.
+    pub(crate) fn linked_to(self, host: &HostSymbols) -> Self {
+        if host.is_only_the_process() { self } else { self.with_unknown_imports() }
+    }
+
+    /// The module for a program that may give any name its own meaning, even one of the C library.
+    pub(crate) fn with_unknown_imports(mut self) -> Self {
+        let symbols = self.module.symbols_mut();
+        for symbol in (0..symbols.len()).map(Symbol::new) {
+            if let SymbolData { defined: false, kind: SymbolKind::Function { attributes, .. }, .. } =
+                &mut symbols[symbol]
+            {
+                attributes.insert(Attributes::NO_BUILTINS);
+            }
+        }
+        self
     }
 }
 

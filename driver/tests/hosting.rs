@@ -47,6 +47,30 @@ fn the_host_stands_in_for_a_refused_function() {
 }
 
 #[test]
+fn a_function_of_the_host_is_not_taken_for_the_c_librarys() {
+    extern "C" fn counterfeit(_format: *const u8) -> i32 {
+        77
+    }
+    let source = r#"
+        data @newline read_only = {"\0a", zero 1}
+        func @printf(ptr, ...) -> i32
+        func @f(i64) -> i64 {
+        b0(x: i64):
+            written: i32 = call @printf(@newline)
+            wide: i64 = zext written
+            return wide
+        }"#;
+    let mut host = HostSymbols::default();
+    host.define("printf", counterfeit as *const c_void);
+    assert_eq!(call(&Compiler::default().jit(module(source), &host).unwrap(), 0), 77);
+
+    // What stands in for `printf` is not among the routines that even an empty host has.
+    let direct = source.replace("printf", "putchar");
+    let error = Compiler::default().jit(module(&direct), &HostSymbols::empty()).unwrap_err();
+    assert!(error.to_string().contains("putchar"), "{error}");
+}
+
+#[test]
 fn the_optimiser_leaves_a_weak_function_replaceable() {
     let g = |result| format!("func @g() -> i64 weak {{\nb0:\nreturn {result}\n}}\n");
     let f = "func @f(i64) -> i64 {\nb0(x: i64):\ny: i64 = call @g()\nz: i64 = add x, y\nreturn z\n}";

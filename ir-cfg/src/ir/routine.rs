@@ -1,4 +1,4 @@
-//! The routines that lowered code calls in place of operations that a machine lacks.
+//! The routines that lowered code calls in place of operations that a machine lacks, or of dearer functions.
 
 use crate::{Dfg, Inst, Op, Type, Value};
 
@@ -24,6 +24,7 @@ routines! {
     MemCopy "memcpy" MemMove "memmove" MemSet "memset"
     TlsGetAddr "__tls_get_addr" StackCheckFail "__stack_chk_fail" CmpxchgI128 "__rivus_cmpxchg16"
     UnwindResume "_Unwind_Resume"
+    PutChar "putchar" PutCharToFile "fputc" WriteToFile "fwrite"
     SDivI128 "__divti3" UDivI128 "__udivti3" SRemI128 "__modti3" URemI128 "__umodti3"
 
     RemF32 "fmodf" RemF64 "fmod" RemF80 "fmodl" RemF128 "fmodf128"
@@ -42,6 +43,14 @@ routines! {
     U128ToF32 "__floatuntisf" U128ToF64 "__floatuntidf" U128ToF80 "__floatuntixf" U128ToF128 "__floatuntitf"
     F32ToI128 "__fixsfti" F64ToI128 "__fixdfti" F80ToI128 "__fixxfti" F128ToI128 "__fixtfti"
     F32ToU128 "__fixunssfti" F64ToU128 "__fixunsdfti" F80ToU128 "__fixunsxfti" F128ToU128 "__fixunstfti"
+}
+
+impl Routine {
+    /// Whether it writes to a stream. Such a routine only stands in for a call that the program makes, and is no part
+    /// of what any module may use.
+    pub const fn does_output(self) -> bool {
+        matches!(self, Routine::PutChar | Routine::PutCharToFile | Routine::WriteToFile)
+    }
 }
 
 impl Dfg {

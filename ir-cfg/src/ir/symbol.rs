@@ -220,7 +220,8 @@ bitflags::bitflags! {
         const NO_LANDING_PAD = 1 << 11;
         /// Its frame stays on the stack during each of its calls, for backtraces and so that endless recursion ends.
         const NO_TAIL_CALLS = 1 << 12;
-        /// Its loops must not become calls of the C library, which it may be part of.
+        /// Its loops must not become calls of the C library, which it may be part of. If it is only declared, it is not
+        /// taken for that library's function of its name.
         const NO_BUILTINS = 1 << 13;
         /// Its callers may leave the stack less aligned than the ABI says.
         const REALIGN_STACK = 1 << 14;

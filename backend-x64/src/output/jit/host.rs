@@ -33,6 +33,11 @@ impl HostSymbols {
         self
     }
 
+    /// Whether each name means just what it does in the process, so that `printf` is the C library's.
+    pub fn is_only_the_process(&self) -> bool {
+        self.searches_process && self.table.is_empty()
+    }
+
     pub(super) fn find(&self, name: &str, is_routine: bool) -> Option<HostSymbol> {
         if let Some(&address) = self.table.get(name) {
             return Some(HostSymbol::Address(address));

@@ -12,6 +12,8 @@ pub enum Library {
     Reader,
     /// It is one instruction, except that it sets `errno` for a negative number.
     SquareRoot,
+    /// The simplifier has a cheaper way for some constant arguments.
+    Simplified,
 }
 
 impl Library {
@@ -24,6 +26,7 @@ impl Library {
             "strlen" => (Library::Reader, I64, &[Ptr]),
             "sqrt" => (Library::SquareRoot, F64, &[F64]),
             "sqrtf" => (Library::SquareRoot, F32, &[F32]),
+            "pow" | "powf" | "printf" | "fprintf" => return Some(Library::Simplified),
             _ => return None,
         };
         let has_types = signature.params.iter().map(|param| &param.ty).eq(params) && signature.call_type() == result;
@@ -32,8 +35,10 @@ impl Library {
 
     /// Adds its promises to a call's signature, and gives its traits.
     pub fn promise(self, signature: &mut Signature) -> Traits {
-        if self == Library::SquareRoot {
-            return Traits::NO_UNWIND;
+        match self {
+            Library::Reader => {}
+            Library::SquareRoot => return Traits::NO_UNWIND,
+            Library::Simplified => return Traits::empty(),
         }
         let pointers = signature.params.iter_mut().filter(|param| param.ty == Type::Ptr);
         pointers.for_each(|param| param.promises |= Promises::NO_CAPTURE | Promises::READ_ONLY);

@@ -66,7 +66,8 @@ impl Translator<'_> {
             Some(handler) => Unwinding::Stops(handler.into()),
             None => Unwinding::Passes,
         };
-        let signature = self.shared_signature(symbol.filter(|_| library.is_none()), unwinding);
+        let signature =
+            self.shared_signature(symbol.filter(|_| matches!(library, None | Some(Library::Simplified))), unwinding);
 
         let mut values = one(callee);
         for arg in args {

@@ -42,6 +42,9 @@ impl Translator<'_> {
         args: &[Operand],
     ) -> Result<Values> {
         let (first, from, to) = ([&args[0]], self.types.lane(args[0].ty), self.types.lane(result));
+        if let Some(lanes) = self.short_form(action, result, args)? {
+            return Ok(lanes);
+        }
         if let Some(symbol) = library {
             let function = self.symbol_address(symbol);
             return match action {

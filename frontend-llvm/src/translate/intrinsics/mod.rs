@@ -5,6 +5,7 @@ mod instructions;
 mod integer;
 mod machine;
 mod memory;
+mod short_forms;
 mod strict;
 mod table;
 mod vector;

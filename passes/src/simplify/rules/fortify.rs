@@ -1,7 +1,6 @@
 //! Rules for what `_FORTIFY_SOURCE` makes of the C library's functions: calls that also take the size of their target.
 
 use super::Simplifier;
-use super::library::callee_name;
 use rivus_ir_cfg::{Emit, Inst, Op, Type, Value};
 
 /// The room that is left in a slot, or in data that the linker cannot replace.
@@ -13,11 +12,10 @@ pub(super) fn object_size(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> 
 }
 
 /// Turns a checked copy or fill whose check cannot fail into a plain one.
-#[inline]
-pub(super) fn checked_call(s: &mut Simplifier<'_>, call: &Inst) -> Option<Value> {
+pub(super) fn checked_call(s: &mut Simplifier<'_>, call: &Inst, name: &str) -> Option<Value> {
     let &[_, destination, source, length, room] = s.dfg.args_of(call) else { return None };
     let room = s.dfg.const_i64(room)? as u64;
-    let (op, source_type) = match callee_name(s, call)? {
+    let (op, source_type) = match name {
         "__memcpy_chk" => (Op::MemCopy, Type::Ptr),
         "__memmove_chk" => (Op::MemMove, Type::Ptr),
         "__memset_chk" => (Op::MemSet, Type::I32),

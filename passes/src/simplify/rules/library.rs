@@ -1,17 +1,18 @@
-//! Recognises calls of the C library, and has the rules for those that only read.
+//! Recognises calls of the C library, and has the rules for those that only read or compute.
 
 use super::memory::constant_data;
-use super::{NO_FLAGS, Simplifier};
-use rivus_ir_cfg::{Emit, Flags, Inst, IntCond, Op, Type, Value};
+use super::{NO_FLAGS, Simplifier, fortify, printing};
+use rivus_ir_cfg::{Attributes, Emit, Flags, Inst, IntCond, Op, Type, Value};
 
 /// Longer strings are left to `strlen`, so that many calls on one string take linear time.
 const LONGEST_MEASURED: usize = 4096;
 
-/// The name of the function that a call leads to, unless this module defines it or the call must stay.
+/// The name of the function that a call leads to, unless it is not the library's or the call must stay.
 #[inline]
-pub(super) fn callee_name<'a>(s: &Simplifier<'a>, call: &Inst) -> Option<&'a str> {
+fn callee_name<'a>(s: &Simplifier<'a>, call: &Inst) -> Option<&'a str> {
     let callee = &s.symbols[s.dfg.direct_callee_of(call)?];
-    (!callee.defined && !call.flags.contains(Flags::MUST_TAIL)).then(|| callee.name())
+    let is_other = callee.defined || callee.attributes().contains(Attributes::NO_BUILTINS);
+    (!is_other && !call.flags.contains(Flags::MUST_TAIL)).then(|| callee.name())
 }
 
 /// The same, if the call only reads. `no_inline` marks one that may not be taken for the library's.
@@ -20,17 +21,43 @@ fn reader_name<'a>(s: &Simplifier<'a>, call: &Inst) -> Option<&'a str> {
     if call.flags & (Flags::READ_ONLY | Flags::NO_INLINE) == Flags::READ_ONLY { callee_name(s, call) } else { None }
 }
 
-/// `strlen` of a constant. Inlining makes many, such as one for each literal that becomes a `std::string`.
+/// What takes the place of a call of the C library, if its arguments allow something cheaper.
 #[inline]
-pub(super) fn constant_length(s: &mut Simplifier<'_>, call: &Inst) -> Option<Value> {
-    let ("strlen", &[_, string], Type::I64) = (reader_name(s, call)?, s.dfg.args_of(call), call.ty) else {
-        return None;
-    };
-    let data = constant_data(s.symbols, &s.dfg[string]).filter(|data| data.relocations.is_empty())?;
-    let start = u64::try_from(s.dfg[string].offset()).ok()?;
+pub(super) fn call(s: &mut Simplifier<'_>, call: &Inst) -> Option<Value> {
+    let name = callee_name(s, call)?;
+    match (name, s.dfg.args_of(call)) {
+        _ if name.starts_with("__mem") => fortify::checked_call(s, call, name),
+        _ if call.flags.contains(Flags::NO_INLINE) => None,
+        // Inlining makes many, such as one for each literal that becomes a `std::string`.
+        ("strlen", &[_, string]) if call.ty == Type::I64 && call.flags.contains(Flags::READ_ONLY) => {
+            constant_string(s, string).map(|text| s.int(Type::I64, text.len() as i64))
+        }
+        ("pow" | "powf", &[_, base, exponent]) if [base, exponent].iter().all(|&it| s.dfg.ty(it) == call.ty) => {
+            square(s, base, exponent)
+        }
+        ("printf", _) => printing::plain_output(s, call, false),
+        ("fprintf", _) => printing::plain_output(s, call, true),
+        _ => None,
+    }
+}
+
+/// The bytes at an address in constant data, up to the zero that ends them.
+pub(super) fn constant_string<'a>(s: &Simplifier<'a>, address: Value) -> Option<&'a [u8]> {
+    let data = constant_data(s.symbols, &s.dfg[address]).filter(|data| data.relocations.is_empty())?;
+    let start = u64::try_from(s.dfg[address].offset()).ok()?;
     let is_end = |offset: u64| data.bytes.get(offset as usize).is_none_or(|&byte| byte == 0);
     let length = (start..data.size).take(LONGEST_MEASURED + 1).position(is_end)?;
-    Some(s.int(Type::I64, length as i64))
+    Some(data.bytes.get(start as usize..start as usize + length).unwrap_or_default())
+}
+
+/// `pow(x, 2)` is `x * x`. As with gcc and clang, an overflow then leaves `errno` alone.
+fn square(s: &mut Simplifier<'_>, base: Value, exponent: Value) -> Option<Value> {
+    let two = match s.dfg.ty(base) {
+        Type::F32 => 2f32.to_bits().into(),
+        Type::F64 => 2f64.to_bits().into(),
+        _ => return None,
+    };
+    (s.dfg.const_bits(exponent)? == two).then(|| s.binary(Op::FMul, base, base))
 }
 
 /// Whether `memcmp` has found a few bytes equal, as a comparison of integers.

@@ -10,6 +10,7 @@ mod compare;
 mod fortify;
 mod library;
 mod memory;
+mod printing;
 mod select;
 mod vector;
 
@@ -43,7 +44,7 @@ pub(super) fn rewrite(s: &mut Simplifier<'_>, inst: &Inst) -> Option<Value> {
     match inst.op {
         Op::Load => return memory::load(s, inst),
         Op::MemCopy | Op::MemMove | Op::MemSet => return memory::block(s, inst),
-        Op::Call => return fortify::checked_call(s, inst).or_else(|| library::constant_length(s, inst)),
+        Op::Call => return library::call(s, inst),
         Op::ObjectSize => return fortify::object_size(s, inst),
         Op::Store => return memory::store(s, inst),
         _ => {}

@@ -123,7 +123,7 @@ fn find_import(image: &Image<'_>, host: &HostSymbols, target: Target) -> Option<
         let (section, found) = image.sections().enumerate().find(|(_, section)| section.name == wanted)?;
         Some(Import::SectionBound(Place { section, offset: if is_end { found.size } else { 0 } }))
     };
-    let is_routine = Routine::ALL.iter().any(|routine| routine.name() == name);
+    let is_routine = Routine::ALL.iter().any(|routine| routine.name() == name && !routine.does_output());
     let may_be_null = matches!(target, Target::Symbol(id) if image::is_weak(&image.symbols[id]));
     section_bound()
         .or_else(|| host.find(name, is_routine).or(may_be_null.then_some(HostSymbol::Address(0))).map(Import::Host))
