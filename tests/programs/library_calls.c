@@ -30,6 +30,9 @@ static void rounding_modes(void) {
         fesetround(modes[i]);
         round_in_this_mode();
     }
+    feclearexcept(FE_INEXACT);
+    numbers[0] = nearbyint(numbers[2]);
+    note(fetestexcept(FE_INEXACT));
 }
 
 /* C leaves open which of two zeros is the lesser, and adding a zero hides that. */

@@ -25,7 +25,7 @@ impl Translator<'_> {
                 self.lanewise(result, exactly(args).each_ref(), |t, [a, b]| extreme_number(t, cond, a, b))
             }
             Action::Library("round") => self.lanewise(result, first, |t, [value]| round_half_away(t, value)),
-            Action::Library("rint" | "nearbyint") => self.lanewise(result, first, |t, [value]| round_by_mode(t, value)),
+            Action::Library("rint") => self.lanewise(result, first, |t, [value]| round_by_mode(t, value)),
             Action::IsFpClass if self.types.lane(result) == TypeId::I1 => {
                 let Some(cond) = comparison_with_infinity(self.immediate(&args[1])?) else { return Ok(None) };
                 self.lanewise(result, first, |t, [value]| {
