@@ -273,7 +273,7 @@ impl Generator {
 
     /// Gives the next value of `sum`.
     fn reduce(&mut self, ty: Type) -> String {
-        if ty.bits() > self.types[0].bits() && self.rng.bool() {
+        if ty.bits() > self.types[0].bits() && self.rng.u8(..4) > 0 {
             return (0..self.rng.u8(1..3)).fold("sum".to_owned(), |sum, _| {
                 let term = self.narrow_term(ty);
                 self.emit(ty, format!("add {sum}, {term}"))
@@ -303,9 +303,14 @@ impl Generator {
 
     /// What a wide sum often gets from narrow elements: one of them, a product of two, or their distance.
     fn narrow_term(&mut self, ty: Type) -> String {
-        let usual = self.types[0];
-        let [x, y] = [0, 1].map(|depth| {
-            let narrow = self.operand(usual, depth);
+        let (usual, is_plain) = (self.types[0], self.rng.u8(..4) > 0);
+        let [x, y] = [1, 2].map(|index| {
+            let (place, own) = (self.place(index), self.arrays[index].ty);
+            if is_plain && own.is_int() && own.bits() < ty.bits() {
+                let element = self.emit(own, format!("load {place}"));
+                return self.emit(ty, format!("{} {element}", if own == I8 { "zext" } else { "sext" }));
+            }
+            let narrow = self.operand(usual, 1);
             self.convert(narrow, usual, ty)
         });
         match self.rng.u8(..4) {
